@@ -1,0 +1,120 @@
+//! Input files, and 32-bit positions in them.
+
+use crate::{Error, Result};
+
+/// A byte of some input. All the inputs of a program share one range of positions.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Default)]
+pub struct Position(u32);
+
+impl Position {
+    /// No place: code from a library, or code that the compiler made up.
+    pub const NONE: Self = Self(0);
+
+    /// This position, or `other` if this one is [`Self::NONE`].
+    #[inline]
+    pub fn or(self, other: Self) -> Self {
+        if self == Self::NONE { other } else { self }
+    }
+}
+
+/// One input.
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    /// What to call it in messages.
+    pub name: &'a str,
+    /// Its contents.
+    pub bytes: &'a [u8],
+    start: Position,
+}
+
+impl<'a> Source<'a> {
+    /// An input outside any [`Sources`]: all its positions are [`Position::NONE`].
+    pub fn detached(name: &'a str, bytes: &'a [u8]) -> Self {
+        Self { name, bytes, start: Position::NONE }
+    }
+
+    /// The position of the byte at `offset`, which may be the end.
+    #[inline]
+    pub fn position(&self, offset: usize) -> Position {
+        if self.start == Position::NONE { self.start } else { Position(self.start.0 + 1 + offset as u32) }
+    }
+
+    /// The position of the input as a whole, for formats that have no lines.
+    pub fn whole(&self) -> Position {
+        self.start
+    }
+}
+
+/// A position as users read it.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Place {
+    /// The name of the input.
+    pub file: String,
+    /// The line and the column, from 1, unless the input as a whole is meant.
+    pub line_and_column: Option<(u32, u32)>,
+    /// The text around the position and, on a second line, a caret under it. Empty without a line.
+    pub excerpt: String,
+}
+
+/// The inputs of one program.
+#[derive(Default, Debug)]
+pub struct Sources<'a> {
+    sources: Vec<Source<'a>>,
+}
+
+impl<'a> Sources<'a> {
+    /// Adds an input, and gives it its range of positions.
+    pub fn add(&mut self, name: &'a str, bytes: &'a [u8]) -> Result<Source<'a>> {
+        let start = self.sources.last().map_or(1, |last| u64::from(last.position(last.bytes.len()).0) + 1);
+        if start + bytes.len() as u64 >= u64::from(u32::MAX) {
+            return Err(Error::new(Position::NONE, format!("{name}: a program's inputs may not exceed 4 GiB in all")));
+        }
+        let source = Source { name, bytes, start: Position(start as u32) };
+        self.sources.push(source);
+        Ok(source)
+    }
+
+    /// The file, line and column of a position.
+    pub fn place(&self, position: Position) -> Option<Place> {
+        let source = self.sources.iter().rev().find(|source| source.start <= position)?;
+        let file = source.name.to_owned();
+        let Some(offset) = (position.0 - source.start.0).checked_sub(1) else {
+            return Some(Place { file, line_and_column: None, excerpt: String::new() });
+        };
+        let (before, after) = source.bytes.split_at(source.bytes.len().min(offset as usize));
+        let line = memchr::memchr_iter(b'\n', before).count() + 1;
+        let before = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];
+        let after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
+        let column = String::from_utf8_lossy(before).chars().count() + 1;
+        Some(Place { file, line_and_column: Some((line as u32, column as u32)), excerpt: excerpt(before, after) })
+    }
+}
+
+/// Generated code has lines of many kilobytes, so only the part near the caret is shown.
+fn excerpt(before: &[u8], after: &[u8]) -> String {
+    const REACH: usize = 70;
+    let printable = |bytes| String::from_utf8_lossy(bytes).replace(char::is_control, " ");
+    let dots = |part: &[u8]| if part.len() > REACH { "..." } else { "" };
+    let left = dots(before).to_owned() + &printable(&before[before.len().saturating_sub(REACH)..]);
+    let right = printable(&after[..after.len().min(REACH)]) + dots(after);
+    format!("{left}{right}\n{:indent$}^", "", indent = left.chars().count())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_find_their_file_line_and_column() {
+        let mut sources = Sources::default();
+        let first = sources.add("a.ll", b"one\r\ntwo three\r\n").unwrap();
+        let second = sources.add("b.bc", b"BC").unwrap();
+        let place = sources.place(first.position(9)).unwrap();
+        assert_eq!((place.file.as_str(), place.line_and_column), ("a.ll", Some((2, 5))));
+        assert_eq!(place.excerpt, "two three\n    ^");
+        assert_eq!(sources.place(first.position(16)).unwrap().line_and_column, Some((3, 1)));
+        let whole = sources.place(second.whole()).unwrap();
+        assert_eq!((whole.file.as_str(), whole.line_and_column), ("b.bc", None));
+        assert_eq!(sources.place(Position::NONE), None);
+    }
+}

@@ -1,0 +1,180 @@
+//! The control-flow graph and its dominator tree. They live here because the verifier needs them.
+
+use raddle_base::{Groups, Table, View};
+
+use crate::{Block, Function};
+
+/// The blocks that the entry reaches, in an order where only back edges lead to earlier blocks.
+///
+/// A branch's first successor comes before its second.
+pub fn reverse_post_order(function: &Function) -> Vec<Block> {
+    let mut order = Vec::with_capacity(function.block_count());
+    let mut seen = View::empty(function.block_count());
+    let mut path = vec![(Block::ENTRY, function.successors(Block::ENTRY).iter())];
+    seen.insert(Block::ENTRY);
+    while let Some((block, successors)) = path.last_mut() {
+        match successors.rfind(|&&successor| seen.insert(successor)) {
+            Some(&successor) => path.push((successor, function.successors(successor).iter())),
+            None => {
+                order.push(*block);
+                path.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+/// The reachable blocks and their predecessors.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Cfg {
+    order: Vec<Block>,
+    ranks: Table<Block, u32>,
+    predecessors: Groups<Block, Block>,
+}
+
+const UNREACHABLE: u32 = u32::MAX;
+
+impl Cfg {
+    /// The graph of `function`.
+    pub fn new(function: &Function) -> Self {
+        let order = reverse_post_order(function);
+        let mut ranks = Table::filled(function.block_count(), UNREACHABLE);
+        let mut last_source = Table::filled(function.block_count(), Block::NONE);
+        let mut edges = Vec::with_capacity(order.len() * 2);
+        for (&block, rank) in order.iter().zip(0..) {
+            ranks[block] = rank;
+            for &successor in function.successors(block) {
+                if std::mem::replace(&mut last_source[successor], block) != block {
+                    edges.push((successor, block));
+                }
+            }
+        }
+        Self { order, ranks, predecessors: Groups::new(function.block_count(), &edges) }
+    }
+
+    /// The reachable blocks, in reverse post-order.
+    #[inline]
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// The index of a reachable block in [`Self::order`].
+    #[inline]
+    pub fn rank(&self, block: Block) -> u32 {
+        self.ranks[block]
+    }
+
+    /// Whether the entry reaches `block`.
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.ranks[block] != UNREACHABLE
+    }
+
+    /// The distinct reachable blocks that lead to `block`, in reverse post-order.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.predecessors[block]
+    }
+}
+
+/// The dominator tree of the reachable blocks.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Dominators {
+    nodes: Table<Block, Node>,
+    preorder: Vec<Block>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+struct Node {
+    parent: Block,
+    depth: u32,
+    /// The node's subtree is `preorder[start..start + size]`.
+    start: u32,
+    size: u32,
+}
+
+impl Dominators {
+    /// The tree of `cfg`, by the iteration of Cooper, Harvey and Kennedy.
+    pub fn new(cfg: &Cfg) -> Self {
+        let parents = parent_ranks(cfg);
+        let mut sizes = vec![1; parents.len()];
+        for rank in (1..parents.len()).rev() {
+            sizes[parents[rank] as usize] += sizes[rank];
+        }
+        let mut nodes =
+            Table::filled(cfg.ranks.len(), Node { parent: Block::NONE, depth: 0, start: u32::MAX, size: 0 });
+        let mut preorder = vec![Block::ENTRY; parents.len()];
+        let mut next_child = vec![1; parents.len()];
+        nodes[Block::ENTRY] = Node { parent: Block::NONE, depth: 0, start: 0, size: sizes[0] };
+        for (rank, &block) in cfg.order.iter().enumerate().skip(1) {
+            let parent_rank = parents[rank] as usize;
+            let (parent, start) = (cfg.order[parent_rank], next_child[parent_rank]);
+            next_child[parent_rank] += sizes[rank];
+            next_child[rank] = start + 1;
+            nodes[block] = Node { parent, depth: nodes[parent].depth + 1, start, size: sizes[rank] };
+            preorder[start as usize] = block;
+        }
+        Self { nodes, preorder }
+    }
+
+    /// The immediate dominator: none for the entry.
+    #[inline]
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        self.nodes[block].parent.some()
+    }
+
+    /// The number of strict dominators.
+    #[inline]
+    pub fn depth(&self, block: Block) -> u32 {
+        self.nodes[block].depth
+    }
+
+    /// Whether every path to `block` passes `dominator`. A block dominates itself; false if either is unreachable.
+    #[inline]
+    pub fn dominates(&self, dominator: Block, block: Block) -> bool {
+        let (dominator, block) = (&self.nodes[dominator], &self.nodes[block]);
+        block.start.wrapping_sub(dominator.start) < dominator.size
+    }
+
+    /// The reachable blocks, each before its subtree. Siblings keep their reverse post-order.
+    #[inline]
+    pub fn preorder(&self) -> &[Block] {
+        &self.preorder
+    }
+}
+
+/// For each rank, the rank of the immediate dominator.
+fn parent_ranks(cfg: &Cfg) -> Vec<u32> {
+    let mut parents = vec![UNREACHABLE; cfg.order.len()];
+    parents[0] = 0;
+    // A block that this visit already climbed through lies under the running answer: climbing on would be quadratic.
+    let (mut climbed, mut visit) = (vec![0_u64; parents.len()], 0);
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (rank, &block) in cfg.order.iter().enumerate().skip(1) {
+            visit += 1;
+            let mut common = UNREACHABLE;
+            for &predecessor in cfg.predecessors(block) {
+                let mut other = cfg.rank(predecessor);
+                if parents[other as usize] == UNREACHABLE {
+                    continue;
+                }
+                if common == UNREACHABLE {
+                    common = other;
+                }
+                while other != common {
+                    if other < common {
+                        common = parents[common as usize];
+                    } else if std::mem::replace(&mut climbed[other as usize], visit) == visit {
+                        break;
+                    } else {
+                        other = parents[other as usize];
+                    }
+                }
+            }
+            changed |= std::mem::replace(&mut parents[rank], common) != common;
+        }
+    }
+    parents
+}

@@ -1,0 +1,76 @@
+//! Rebuilds a function without its garbage.
+
+use raddle_base::Table;
+
+use super::Function;
+use crate::cfg::reverse_post_order;
+use crate::{Block, CalleeId, Opcode, Properties, Shape, Value};
+
+impl Function {
+    /// Drops unreachable blocks, removed instructions and unused constants, and renumbers the rest.
+    ///
+    /// Afterwards blocks are numbered in reverse post-order, and instructions in the order in which they stand.
+    /// The result depends only on the code, not on how it came about.
+    pub fn compact(&mut self) {
+        let order = reverse_post_order(self);
+        let mut new = Function::with_capacity(self.signature.clone(), self.value_count().min(4096));
+        let mut blocks = Table::filled(self.block_count(), Block::NONE);
+        for &block in &order {
+            blocks[block] = if block == Block::ENTRY { block } else { new.add_block() };
+        }
+        let mut values = Table::filled(self.value_count(), Value::NONE);
+        self.params().for_each(|param| values[param] = param);
+        let mut callees = Table::filled(self.callees.len(), CalleeId::NONE);
+        let mut phis = Vec::new();
+
+        for &block in &order {
+            for value in self.insts(block) {
+                let mut inst = self.insts[value];
+                if inst.opcode == Opcode::Phi {
+                    phis.push(value);
+                } else if inst.opcode.shape() == Shape::List {
+                    inst.args[0] = Value(new.operand_pool.len() as u32);
+                    for operand in self.operands(value) {
+                        let operand = self.translate(operand, &mut values, &mut new);
+                        new.operand_pool.push(operand);
+                    }
+                } else {
+                    for arg in &mut inst.args[..inst.opcode.arity()] {
+                        *arg = self.translate(self.resolve(*arg), &mut values, &mut new);
+                    }
+                }
+                if inst.opcode.is(Properties::ENDS_BLOCK) {
+                    inst = new.with_targets(inst, self.targets(value).iter().map(|&target| blocks[target]));
+                } else if inst.opcode.is(Properties::CALLS) {
+                    let callee = &mut callees[CalleeId(inst.immediate())];
+                    *callee = callee.some().unwrap_or_else(|| new.intern_callee(self.callee(value)));
+                    inst = inst.with_immediate(callee.0);
+                }
+                values[value] = new.push(inst, self.origins[value]);
+                new.place(values[value], blocks[block], None);
+            }
+        }
+
+        let mut incoming = Vec::new();
+        for phi in phis {
+            incoming.clear();
+            incoming.extend(self.incoming(phi).filter_map(|(from, value)| Some((blocks[from].some()?, value))));
+            incoming.sort_unstable();
+            incoming.iter_mut().for_each(|(_, value)| *value = self.translate(*value, &mut values, &mut new));
+            new.set_incoming(values[phi], &incoming);
+        }
+        new.locations = std::mem::take(&mut self.locations);
+        new.origin = self.origin;
+        *self = new;
+    }
+
+    /// The new number of `value`. Definitions come before their uses, so only a constant can lack one.
+    #[inline]
+    fn translate(&self, value: Value, values: &mut Table<Value, Value>, new: &mut Function) -> Value {
+        if values[value] == Value::NONE {
+            assert!(self.opcode(value).is_constant(), "{value} is used where its definition does not dominate");
+            values[value] = new.import_constant(self, value);
+        }
+        values[value]
+    }
+}

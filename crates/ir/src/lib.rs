@@ -1,0 +1,41 @@
+//! Flat SSA: the data, a builder that folds as it goes, a verifier, and a printer that writes LLVM IR.
+//!
+//! A [`Module`] is a table of [`Symbol`]s, and a [`Function`] for each that has a body. A function is flat arrays
+//! of 16-byte [`Inst`]s, and the index of an instruction is its [`Value`]. There are no structs or arrays: readers
+//! turn indexing into byte offsets and split aggregate values into their fields. Poison, flags and atomics mean
+//! what they mean in LLVM.
+//!
+//! Internal to raddle: its interface may change in any release.
+
+#![forbid(unsafe_code)]
+
+mod access;
+mod builder;
+mod call;
+pub mod cfg;
+pub mod eval;
+mod fold;
+mod function;
+mod inst;
+pub mod intrinsics;
+mod module;
+mod opcode;
+mod origin;
+pub mod print;
+mod types;
+pub mod verify;
+
+pub use access::{Access, AtomicOperation, Ordering, Scope};
+pub use builder::Builder;
+pub use call::{
+    Aggregate, Callee, CalleeId, Effects, Field, InlineAsm, Inlining, Param, ParamFlags, Passing, Signature, Target,
+};
+pub use function::{Function, Walk};
+pub use inst::{Block, Flags, FloatPredicate, Inst, IntPredicate, Value};
+pub use module::{
+    Entity, FunctionInfo, Initializer, LaunchBounds, Linkage, Module, Relocation, Symbol, SymbolId, Symbols, Variable,
+    VariableKind,
+};
+pub use opcode::{Opcode, OpcodeSet, Properties, Shape};
+pub use origin::{DebugScope, Location, LocationId, Origin};
+pub use types::{AddressSpace, FloatKind, Kind, Layout, Type};

@@ -1,0 +1,281 @@
+//! Modules: the symbols of a program, and the bodies of its functions.
+
+use std::sync::Arc;
+
+use raddle_base::{Position, Table, View};
+
+use crate::{AddressSpace, Effects, Function, Inlining, Layout, Signature};
+
+raddle_base::id!(
+    /// A [`Symbol`] of a module.
+    pub SymbolId, "symbol"
+);
+
+/// The symbols of a module. Work on one function reads them, and never changes them.
+pub type Symbols = Table<SymbolId, Symbol>;
+
+/// A program, or a part of one.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// The target triple, or nothing.
+    pub triple: String,
+    /// The data layout as the input spelled it, or nothing.
+    pub data_layout: String,
+    /// Module-level inline assembly.
+    pub assembly: String,
+    /// The numbers of `!nvvmir.version`: the IR's major and minor version, then perhaps those of debug metadata.
+    pub nvvm_version: Vec<u32>,
+    /// Values for `__nvvm_reflect` that the module sets itself, such as `__CUDA_FTZ` from its flags.
+    pub reflect: Vec<(String, u32)>,
+    /// Functions and variables, in the input's order. Their names differ. Intrinsics are not among them.
+    pub symbols: Symbols,
+    /// For each symbol, its body if it is a defined function.
+    pub bodies: Table<SymbolId, Option<Function>>,
+}
+
+/// A function or a variable.
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    /// Its name, unquoted.
+    pub name: String,
+    /// Who else sees it.
+    pub linkage: Linkage,
+    /// Whether it stays even if nothing refers to it: it is in `llvm.used` or `llvm.compiler.used`.
+    pub used: bool,
+    /// Where it is defined or declared.
+    pub position: Position,
+    /// What it is.
+    pub entity: Entity,
+}
+
+/// Who sees a symbol, and what happens when two modules define it.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[allow(missing_docs)]
+pub enum Linkage {
+    External,
+    /// LLVM's `internal` and `private`.
+    Internal,
+    /// Dropped if unused, and any definition will do: `linkonce` and `linkonce_odr`.
+    LinkOnce,
+    /// Kept if unused, and any definition will do.
+    WeakOdr,
+    /// Another module may define it differently: `weak` and, for a declaration, `extern_weak`.
+    Weak,
+    Common,
+    /// A copy of a definition that is elsewhere, only to be inlined.
+    AvailableExternally,
+}
+
+impl Linkage {
+    /// Whether a definition that nothing in the module uses may go.
+    pub fn is_discardable(self) -> bool {
+        matches!(self, Self::Internal | Self::LinkOnce | Self::AvailableExternally)
+    }
+
+    /// Whether the program may end up with a definition that behaves differently from this one.
+    pub fn is_replaceable(self) -> bool {
+        matches!(self, Self::Weak | Self::Common)
+    }
+}
+
+/// What a symbol names.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum Entity {
+    Function(FunctionInfo),
+    Variable(Variable),
+}
+
+/// What is known of a function, with or without its body.
+#[derive(Clone, Debug)]
+pub struct FunctionInfo {
+    /// Its parameters and its result.
+    pub signature: Arc<Signature>,
+    /// Whether the host launches it.
+    pub is_kernel: bool,
+    /// The user's wish.
+    pub inlining: Inlining,
+    /// What a call of it may do.
+    pub effects: Effects,
+    /// How a kernel may be launched.
+    pub bounds: LaunchBounds,
+}
+
+impl FunctionInfo {
+    /// A device function of which only the signature is known.
+    pub fn new(signature: Arc<Signature>) -> Self {
+        Self {
+            signature,
+            is_kernel: false,
+            inlining: Inlining::Default,
+            effects: Effects::ALL,
+            bounds: LaunchBounds::default(),
+        }
+    }
+}
+
+/// How a kernel may be launched. Zero means that the input does not say.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct LaunchBounds {
+    /// `maxntid`, for x, y and z.
+    pub max_threads: [u32; 3],
+    /// `reqntid`, for x, y and z.
+    pub required_threads: [u32; 3],
+    /// `cluster_dim`, for x, y and z.
+    pub cluster_dimensions: [u32; 3],
+    /// Whether it must be launched in clusters: it has a `cluster_dim`, even one of zeros.
+    pub explicit_cluster: bool,
+    /// `blocksareclusters`.
+    pub blocks_are_clusters: bool,
+    /// `minctasm`.
+    pub min_blocks: u32,
+    /// `maxnreg`.
+    pub max_registers: u32,
+    /// `maxclusterrank`, which NVVM IR calls `cluster_max_blocks`.
+    pub max_cluster_blocks: u32,
+}
+
+/// A global variable.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// The address space that it is declared in.
+    pub space: AddressSpace,
+    /// Its size and alignment.
+    pub layout: Layout,
+    /// Whether it is memory or an opaque reference.
+    pub kind: VariableKind,
+    /// Whether the program never writes it.
+    pub is_constant: bool,
+    /// Whether the host may set it before the program starts, so that its initializer says nothing certain.
+    pub externally_initialized: bool,
+    /// Whether each host thread has its own.
+    pub thread_local: bool,
+    /// Its first contents, unless it is only declared.
+    pub initializer: Option<Initializer>,
+}
+
+/// What a variable is, by its NVVM annotation.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[allow(missing_docs)]
+pub enum VariableKind {
+    Plain,
+    Managed,
+    Texture,
+    Surface,
+    Sampler,
+}
+
+/// The first contents of a variable. The default is all zeros.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct Initializer {
+    /// Whether all of it is `undef` or `poison`. Undefined parts of a defined whole are zeros.
+    pub is_undefined: bool,
+    /// The first bytes. The rest are zeros, as are those under a relocation.
+    pub bytes: Vec<u8>,
+    /// The addresses in it, by rising offset.
+    pub relocations: Vec<Relocation>,
+}
+
+/// Eight bytes of an initializer that hold an address.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Relocation {
+    /// Where in the variable.
+    pub offset: u64,
+    /// Whose address.
+    pub symbol: SymbolId,
+    /// Added to the address.
+    pub addend: i64,
+    /// The space of the stored pointer. If it is not the symbol's own, the address is cast to it.
+    pub space: AddressSpace,
+}
+
+impl Symbol {
+    /// What is known of it, if it is a function.
+    pub fn function(&self) -> Option<&FunctionInfo> {
+        if let Entity::Function(info) = &self.entity { Some(info) } else { None }
+    }
+
+    /// What is known of it, if it is a variable.
+    pub fn variable(&self) -> Option<&Variable> {
+        if let Entity::Variable(variable) = &self.entity { Some(variable) } else { None }
+    }
+
+    /// Whether it is a kernel.
+    pub fn is_kernel(&self) -> bool {
+        self.function().is_some_and(|info| info.is_kernel)
+    }
+
+    /// The address space that it is declared in.
+    pub fn space(&self) -> AddressSpace {
+        self.variable().map_or(AddressSpace::GENERIC, |variable| variable.space)
+    }
+
+    /// The addresses in its initializer.
+    pub fn relocations(&self) -> &[Relocation] {
+        let initializer = self.variable().and_then(|variable| variable.initializer.as_ref());
+        initializer.map_or(&[], |initializer| &initializer.relocations)
+    }
+
+    /// Renumbers the symbols in its initializer.
+    pub fn remap_symbols(&mut self, map: impl Fn(SymbolId) -> SymbolId) {
+        if let Entity::Variable(Variable { initializer: Some(initializer), .. }) = &mut self.entity {
+            initializer.relocations.iter_mut().for_each(|relocation| relocation.symbol = map(relocation.symbol));
+        }
+    }
+}
+
+impl Module {
+    /// Adds a symbol, with its body if it has one.
+    pub fn add(&mut self, symbol: Symbol, body: Option<Function>) -> SymbolId {
+        self.bodies.push(body);
+        self.symbols.push(symbol)
+    }
+
+    /// The symbol with this name, by a linear search.
+    pub fn find(&self, name: &str) -> Option<SymbolId> {
+        self.symbols.iter().find_map(|(id, symbol)| (symbol.name == name).then_some(id))
+    }
+
+    /// Whether the symbol has a body or an initializer.
+    pub fn defines(&self, id: SymbolId) -> bool {
+        self.bodies[id].is_some() || self.symbols[id].variable().is_some_and(|variable| variable.initializer.is_some())
+    }
+
+    /// The functions that have a body.
+    pub fn functions(&self) -> impl Iterator<Item = (SymbolId, &Function)> {
+        self.bodies.iter().filter_map(|(id, body)| Some((id, body.as_ref()?)))
+    }
+
+    /// Whether the module is for a GPU. One that names no target is.
+    pub fn is_for_gpu(&self) -> bool {
+        self.triple.is_empty() || self.triple.starts_with("nvptx")
+    }
+
+    /// The symbols that `roots` refer to, directly or not, and the roots themselves.
+    pub fn reachable_from(&self, roots: impl IntoIterator<Item = SymbolId>) -> View<SymbolId> {
+        let mut reached = View::empty(self.symbols.len());
+        let mut pending = Vec::from_iter(roots);
+        while let Some(id) = pending.pop() {
+            if reached.insert(id) {
+                pending.extend(self.symbols[id].relocations().iter().map(|relocation| relocation.symbol));
+                pending.extend(self.bodies[id].iter().flat_map(Function::referenced_symbols));
+            }
+        }
+        reached
+    }
+
+    /// Keeps only the symbols of `kept`, which refer to no others, and renumbers them.
+    pub fn retain(&mut self, kept: &View<SymbolId>) {
+        let mut map = Table::filled(self.symbols.len(), SymbolId::NONE);
+        kept.iter().zip(0..).for_each(|(old, new)| map[old] = SymbolId(new));
+        let symbols = std::mem::take(&mut self.symbols).into_items();
+        let bodies = std::mem::take(&mut self.bodies).into_items();
+        for ((mut symbol, mut body), new) in symbols.into_iter().zip(bodies).zip(map.items()) {
+            if *new != SymbolId::NONE {
+                symbol.remap_symbols(|id| map[id]);
+                body.iter_mut().for_each(|body| body.remap_symbols(|id| map[id]));
+                self.add(symbol, body);
+            }
+        }
+    }
+}
