@@ -1,0 +1,109 @@
+//! `cargo xtask bench`: times raddle and its peers in one run.
+//!
+//! Both libraries get the same calls, one case at a time, and nothing is remembered between compilations.
+
+mod measure;
+mod sections;
+mod table;
+
+use std::num::NonZero;
+
+use anyhow::{Result, anyhow, ensure};
+use clap::{Args, ValueEnum};
+
+use crate::corpus::{Selection, Set};
+use crate::nvvm::{self, Input, Library};
+use crate::project::Build;
+use crate::system::{self, Clock};
+use measure::Bench;
+
+#[derive(Args)]
+pub struct Options {
+    /// What to measure [default: all]
+    sections: Vec<Section>,
+    #[command(flatten)]
+    selection: Selection,
+    /// Time raddle alone
+    #[arg(long)]
+    no_peer: bool,
+    /// Which time to count. The comparison of threads always goes by the wall clock
+    #[arg(long, default_value = "wall")]
+    clock: Clock,
+    /// Repeat each measurement in a new process, on both sides, and keep each case's best
+    #[arg(long, value_name = "N", default_value = "1")]
+    rounds: NonZero<usize>,
+    #[command(flatten)]
+    build: Build,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Section {
+    /// The numba set, against libNVVM
+    Numba,
+    /// The clang set on one thread, against LLVM's opt and llc
+    Clang,
+    /// The first call in a new process, against libNVVM
+    FirstCall,
+    /// Peak memory on the largest cases, against libNVVM
+    Memory,
+    /// From IR to cubin, with ptxas counted in, against libNVVM
+    Cubin,
+    /// Two threads against one
+    Threads,
+    /// Each SIMD level against portable code
+    Simd,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut bench = Bench::new(options, options.build.finish()?.library);
+    let (processor, cores, rounds) = (system::processor(), system::cores(), options.rounds);
+    let clock = if options.clock == Clock::Wall { "wall-clock" } else { "CPU" };
+    println!("{processor}, {cores} cores; {clock} time, best of {rounds}.{}\n", options.selection.caveat());
+    table::print_header();
+    for section in if options.sections.is_empty() { Section::value_variants() } else { &options.sections } {
+        match section {
+            Section::Numba => sections::numba(&mut bench),
+            Section::Clang => sections::clang(&mut bench),
+            Section::FirstCall => sections::first_call(&mut bench),
+            Section::Memory => sections::memory(&mut bench),
+            Section::Cubin => sections::cubin(&mut bench),
+            Section::Threads => sections::threads(&mut bench),
+            Section::Simd => sections::simd(&mut bench),
+        }?;
+    }
+    bench.finish()
+}
+
+#[derive(Args)]
+pub struct Spin {
+    /// The set to compile
+    #[arg(long, default_value = "numba")]
+    set: Set,
+    #[command(flatten)]
+    selection: Selection,
+    /// How often to compile it
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    rounds: usize,
+    #[command(flatten)]
+    build: Build,
+}
+
+/// Compiles cases again and again in this process, so that a profile holds little else.
+pub fn spin(options: &Spin) -> Result<()> {
+    let library = Library::load(&options.build.finish()?.library)?;
+    let cases = options.selection.cases(options.set)?;
+    ensure!(!cases.is_empty(), "no case matches");
+    let inputs = cases.iter().map(|case| Input::read(&case.job)).collect::<Result<Vec<_>>>()?;
+    let libdevice = nvvm::read_libdevice()?;
+    for _ in 0..options.rounds {
+        let (result, elapsed) = system::time(|| {
+            cases.iter().zip(&inputs).try_for_each(|(case, input)| {
+                library.compile(input, &libdevice).map(drop).map_err(|log| anyhow!("{}: {log}", case.name))
+            })
+        });
+        result?;
+        let [wall, cpu] = [Clock::Wall, Clock::Cpu].map(|clock| table::Unit::Seconds.show(elapsed.by(clock)));
+        println!("{} cases: {wall}, CPU {cpu}", cases.len());
+    }
+    Ok(())
+}

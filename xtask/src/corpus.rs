@@ -1,0 +1,192 @@
+//! The sets of real inputs: how they are made, and how cases are picked from them.
+
+use std::fmt;
+use std::fs;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+use serde::{Deserialize, Serialize};
+
+use crate::project::{read_text, root, run};
+use crate::setup;
+
+/// A set of real inputs.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Set {
+    /// What Numba's test suite hands to libNVVM
+    Numba,
+    /// CUDA C++ of candle, dfdx and ggml, through clang's front end
+    Clang,
+}
+
+/// How much of a set to make.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Full,
+    Slice,
+}
+
+const NUMBA_SLICE: &[&str] = &[
+    "test_array",
+    "test_atomics",
+    "test_complex",
+    "test_constmem",
+    "test_debuginfo_types",
+    "test_device_func",
+    "test_exception",
+    "test_intrinsics",
+    "test_sm",
+    "test_warp_ops",
+];
+
+const CLANG_SLICE: &[&str] =
+    &["candle-affine", "candle-sort", "dfdx-adam", "dfdx-sin", "ggml-argmax", "ggml-softmax", "ggml-set-rows"];
+
+impl Set {
+    pub const ALL: [Set; 2] = [Set::Numba, Set::Clang];
+
+    /// Makes the set unless it is there, and returns its folder.
+    ///
+    /// A marker beside the folder says that it is complete, and which parts it was asked to hold.
+    pub fn make(self, extent: Extent) -> Result<PathBuf> {
+        let (folder, parts) = match (extent, self) {
+            (Extent::Full, _) => (raddle_judges::corpus(&self.to_string()), &[][..]),
+            (Extent::Slice, Set::Numba) => (raddle_judges::cache().join("slices/numba"), NUMBA_SLICE),
+            (Extent::Slice, Set::Clang) => (raddle_judges::cache().join("slices/clang"), CLANG_SLICE),
+        };
+        let (marker, contents) = (folder.with_extension("complete"), parts.join("\n"));
+        let _lock = setup::lock(&format!("{self}{}", if extent == Extent::Slice { "-slice" } else { "" }))?;
+        if folder.is_dir() && fs::read_to_string(&marker).is_ok_and(|marked| marked == contents) {
+            return Ok(folder);
+        }
+        setup::all()?;
+        if marker.exists() {
+            fs::remove_file(&marker)?;
+        }
+        if extent == Extent::Slice && folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        eprintln!("making {}, once: a full set takes about ten minutes on two cores", folder.display());
+        let script = root().join(format!("tools/{self}_ir.py"));
+        run(Command::new(setup::interpreter()).arg(script).arg(&folder).args(parts))?;
+        ensure!(!entries(&folder)?.is_empty(), "the {self} set came out empty");
+        fs::write(marker, contents)?;
+        Ok(folder)
+    }
+}
+
+impl fmt::Display for Set {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Set::Numba => "numba",
+            Set::Clang => "clang",
+        })
+    }
+}
+
+/// Which cases of a set to take.
+#[derive(Args, Default)]
+pub struct Selection {
+    /// Take only the cases whose names contain this
+    #[arg(long, value_name = "SUBSTRING")]
+    filter: Option<String>,
+    /// Take every Nth case
+    #[arg(long, value_name = "N")]
+    every: Option<NonZero<usize>>,
+    /// Take cases from the small slices that `cargo xtask test` uses, not from the full sets
+    #[arg(long)]
+    pub slice: bool,
+}
+
+impl Selection {
+    /// The whole of the slices.
+    pub fn slices() -> Self {
+        Self { slice: true, ..Self::default() }
+    }
+
+    /// The selected cases of a set, in the order of their names.
+    pub fn cases(&self, set: Set) -> Result<Vec<Case>> {
+        let folder = set.make(if self.slice { Extent::Slice } else { Extent::Full })?;
+        self.pick(entries(&folder)?, |folder| name_of(folder)).into_iter().map(Case::read).collect()
+    }
+
+    pub fn pick<T>(&self, items: impl IntoIterator<Item = T>, name: impl Fn(&T) -> String) -> Vec<T> {
+        let wanted = |item: &T| self.filter.as_ref().is_none_or(|filter| name(item).contains(filter));
+        items.into_iter().filter(wanted).step_by(self.every.map_or(1, usize::from)).collect()
+    }
+
+    /// A warning for reports that do not cover the full sets.
+    pub fn caveat(&self) -> &'static str {
+        if self.slice || self.filter.is_some() || self.every.is_some() { " A sample, not the full sets." } else { "" }
+    }
+}
+
+/// One compilation of a set: a folder with `0.ll`, `1.ll`, ... and `options.txt`.
+#[derive(Clone)]
+pub struct Case {
+    pub name: String,
+    pub folder: PathBuf,
+    pub job: Job,
+    /// The size of its modules.
+    pub bytes: u64,
+}
+
+impl Case {
+    pub fn read(folder: PathBuf) -> Result<Self> {
+        let options = read_text(&folder.join("options.txt"))?.split_whitespace().map(str::to_owned).collect();
+        let numbered = (0..).map(|number| folder.join(format!("{number}.ll")));
+        let modules: Vec<PathBuf> = numbered.take_while(|module| module.exists()).collect();
+        ensure!(!modules.is_empty(), "{} has no 0.ll", folder.display());
+        let bytes = modules.iter().map(|module| Ok(module.metadata()?.len())).sum::<Result<u64>>()?;
+        Ok(Self { name: name_of(&folder), folder, job: Job { modules, options }, bytes })
+    }
+}
+
+/// What to compile, with libNVVM's options.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub modules: Vec<PathBuf>,
+    pub options: Vec<String>,
+}
+
+impl Job {
+    /// The GPU to compile for, such as `sm_90a`. Without an option for it, that is libNVVM's default.
+    pub fn target(&self) -> String {
+        format!("sm_{}", self.options.iter().find_map(|option| option.strip_prefix("-arch=compute_")).unwrap_or("75"))
+    }
+
+    /// The same job at another level.
+    pub fn at(&self, level: Level) -> Self {
+        let others = self.options.iter().filter(|option| !option.starts_with("-opt=")).cloned();
+        Self { modules: self.modules.clone(), options: others.chain([format!("-opt={level}")]).collect() }
+    }
+}
+
+/// The optimization levels that libNVVM has.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Level {
+    #[value(name = "0")]
+    Off = 0,
+    #[value(name = "3")]
+    Full = 3,
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        (*self as u8).fmt(formatter)
+    }
+}
+
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listing = folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))?;
+    let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

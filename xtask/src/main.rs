@@ -1,0 +1,108 @@
+//! The project's chores: set-up, corpora, checks and benchmarks. `docs/testing.md` is the manual.
+
+mod bench;
+mod check;
+mod corpus;
+mod memo;
+mod nvvm;
+mod pool;
+mod project;
+mod ptxas;
+mod quality;
+mod reference;
+mod setup;
+mod system;
+mod worker;
+
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Result, anyhow};
+use clap::Parser;
+
+use corpus::{Case, Extent, Level, Set};
+use project::{Build, cargo, run};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Sets up, tests and measures raddle")]
+enum Task {
+    /// Install the pinned judges: NVIDIA's wheels, LLVM and csmith
+    Setup,
+    /// Run rustfmt, clippy, ruff and mypy
+    Lint,
+    /// Install the judges, run all tests, and check a slice of each set
+    Test(Build),
+    /// Make the full sets of real inputs, once per machine
+    Corpus {
+        /// The sets to make [default: all]
+        sets: Vec<Set>,
+    },
+    /// Compile every case, and put the results before the judges
+    Check(check::Options),
+    /// Time raddle against libNVVM and LLVM
+    Bench(bench::Options),
+    /// Compile cases in a loop and do nothing else, for a profiler
+    Spin(bench::Spin),
+    /// Compare what ptxas makes of our PTX and of NVIDIA's
+    Quality(quality::Options),
+    /// Print the PTX of one case, compiled through the C interface
+    Ptx {
+        /// The case's folder
+        case: PathBuf,
+        /// Override the case's own level
+        #[arg(long)]
+        opt: Option<Level>,
+        #[command(flatten)]
+        build: Build,
+    },
+    #[command(hide = true)]
+    Worker { library: PathBuf },
+}
+
+fn main() -> ExitCode {
+    let Err(error) = perform(Task::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn perform(task: Task) -> Result<()> {
+    match task {
+        Task::Setup => setup::all(),
+        Task::Lint => lint(),
+        Task::Test(build) => test(build),
+        Task::Corpus { sets } => {
+            let sets = if sets.is_empty() { &Set::ALL[..] } else { &sets };
+            sets.iter().try_for_each(|set| set.make(Extent::Full).map(|folder| println!("{}", folder.display())))
+        }
+        Task::Check(options) => check::run(&options),
+        Task::Bench(options) => bench::run(&options),
+        Task::Spin(options) => bench::spin(&options),
+        Task::Quality(options) => quality::run(&options),
+        Task::Ptx { case, opt, build } => print_ptx(Case::read(case)?, opt, &build),
+        Task::Worker { library } => worker::serve(&library),
+    }
+}
+
+fn lint() -> Result<()> {
+    setup::python()?;
+    run(cargo().args(["fmt", "--all", "--check"]))?;
+    run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    for arguments in [&["ruff", "check"][..], &["ruff", "format", "--check"], &["mypy"]] {
+        run(Command::new(setup::interpreter()).arg("-m").args(arguments))?;
+    }
+    Ok(())
+}
+
+fn test(build: Build) -> Result<()> {
+    setup::all()?;
+    run(cargo().args(["test", "--workspace"]))?;
+    check::run(&check::Options::slice(build))
+}
+
+fn print_ptx(case: Case, level: Option<Level>, build: &Build) -> Result<()> {
+    let job = level.map_or_else(|| case.job.clone(), |level| case.job.at(level));
+    let library = nvvm::Library::load(&build.finish()?.library)?;
+    let ptx = library.compile(&nvvm::Input::read(&job)?, &nvvm::read_libdevice()?);
+    print!("{}", String::from_utf8_lossy(&ptx.map_err(|log| anyhow!(log))?));
+    Ok(())
+}
