@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod intrinsics;
 mod options;
 pub mod target;
 
