@@ -17,6 +17,7 @@ pub fn all() -> Result<()> {
     let packages = [
         (format!("clang-{LLVM_VERSION}"), lacks_llvm("clang")),
         (format!("llvm-{LLVM_VERSION}"), ["opt", "llc", "lli", "llvm-as"].into_iter().any(lacks_llvm)),
+        (format!("llvm-{LLVM_VERSION}-dev"), raddle_judges::find_llvm_intrinsics_header().is_none()),
         ("csmith".to_owned(), lacks("csmith")),
         ("libcsmith-dev".to_owned(), find_csmith_include().is_none()),
         // nvcc preprocesses with the host's compiler.

@@ -59,6 +59,17 @@ pub fn llvm(tool: &str) -> PathBuf {
     first_existing(&name, find_program(&name))
 }
 
+/// The header that lists LLVM's NVVM intrinsics.
+pub fn llvm_intrinsics_header() -> PathBuf {
+    first_existing("IntrinsicsNVPTX.h", find_llvm_intrinsics_header())
+}
+
+/// Like [`llvm_intrinsics_header`], but `None` where it is not installed.
+pub fn find_llvm_intrinsics_header() -> Option<PathBuf> {
+    let llc = find_program(&format!("llc-{LLVM_VERSION}"))?.canonicalize().ok()?;
+    Some(llc.parent()?.parent()?.join("include/llvm/IR/IntrinsicsNVPTX.h")).filter(|header| header.exists())
+}
+
 /// The generator of random C programs.
 pub fn csmith() -> PathBuf {
     first_existing("csmith", find_program("csmith"))
