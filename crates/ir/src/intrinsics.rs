@@ -21,7 +21,7 @@ const EFFECTS: &[(Effects, &[&str])] = &[
     // A preempted thread may resume in another warp slot, on another multiprocessor.
     (VOLATILE, &[
         "read.ptx.sreg.clock", "read.ptx.sreg.globaltimer", "read.ptx.sreg.pm", "read.ptx.sreg.smid",
-        "read.ptx.sreg.warpid", "pm.event.",
+        "read.ptx.sreg.warpid",
     ]),
     (PURE, &["read.ptx.sreg.", "is_explicit_cluster"]),
     // Arithmetic.
@@ -43,7 +43,7 @@ const EFFECTS: &[(Effects, &[&str])] = &[
     ]),
     // Questions about a value that need no memory.
     (PURE, &[
-        "isspacep.", "istypep.", "ptr.", "mapa", "getctarank", "texsurf.handle", "mbarrier.pending.count",
+        "isspacep.", "istypep.", "ptr.", "mapa", "getctarank", "texsurf.handle",
         "clusterlaunchcontrol.query_cancel.",
     ]),
     (WARP, &[

@@ -32,7 +32,7 @@ impl Bindings {
     ///
     /// The recursion is as deep as the pattern has groups.
     pub fn match_name(&mut self, pattern: &'static str, name: &str) -> bool {
-        let same = pattern.bytes().zip(name.bytes()).take_while(|&(a, b)| a == b && a != b'<' && a != b'*').count();
+        let same = common_length(pattern, name);
         let (pattern, name) = (&pattern[same..], &name[same..]);
         let (group, rest) = match pattern.bytes().next() {
             None => return name.is_empty(),
@@ -40,9 +40,9 @@ impl Bindings {
             Some(b'<') => split_group(pattern),
             Some(_) => return false,
         };
-        let found = self.try_alternatives(group, |bindings, key| match name.strip_prefix(key) {
-            Some(name) if bindings.match_name(rest, name) => ControlFlow::Break(()),
-            _ => ControlFlow::Continue(()),
+        let found = self.try_alternatives(group, |bindings, key| {
+            let fits = common_length(key, name) == key.len() && bindings.match_name(rest, &name[key.len()..]);
+            if fits { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         found.is_break()
     }
@@ -64,7 +64,7 @@ impl Bindings {
             ControlFlow::Continue(())
         };
         if let Some((variable, alternatives)) = split_at_byte(group, b':') {
-            return alternatives.split('|').try_for_each(|alternative| {
+            return split_cells(alternatives).try_for_each(|alternative| {
                 let (key, text) = split_at_byte(alternative, b'=').unwrap_or((alternative, alternative));
                 attempt(variable, key, Binding::Text(text))
             });
@@ -141,6 +141,15 @@ impl Bindings {
     }
 }
 
+/// How many literal bytes at the start of `pattern` also start `name`.
+fn common_length(pattern: &str, name: &str) -> usize {
+    let (pattern, name, mut length) = (pattern.as_bytes(), name.as_bytes(), 0);
+    while pattern.get(length).is_some_and(|byte| name.get(length) == Some(byte) && !matches!(byte, b'<' | b'*')) {
+        length += 1;
+    }
+    length
+}
+
 /// Whether `text` is empty or starts with a mangled type. The call's own types decide the overload.
 fn is_overload_suffix(text: &str) -> bool {
     matches!(text.as_bytes(), [] | [b'.', b'p' | b'v' | b'i' | b'f', b'0'..=b'9', ..] | b".bf16")
@@ -155,6 +164,17 @@ pub(super) fn split_group(text: &str) -> (&str, &str) {
 pub(super) fn split_at_byte(text: &str, separator: u8) -> Option<(&str, &str)> {
     let at = text.bytes().position(|byte| byte == separator)?;
     Some((&text[..at], &text[at + 1..]))
+}
+
+/// The parts of `text` between bars.
+pub(super) fn split_cells(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let Some((cell, after)) = split_at_byte(text, b'|') else { return Some(text) };
+        rest = Some(after);
+        Some(cell)
+    })
 }
 
 fn find_choice(family: &'static Family, name: &str) -> &'static Choice {

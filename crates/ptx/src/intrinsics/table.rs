@@ -3,7 +3,7 @@
 //! A row is a name pattern, a signature and a PTX template:
 //!
 //! ```text
-//! row("<op:fmin=min|fmax=max>.<float>", "<float.type>(<float.type>*2)", "<op><float.ftz>.<float.type> $0, $1, $2;")
+//! row("<op:add|mul>.rn.<float>", "<float.type>(<float.type>*2)", "<op>.rn<float.ftz>.<float.type> $0, $1, $2;")
 //! ```
 //!
 //! The **name** follows `llvm.nvvm.`. Each group in it binds a variable:
@@ -33,6 +33,7 @@
 //! The first row that fits the call and the target wins, so an emulation follows the native instruction.
 //! A template reads all its operands before it writes a result, as they may share registers.
 
+use super::pattern::split_cells;
 use crate::target::Needs;
 
 /// Related rows, and the choices that only they use.
@@ -46,6 +47,8 @@ pub(super) struct Row {
     pub name: &'static str,
     pub lowering: Lowering,
     pub needs: Needs,
+    /// A bit for each ASCII byte that the name may start with.
+    initials: u128,
 }
 
 /// What becomes of a row's intrinsics.
@@ -55,19 +58,36 @@ pub(super) enum Lowering {
 }
 
 pub(super) const fn row(name: &'static str, signature: &'static str, template: &'static str) -> Row {
-    Row { name, lowering: Lowering::Ptx { signature, template }, needs: Needs::NOTHING }
+    Row { name, lowering: Lowering::Ptx { signature, template }, needs: Needs::NOTHING, initials: initials(name) }
 }
 
 /// Intrinsics that LLVM knows and that no target can run.
 pub(super) const fn refuse(name: &'static str, reason: &'static str) -> Row {
-    Row { name, lowering: Lowering::Refused { reason }, needs: Needs::NOTHING }
+    Row { name, lowering: Lowering::Refused { reason }, needs: Needs::NOTHING, initials: initials(name) }
+}
+
+/// The bytes that a match of `pattern` may start with: any, if it starts with a choice or may skip its first group.
+const fn initials(pattern: &str) -> u128 {
+    let pattern = pattern.as_bytes();
+    if pattern[0] != b'<' {
+        return 1 << pattern[0];
+    }
+    let (mut initials, mut at) = (0, 1);
+    while pattern[at] != b'>' {
+        match (pattern[at], pattern[at + 1]) {
+            (b':' | b'|', b'|' | b'=' | b'>') => return u128::MAX,
+            (b':' | b'|', first) => initials |= 1 << first,
+            _ => {}
+        }
+        at += 1;
+    }
+    if initials == 0 { u128::MAX } else { initials }
 }
 
 impl Row {
     /// A quick test that most rows fail for any one name.
     pub fn may_match(&self, name: &str) -> bool {
-        let first = self.name.as_bytes()[0];
-        first == b'<' || name.as_bytes().first() == Some(&first)
+        name.bytes().next().is_some_and(|first| self.initials >> (first & 0x7f) & 1 != 0)
     }
 
     pub const fn needs(self, needs: Needs) -> Self {
@@ -108,6 +128,6 @@ impl Line {
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &'static str> {
-        self.cells.split('|').map(str::trim_ascii)
+        split_cells(self.cells).map(str::trim_ascii)
     }
 }

@@ -31,14 +31,15 @@ const CHOICES: &[Choice] = &[
         ],
     ),
     choice("narrow", &[case("f16"), case("bf16")]),
-    choice("finite", &[case(""), case(".satfinite").needs(SM_80.ptx(8, 1))]),
+    choice("finite", &[case(""), case(".satfinite").needs(Needs::NOTHING.ptx(8, 1))]),
     choice("tf32_finite", &[case(""), case(".satfinite").needs(SM_100)]),
     choice("fp8", &[case("e4m3"), case("e5m2")]),
     choice("fp6", &[case("e2m3"), case("e3m2")]),
 ];
 
+/// These conversions reached sm_89 in a later version than sm_90, so each has a row for either.
 const FP8: Needs = Needs::sm(89).ptx(8, 1);
-const STOCHASTIC: Needs = Needs::architecture(100).or(Needs::architecture(103)).ptx(8, 7);
+const STOCHASTIC: Needs = Needs::architecture(100).or(Needs::architecture(103)).or(Needs::architecture(107)).ptx(8, 7);
 
 const ROWS: &[Row] = &[
     // Between floats and integers.
@@ -56,7 +57,7 @@ const ROWS: &[Row] = &[
     // Sixteen bits.
     row("h2f", "f32(i16)", "cvt.f32.f16 $0, $1;"),
     row("f2h.rn<ftz>", "i16(f32)", "cvt.rn<ftz>.f16.f32 $0, $1;"),
-    row("f2f16.<round:rn|rz>", "f16(f32)", "cvt.<round>.f16.f32 $0, $1;"),
+    row("f2f16.<round:rn|rz><finite>", "f16(f32)", "cvt.<round><finite>.f16.f32 $0, $1;"),
     row("f2<narrow>.<round:rn|rz><relu><finite>", "<narrow>(f32)", "cvt.<round><relu><finite>.<narrow>.f32 $0, $1;")
         .needs(SM_80),
     // Adding just under half a unit, and the last bit that stays, rounds ties to even.
@@ -91,8 +92,11 @@ const ROWS: &[Row] = &[
     row("f2tf32.<round:rn|rz><relu><tf32_finite>", "i32(f32)", "cvt.<round><relu><tf32_finite>.tf32.f32 $0, $1;")
         .needs(SM_90),
     // Eight bits and fewer.
+    row("ff.to.<fp8>x2.rn<relu>", "i16(f32*2)", "cvt.rn.satfinite<relu>.<fp8>x2.f32 $0, $1, $2;").needs(SM_90),
     row("ff.to.<fp8>x2.rn<relu>", "i16(f32*2)", "cvt.rn.satfinite<relu>.<fp8>x2.f32 $0, $1, $2;").needs(FP8),
+    row("f16x2.to.<fp8>x2.rn<relu>", "i16(f16x2)", "cvt.rn.satfinite<relu>.<fp8>x2.f16x2 $0, $1;").needs(SM_90),
     row("f16x2.to.<fp8>x2.rn<relu>", "i16(f16x2)", "cvt.rn.satfinite<relu>.<fp8>x2.f16x2 $0, $1;").needs(FP8),
+    row("<fp8>x2.to.f16x2.rn<relu>", "f16x2(i16)", "cvt.rn<relu>.f16x2.<fp8>x2 $0, $1;").needs(SM_90),
     row("<fp8>x2.to.f16x2.rn<relu>", "f16x2(i16)", "cvt.rn<relu>.f16x2.<fp8>x2 $0, $1;").needs(FP8),
     row("ff.to.<fp6>x2.rn<relu>.satfinite", "i16(f32*2)", "cvt.rn.satfinite<relu>.<fp6>x2.f32 $0, $1, $2;")
         .needs(BLACKWELL_SPECIFIC),

@@ -84,7 +84,8 @@ const TO_BLOCK_SIGNATURE: &str =
 const TO_BLOCK: &str = "cp.async.bulk.tensor.<load.rank>.shared::cta.global.<load.ptx>\
     .mbarrier::complete_tx::bytes<hinted.ptx> [$to], [$map, {$at}], [$barrier]<load.operand><hinted.operand>;";
 const PREFETCH_SIGNATURE: &str = "(map:p0 at:i32*<load.coordinates> offsets:i16*<load.offsets> hint:i64 i1=hinted)";
-const PREFETCH: &str = "cp.async.bulk.prefetch.tensor.<load.rank>.L2.global.<load.ptx><hinted.ptx> [$map, {$at}]<load.operand><hinted.operand>;";
+const PREFETCH: &str = "cp.async.bulk.prefetch.tensor.<load.rank>.L2.global.<load.ptx><hinted.ptx> \
+         [$map, {$at}]<load.operand><hinted.operand>;";
 
 const ROWS: &[Row] = &[
     // By one thread.
@@ -201,5 +202,5 @@ const ROWS: &[Row] = &[
         "(?map i32=4)",
         "tensormap.replace.tile.swizzle_mode.<map.ptx>.b1024.b32 [$0], $1;",
     )
-    .needs(Needs::architecture(103)),
+    .needs(Needs::architecture(103).or(Needs::architecture(107))),
 ];

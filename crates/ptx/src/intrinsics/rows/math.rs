@@ -15,7 +15,6 @@ const CHOICES: &[Choice] = &[
         "bfloat | bits | sign | magnitude",
         &[case("bf16 | b16 | 0x8000 | 0x7fff"), case("bf16x2 | b32 | 0x80008000 | 0x7fff7fff")],
     ),
-    choice("extreme | ptx", &[case("fmin | min"), case("fmax | max")]),
     choice("nan | ptx", &[case("|"), case(".nan | .NaN").needs(SM_80)]),
     choice("xorsign", &[case(""), case(".xorsign.abs").needs(Needs::sm(86).ptx(7, 2))]),
     choice("clamp", &[case(""), case(".sat"), case(".relu").needs(SM_80)]),
@@ -70,9 +69,9 @@ const ROWS: &[Row] = &[
     refuse("fma.rn.<mode:ftz|ftz.relu|ftz.sat|sat>.<bfloat>", NO_BFLOAT_MODE),
     row("sqrt.f", "f32(f32)", "sqrt<option.sqrt><option.ftz>.f32 $0, $1;"),
     // Approximations.
-    row("<op:ex2|lg2|sin|cos|sqrt|rsqrt|rcp>.approx<ftz>.f", "f32(f32)", "<op>.approx<ftz>.f32 $0, $1;"),
+    row("<op:ex2|lg2|sin|cos|sqrt|rsqrt>.approx<ftz>.f", "f32(f32)", "<op>.approx<ftz>.f32 $0, $1;"),
     row("rsqrt.approx<ftz>.d", "f64(f64)", "rsqrt.approx<ftz>.f64 $0, $1;"),
-    row("rcp.approx.ftz.d", "f64(f64)", "rcp.approx.ftz.f64 $0, $1;"),
+    row("rcp.approx.ftz.<type:f=f32|d=f64>", "<type>(<type>)", "rcp.approx.ftz.<type> $0, $1;"),
     row("div.approx<ftz>.f", "f32(f32*2)", "div.approx<ftz>.f32 $0, $1, $2;"),
     row("div.full<ftz>", "f32(f32*2)", "div.full<ftz>.f32 $0, $1, $2;"),
     row("ex2.approx*", "?ex2_type(?ex2_type)", "ex2.approx.<ex2_type> $0, $1;"),
@@ -95,33 +94,29 @@ const ROWS: &[Row] = &[
     row("abs.<bfloat>", "<bfloat>(<bfloat>)", "and.<bfloat.bits> $0, $1, <bfloat.magnitude>;"),
     row("neg.<bfloat>", "<bfloat>(<bfloat>)", "xor.<bfloat.bits> $0, $1, <bfloat.sign>;"),
     // Minimum and maximum.
-    row("<extreme>.d", "f64(f64*2)", "<extreme.ptx>.f64 $0, $1, $2;"),
-    row("<extreme><ftz><nan><xorsign>.f", "f32(f32*2)", "<extreme.ptx><ftz><nan.ptx><xorsign>.f32 $0, $1, $2;"),
+    row("f<op:min|max>.d", "f64(f64*2)", "<op>.f64 $0, $1, $2;"),
+    row("f<op:min|max><ftz><nan><xorsign>.f", "f32(f32*2)", "<op><ftz><nan.ptx><xorsign>.f32 $0, $1, $2;"),
     row(
-        "<extreme><ftz>.nan.f",
+        "f<op:min|max><ftz>.nan.f",
         "f32(%f32*2)",
-        "{ .reg .pred %nan; .reg .f32 %number; setp.nan.f32 %nan, $1, $2; <extreme.ptx><ftz>.f32 %number, $1, $2; \
+        "{ .reg .pred %nan; .reg .f32 %number; setp.nan.f32 %nan, $1, $2; <op><ftz>.f32 %number, $1, $2; \
          selp.f32 $0, 0f7FFFFFFF, %number, %nan; }",
     ),
     row(
-        "<extreme><ftz><nan><xorsign>.<half>",
+        "f<op:min|max><ftz><nan><xorsign>.<half>",
         "<half>(<half>*2)",
-        "<extreme.ptx><ftz><nan.ptx><xorsign>.<half> $0, $1, $2;",
+        "<op><ftz><nan.ptx><xorsign>.<half> $0, $1, $2;",
     )
     .needs(SM_80),
     row(
-        "<extreme>.f16",
+        "f<op:min|max>.f16",
         "f16(f16*2)",
-        "{ .reg .f32 %a, %b; cvt.f32.f16 %a, $1; cvt.f32.f16 %b, $2; <extreme.ptx>.f32 %a, %a, %b; \
+        "{ .reg .f32 %a, %b; cvt.f32.f16 %a, $1; cvt.f32.f16 %b, $2; <op>.f32 %a, %a, %b; \
          cvt.rn.f16.f32 $0, %a; }",
     ),
-    row(
-        "<extreme><nan><xorsign>.<bfloat>",
-        "<bfloat>(<bfloat>*2)",
-        "<extreme.ptx><nan.ptx><xorsign>.<bfloat> $0, $1, $2;",
-    )
-    .needs(SM_80),
-    refuse("<extreme>.ftz<nan><xorsign>.<bfloat>", NO_BFLOAT_MODE),
+    row("f<op:min|max><nan><xorsign>.<bfloat>", "<bfloat>(<bfloat>*2)", "<op><nan.ptx><xorsign>.<bfloat> $0, $1, $2;")
+        .needs(SM_80),
+    refuse("f<op:min|max>.ftz<nan><xorsign>.<bfloat>", NO_BFLOAT_MODE),
     // Integers.
     row("mulhi.<int>", "<int.type>(<int.type>*2)", "mul.hi.<int.ptx> $0, $1, $2;"),
     row("mul24.<sign:i=s|ui=u>", "i32(i32*2)", "mul24.lo.<sign>32 $0, $1, $2;"),

@@ -15,8 +15,8 @@ const CHOICES: &[Choice] = &[
         &[
             case("scope.cta             |                  |"),
             case("scope.cluster         | .release.cluster | .acquire.cluster").needs(SCOPED),
-            case("relaxed.scope.cta     | .relaxed.cta     | .relaxed.cta").needs(SCOPED),
-            case("relaxed.scope.cluster | .relaxed.cluster | .relaxed.cluster").needs(SCOPED),
+            case("relaxed.scope.cta     | .relaxed.cta     | .relaxed.cta").needs(RELAXED),
+            case("relaxed.scope.cluster | .relaxed.cluster | .relaxed.cluster").needs(RELAXED),
         ],
     ),
     choice("phase | type", &[case("| i64"), case(".parity | i32").needs(SM_80.ptx(7, 1))]),
@@ -25,6 +25,7 @@ const CHOICES: &[Choice] = &[
 ];
 
 const SCOPED: Needs = SM_90.ptx(8, 0);
+const RELAXED: Needs = SM_90.ptx(8, 6);
 
 const ROWS: &[Row] = &[
     row("mbarrier.init<shared>", "(<shared.pointer> i32)", "mbarrier.init<shared>.b64 [$0], $1;").needs(SM_80),

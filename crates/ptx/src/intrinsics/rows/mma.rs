@@ -9,7 +9,6 @@ use crate::target::Needs;
 pub(super) static FAMILY: Family = Family { choices: CHOICES, rows: ROWS };
 
 const CHOICES: &[Choice] = &[
-    choice("sum | values", &[case("f16 | f16x2*2"), case("f32 | f32*4")]),
     choice("fp8_sum | values", &[case("f16 | f16x2*2").needs(FP8.ptx(8, 7)), case("f32 | f32*4")]),
     choice(
         "volta | d | c | ptx",
@@ -23,7 +22,17 @@ const CHOICES: &[Choice] = &[
     choice("bytes | ptx", &[case("s8 | s8.s8"), case("u8 | u8.u8"), case("s8.u8 | s8.u8"), case("u8.s8 | u8.s8")]),
     choice("nibbles | ptx", &[case("s4 | s4.s4"), case("u4 | u4.u4"), case("s4.u4 | s4.u4"), case("u4.s4 | u4.s4")]),
     choice("fp8", &[case("e4m3"), case("e5m2")]),
-    choice("tiny", &[case("e4m3"), case("e5m2"), case("e3m2"), case("e2m3"), case("e2m1")]),
+    choice(
+        "tiny",
+        &[
+            case("e4m3"),
+            case("e5m2"),
+            case("e3m2").needs(TINY_FLOATS),
+            case("e2m3").needs(TINY_FLOATS),
+            case("e2m1").needs(TINY_FLOATS),
+        ],
+    ),
+    choice("sparse_sum | values", &[case("f16 | f16x2*2").needs(TINY_FLOATS), case("f32 | f32*4")]),
     choice("bit_op", &[case("xor"), case("and").needs(SM_80.ptx(7, 1))]),
     // Dense shapes, by the width of the factors.
     choice(
@@ -123,11 +132,11 @@ const ROWS: &[Row] = &[
     )
     .needs(FP8),
     row(
-        "mma.m16n8k32.row.col.kind.f8f6f4.<sum>.<a=tiny>.<b=tiny>.<sum>",
+        "mma.m16n8k32.row.col.kind.f8f6f4.<sum=fp8_sum>.<a=tiny>.<b=tiny>.<sum>",
         "d:<sum.values>(a:%i32*4 b:%i32*2 c:%<sum.values>)",
         "mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.<sum>.<a>.<b>.<sum> {$d}, {$a}, {$b}, {$c};",
     )
-    .needs(TINY_FLOATS),
+    .needs(BLACKWELL_SPECIFIC),
     // Dense integers.
     row("mma.<shape=shape8>.row.col<satfinite>.<types=bytes>", INTEGER_SIGNATURE, INTEGER).needs(TURING),
     row("mma.<shape=shape4>.row.col<satfinite>.<types=nibbles>", INTEGER_SIGNATURE, INTEGER).needs(TURING),
@@ -153,12 +162,12 @@ const ROWS: &[Row] = &[
     )
     .needs(FP8),
     row(
-        "mma.sp.ordered.metadata.m16n8k64.row.col.kind.f8f6f4.<sum>.<a=tiny>.<b=tiny>.<sum>",
+        "mma.sp.ordered.metadata.m16n8k64.row.col.kind.f8f6f4.<sum=sparse_sum>.<a=tiny>.<b=tiny>.<sum>",
         "d:<sum.values>(a:%i32*4 b:%i32*4 c:%<sum.values> e:%i32 f:i32=0)",
         "mma.sp::ordered_metadata.sync.aligned.m16n8k64.row.col.kind::f8f6f4.<sum>.<a>.<b>.<sum> \
          {$d}, {$a}, {$b}, {$c}, $e, $f;",
     )
-    .needs(TINY_FLOATS),
+    .needs(BLACKWELL_SPECIFIC),
     // Sparse integers.
     row("mma.<sparse>.<shape=sparse8>.row.col<satfinite>.<types=bytes>", SPARSE_INTEGER_SIGNATURE, SPARSE_INTEGER)
         .needs(SPARSE),

@@ -43,12 +43,12 @@ const ROWS: &[Row] = &[
         "<reduction.type>(i32 <threads.operand> vote:i1)",
         "<aligned.ptx>.red.<reduction>.<reduction.ptx> $0, $1<threads.ptx>, $vote;",
     ),
-    row("barrier0.popc", "i32(i32)", "{ .reg .pred %vote; setp.ne.u32 %vote, $1, 0; bar.red.popc.u32 $0, 0, %vote; }"),
+    row("barrier0.popc", "i32(i32)", "{ .reg .pred %vote; setp.ne.b32 %vote, $1, 0; bar.red.popc.u32 $0, 0, %vote; }"),
     row(
         "barrier0.<op:and|or>",
         "i32(i32)",
-        "{ .reg .pred %vote, %outcome; setp.ne.u32 %vote, $1, 0; bar.red.<op>.pred %outcome, 0, %vote; \
-         selp.u32 $0, 1, 0, %outcome; }",
+        "{ .reg .pred %vote, %outcome; setp.ne.b32 %vote, $1, 0; bar.red.<op>.pred %outcome, 0, %vote; \
+         selp.b32 $0, 1, 0, %outcome; }",
     ),
     row("bar.sync<op:=bar|.all=barrier>", "(i32)", "<op>.sync $0;"),
     row("barrier<op:.n=bar|.sync=barrier>", "(i32)", "<op>.sync $0;"),
@@ -69,8 +69,12 @@ const ROWS: &[Row] = &[
         "fence.proxy.async<space>;",
     )
     .needs(SM_90.ptx(8, 0)),
-    row("fence.proxy.async_generic.<restricted>.scope.cluster", "()", "fence.proxy.async::generic.<restricted.ptx>.cluster;")
-        .needs(SM_90.ptx(8, 6)),
+    row(
+        "fence.proxy.async_generic.<restricted>.scope.cluster",
+        "()",
+        "fence.proxy.async::generic.<restricted.ptx>.cluster;",
+    )
+    .needs(SM_90.ptx(8, 6)),
     row("fence.proxy.tensormap_generic.release.<scope>", "()", "fence.proxy.tensormap::generic.release.<scope>;")
         .needs(SM_90.ptx(8, 3)),
     row(
@@ -81,7 +85,7 @@ const ROWS: &[Row] = &[
     .needs(SM_90.ptx(8, 3)),
     // Threads.
     row("exit", "()", "exit;"),
-    row("nanosleep", "(i32)", "nanosleep.u32 $0;").needs(Needs::NOTHING.ptx(6, 3)),
+    row("nanosleep", "(i32)", "nanosleep.u32 $0;").needs(Needs::NOTHING.ptx(6, 2)),
     row("setmaxnreg.<way:inc|dec>.sync.aligned.u32", "(i32=24..256)", "setmaxnreg.<way>.sync.aligned.u32 $0;")
         .needs(HOPPER_SPECIFIC),
     // Launches.
@@ -89,13 +93,15 @@ const ROWS: &[Row] = &[
     row(
         "clusterlaunchcontrol.try_cancel.async<multicast>.shared",
         "(p3*2)",
-        "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes<multicast.ptx>.b128 [$0], [$1];",
+        "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes<multicast.ptx>.b128 \
+         [$0], [$1];",
     )
     .needs(SM_100),
     row(
         "clusterlaunchcontrol.query_cancel.is_canceled",
         "i1(i128)",
-        "{ .reg .b128 %answer; mov.b128 %answer, $1; clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 $0, %answer; }",
+        "{ .reg .b128 %answer; mov.b128 %answer, $1; \
+         clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 $0, %answer; }",
     )
     .needs(SM_100),
     row(
@@ -107,6 +113,6 @@ const ROWS: &[Row] = &[
     .needs(SM_100),
     // Requests to the compiler.
     refuse("reflect", "its operand must be a constant string"),
-    refuse("compiler.<severity:error|warn>*", "it marks code that its author meant to be unreachable"),
+    refuse("compiler.<severity:error|warn>*", "it asks the compiler for a message, and has no PTX"),
     refuse("internal.addrspace.wrap*", "it is internal to LLVM's own back end"),
 ];

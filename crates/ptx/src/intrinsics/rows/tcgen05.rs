@@ -96,18 +96,29 @@ const BLOCK_SIZES: Needs = TENSOR_MEMORY.ptx(8, 8);
 
 const ROWS: &[Row] = &[
     // Allocation.
-    row("tcgen05.alloc<place>.cg<group>", "(<place.pointer> i32)", "tcgen05.alloc.cta_group::<group>.sync.aligned<place.own>.b32 [$0], $1;")
+    row(
+        "tcgen05.alloc<place>.cg<group>",
+        "(<place.pointer> i32)",
+        "tcgen05.alloc.cta_group::<group>.sync.aligned<place.own>.b32 [$0], $1;",
+    )
+    .needs(TENSOR_MEMORY),
+    row("tcgen05.dealloc.cg<group>", "(p6 i32)", "tcgen05.dealloc.cta_group::<group>.sync.aligned.b32 $0, $1;")
         .needs(TENSOR_MEMORY),
-    row("tcgen05.dealloc.cg<group>", "(p6 i32)", "tcgen05.dealloc.cta_group::<group>.sync.aligned.b32 $0, $1;").needs(TENSOR_MEMORY),
-    row("tcgen05.relinq.alloc.permit.cg<group>", "()", "tcgen05.relinquish_alloc_permit.cta_group::<group>.sync.aligned;")
-        .needs(TENSOR_MEMORY),
+    row(
+        "tcgen05.relinq.alloc.permit.cg<group>",
+        "()",
+        "tcgen05.relinquish_alloc_permit.cta_group::<group>.sync.aligned;",
+    )
+    .needs(TENSOR_MEMORY),
     // Synchronization.
     row("tcgen05.wait.<access:ld|st>", "()", "tcgen05.wait::<access>.sync.aligned;").needs(TENSOR_MEMORY),
-    row("tcgen05.fence.<side:before|after>.thread.sync", "()", "tcgen05.fence::<side>_thread_sync;").needs(TENSOR_MEMORY),
+    row("tcgen05.fence.<side:before|after>.thread.sync", "()", "tcgen05.fence::<side>_thread_sync;")
+        .needs(TENSOR_MEMORY),
     row(
         "tcgen05.commit<multicast><place>.cg<group>",
         "(<place.pointer> <multicast.operand>)",
-        "tcgen05.commit.cta_group::<group>.mbarrier::arrive::one<place.cluster><multicast.ptx>.b64 [$0]<multicast.use>;",
+        "tcgen05.commit.cta_group::<group>.mbarrier::arrive::one<place.cluster><multicast.ptx>.b64 \
+         [$0]<multicast.use>;",
     )
     .needs(TENSOR_MEMORY),
     // Moving data.
@@ -132,8 +143,12 @@ const ROWS: &[Row] = &[
         "tcgen05.st.sync.aligned.<thin>.<repeat><pack.store>.b32 [$to]<thin.use>, <repeat.data>;",
     )
     .needs(TENSOR_MEMORY),
-    row("tcgen05.st.<wide>", "(p6 i32x<wide.lanes> i1=pack)", "tcgen05.st.sync.aligned.<wide><pack.store>.b32 [$0], $1;")
-        .needs(TENSOR_MEMORY),
+    row(
+        "tcgen05.st.<wide>",
+        "(p6 i32x<wide.lanes> i1=pack)",
+        "tcgen05.st.sync.aligned.<wide><pack.store>.b32 [$0], $1;",
+    )
+    .needs(TENSOR_MEMORY),
     // Multiplication.
     row(
         "tcgen05.mma<sparse>.<source><scaled>",
@@ -168,7 +183,8 @@ const ROWS: &[Row] = &[
     )
     .needs(TENSOR_MEMORY),
     row("tcgen05.mma<sparse>.<source>.<kind=fp8>", BLOCK_SCALED_SIGNATURE, BLOCK_SCALED).needs(TENSOR_MEMORY),
-    row("tcgen05.mma<sparse=sparse_fp4>.<source>.<kind=fp4>", BLOCK_SCALED_SIGNATURE, BLOCK_SCALED).needs(TENSOR_MEMORY),
+    row("tcgen05.mma<sparse=sparse_fp4>.<source>.<kind=fp4>", BLOCK_SCALED_SIGNATURE, BLOCK_SCALED)
+        .needs(TENSOR_MEMORY),
     row(
         "tcgen05.mma.ws<sparse>.<source><zeroed>",
         "(d:p6 a:<source.type> b:%i64 shape:%i32 add:i1 <sparse.operand> <zeroed.operand> \
@@ -179,7 +195,7 @@ const ROWS: &[Row] = &[
     .needs(TENSOR_MEMORY),
 ];
 
-const BLOCK_SCALED_SIGNATURE: &str =
-    "(d:p6 a:<source.type> b:%i64 shape:%i32 add:i1 <sparse.operand> scale_a:p6 scale_b:p6 i32=group i32=collector)";
+const BLOCK_SCALED_SIGNATURE: &str = "(d:p6 a:<source.type> b:%i64 shape:%i32 add:i1 <sparse.operand> \
+    scale_a:p6 scale_b:p6 i32=group i32=collector)";
 const BLOCK_SCALED: &str = "tcgen05.mma<sparse>.cta_group::<group>.kind::<kind>.collector::a::<collector.ptx> \
     [$d], <source.use>, $b<sparse.use>, $shape, [$scale_a], [$scale_b], $add;";

@@ -45,6 +45,7 @@ const CHOICES: &[Choice] = &[
             case("v4i32 | v4.b32 | i32*4"),
         ],
     ),
+    choice("pixel | ptx | count", &[case("i32 | b32 | 1"), case("v2i32 | v2.b32 | 2"), case("v4i32 | v4.b32 | 4")]),
     choice("bounds", &[case("clamp"), case("trap"), case("zero")]),
     choice(
         "property | ptx",
@@ -84,7 +85,8 @@ const ROWS: &[Row] = &[
     ),
     row(
         "tex.unified.<field>.grad.v4<texel>.f32",
-        "d:<texel.type>*4(texture:%i64 at:%i32*<field.layers> at:f32*<field.axes> dx:f32*<field.axes> dy:f32*<field.axes>)",
+        "d:<texel.type>*4(texture:%i64 at:%i32*<field.layers> at:f32*<field.axes> \
+         dx:f32*<field.axes> dy:f32*<field.axes>)",
         "tex.grad.<field.ptx>.v4.<texel>.f32 {$d}, [$texture, {$at+}], {$dx+}, {$dy+};",
     ),
     row(
@@ -106,8 +108,9 @@ const ROWS: &[Row] = &[
         "sust.b.<grid.ptx>.<element.ptx>.<bounds> [$surface, {$at+}], {$value};",
     ),
     row(
-        "sust.p.<grid>.<element>.trap",
-        "(surface:%i64 at:i32*<grid.coordinates> value:<element.values>)",
-        "sust.p.<grid.ptx>.<element.ptx>.trap [$surface, {$at+}], {$value};",
+        "sust.p.<grid>.<pixel>.trap",
+        "(surface:%i64 at:i32*<grid.coordinates> value:i32*<pixel.count>)",
+        "sust.p.<grid.ptx>.<pixel.ptx>.trap [$surface, {$at+}], {$value};",
     ),
+    refuse("sust.p.<grid>.<lanes:|v2|v4>i<bits:8|16>.trap", "PTX's formatted stores take only 32-bit values"),
 ];

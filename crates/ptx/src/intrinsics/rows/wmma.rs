@@ -198,7 +198,8 @@ const ROWS: &[Row] = &[
     row(
         "imma.<shape>.mma.<byte>",
         "d:i32*8(i32=layouts_code i32=saturate_code a:%i32*<shape.a8> b:%i32*<shape.b8> c:%i32*8)",
-        "wmma.mma.sync.aligned.<layouts_code.ptx>.<shape>.s32.<byte>.<byte>.s32<saturate_code.ptx> {$d}, {$a}, {$b}, {$c};",
+        "wmma.mma.sync.aligned.<layouts_code.ptx>.<shape>.s32.<byte>.<byte>.s32<saturate_code.ptx> \
+         {$d}, {$a}, {$b}, {$c};",
     ),
     row(
         "imma.m8n8k32.mma.<nibble>",
@@ -206,7 +207,7 @@ const ROWS: &[Row] = &[
         "wmma.mma.sync.aligned.row.col.m8n8k32.s32.<nibble>.<nibble>.s32<saturate_code.ptx> {$d}, {$a}, {$b}, {$c};",
     )
     .needs(SM_75),
-    row("bmma.m8n8k128.mma.<bit_op>.popc.b1", "d:i32*2(i32=1 a:%i32 b:%i32 c:%i32*2)", MULTIPLY_BITS).needs(SM_75),
+    row("bmma.m8n8k128.mma.<bit_op:xor>.popc.b1", "d:i32*2(i32=1 a:%i32 b:%i32 c:%i32*2)", MULTIPLY_BITS).needs(SM_75),
 ];
 
 const LOAD_SUM_SIGNATURE: &str = "d:<sum.values>(from:?space <stride.operand>)";

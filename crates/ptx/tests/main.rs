@@ -1,0 +1,3 @@
+//! The PTX back end, before its judges.
+
+mod intrinsics;
