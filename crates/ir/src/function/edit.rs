@@ -140,10 +140,10 @@ impl Function {
         }
     }
 
-    /// Starts the [`Self::unchanged`] view afresh.
+    /// Starts the clock of [`Self::has_changed`] afresh. Users of values that were just replaced still count.
     pub fn mark_unchanged(&mut self) {
-        self.settle();
         self.unchanged = View::full(self.value_count());
+        self.settle();
     }
 
     /// Takes an instruction out of its block, to be placed again. A [`Walk`](super::Walk) may still pass through it.

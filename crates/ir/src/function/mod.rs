@@ -277,9 +277,11 @@ impl Function {
         View::select(&self.opcodes, &class.0)
     }
 
-    /// The values that are as they were at the last [`Self::mark_unchanged`], operands and all.
-    pub fn unchanged(&self) -> &View<Value> {
-        &self.unchanged
+    /// Whether the instruction, or one that it uses, is new or different since the last [`Self::mark_unchanged`].
+    #[inline]
+    pub fn has_changed(&self, value: Value) -> bool {
+        !self.unchanged.contains(value)
+            || self.raw_operands(value).iter().any(|&operand| !self.unchanged.contains(operand))
     }
 
     /// The blocks that have instructions, in no useful order. A removed block has none.
