@@ -106,6 +106,15 @@ impl<K: Id, V> Table<K, V> {
         }
     }
 
+    /// Starts afresh with `len` copies of `item`, in the same memory.
+    pub fn reset(&mut self, len: usize, item: V)
+    where
+        V: Clone,
+    {
+        self.items.clear();
+        self.items.resize(len, item);
+    }
+
     /// Makes room for `more` items.
     pub fn reserve(&mut self, more: usize) {
         self.items.reserve(more);

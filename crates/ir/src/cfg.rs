@@ -53,6 +53,11 @@ impl Cfg {
         Self { order, ranks, predecessors: Groups::new(function.block_count(), &edges) }
     }
 
+    /// One more than the highest block, reachable or not.
+    pub fn block_count(&self) -> usize {
+        self.ranks.len()
+    }
+
     /// The reachable blocks, in reverse post-order.
     #[inline]
     pub fn order(&self) -> &[Block] {

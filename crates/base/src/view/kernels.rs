@@ -23,6 +23,15 @@ impl ByteSet {
     pub const fn contains(&self, value: u8) -> bool {
         self.0[value as usize % 16] as u32 >> (value / 16) & 1 != 0
     }
+
+    /// Whether any byte of `column` is in the set. It makes no view, and stops early.
+    pub fn occurs_in(&self, column: &[u8]) -> bool {
+        column.chunks(8 * 64).any(|part| {
+            let mut words = [0; 8];
+            Kernels::best().select(part, self, &mut words);
+            words != [0; 8]
+        })
+    }
 }
 
 /// One version of every kernel. Only versions that this processor can run are ever handed out.

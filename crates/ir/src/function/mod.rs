@@ -277,6 +277,11 @@ impl Function {
         View::select(&self.opcodes, &class.0)
     }
 
+    /// Whether the view of `class` has any value.
+    pub fn has_any(&self, class: &OpcodeSet) -> bool {
+        class.0.occurs_in(&self.opcodes)
+    }
+
     /// Whether the instruction, or one that it uses, is new or different since the last [`Self::mark_unchanged`].
     #[inline]
     pub fn has_changed(&self, value: Value) -> bool {

@@ -1,0 +1,18 @@
+//! Facts about functions and modules, and the cache that keeps them while they hold.
+//!
+//! Internal to raddle: its interface may change in any release.
+
+#![forbid(unsafe_code)]
+
+mod cache;
+mod call_graph;
+mod frontiers;
+mod loops;
+mod uses;
+
+pub use cache::{Analysis, AnalysisId, AnalysisSet, Cache, Counts, check_dependencies};
+pub use call_graph::CallGraph;
+pub use frontiers::Frontiers;
+pub use loops::{Loop, Loops};
+pub use raddle_ir::cfg::{Cfg, Dominators};
+pub use uses::Uses;

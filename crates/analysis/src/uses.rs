@@ -1,0 +1,23 @@
+//! Def-use: a packed index from each value to the instructions that use it.
+
+use raddle_base::Groups;
+use raddle_ir::{Function, OpcodeSet, Value};
+
+/// The users of each value, as they were when this was built.
+#[derive(PartialEq, Eq, Debug)]
+pub struct Uses(Groups<Value, Value>);
+
+impl Uses {
+    pub(crate) fn new(function: &Function) -> Self {
+        let mut pairs = Vec::with_capacity(function.value_count() * 2);
+        for user in &function.view(&OpcodeSet::PLACED) {
+            pairs.extend(function.operands(user).map(|operand| (operand, user)));
+        }
+        Self(Groups::new(function.value_count(), &pairs))
+    }
+
+    /// The instructions that use `value`, once for each use, by rising number.
+    pub fn of(&self, value: Value) -> &[Value] {
+        &self.0[value]
+    }
+}

@@ -1,0 +1,37 @@
+//! Passes on the control-flow graph, and what they share.
+
+pub mod simplifycfg;
+
+use raddle_base::View;
+use raddle_ir::{Block, Function, Value, cfg};
+
+/// Where a terminator with these operands and targets goes, if it is a branch or a switch on a constant.
+pub fn taken_successor(
+    function: &Function,
+    mut operands: impl Iterator<Item = Value>,
+    targets: &[Block],
+) -> Option<Block> {
+    let condition = operands.next()?;
+    let bits = function.as_constant(condition)?;
+    let mut cases = operands.peekable();
+    let index = match cases.peek() {
+        None => usize::from(bits == 0 && targets.len() == 2),
+        Some(_) => cases.position(|case| case == condition).map_or(0, |case| case + 1),
+    };
+    targets.get(index).copied()
+}
+
+/// Removes the blocks that the entry does not reach, and gives the rest in reverse post-order.
+pub fn remove_unreachable(function: &mut Function) -> Vec<Block> {
+    let order = cfg::reverse_post_order(function);
+    let reachable = View::from_iter(order.iter().copied());
+    let mut bereft = View::default();
+    for block in Vec::from_iter(function.blocks().filter(|&block| !reachable.contains(block))) {
+        function.successors(block).iter().for_each(|&successor| _ = bereft.insert(successor));
+        function.clear_block(block);
+    }
+    for block in &bereft {
+        function.retain_predecessors(block, |predecessor| reachable.contains(predecessor));
+    }
+    order
+}

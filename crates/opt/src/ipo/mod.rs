@@ -1,0 +1,49 @@
+//! Passes across functions. Those on the symbol table alone are a few lines each, and stand here.
+
+mod clone;
+pub mod inline;
+
+use raddle_base::Result;
+use raddle_ir::{Linkage, Module};
+
+use crate::Target;
+
+pub fn verify(module: &mut Module, _: &dyn Target) -> Result<bool> {
+    raddle_ir::verify::module(module).map(|()| false)
+}
+
+pub fn legalize(module: &mut Module, target: &dyn Target) -> Result<bool> {
+    target.legalize(module).map(|()| true)
+}
+
+/// Takes the module for the whole program: nothing outside it refers to a definition, but to its entry points.
+pub fn internalize(module: &mut Module, _: &dyn Target) -> Result<bool> {
+    let mut changed = false;
+    for id in module.symbols.ids() {
+        let symbol = &module.symbols[id];
+        let set_by_host = symbol.variable().is_some_and(|variable| variable.externally_initialized);
+        let is_entry = symbol.is_kernel() || symbol.used || symbol.name == "main" || set_by_host;
+        if module.defines(id)
+            && !is_entry
+            && !matches!(symbol.linkage, Linkage::Internal | Linkage::AvailableExternally)
+        {
+            module.symbols[id].linkage = Linkage::Internal;
+            changed = true;
+        }
+    }
+    Ok(changed)
+}
+
+/// Removes the symbols that no kernel, no exported definition and nothing marked used refers to.
+pub fn globaldce(module: &mut Module, _: &dyn Target) -> Result<bool> {
+    let is_root = |&id: &_| {
+        let symbol = &module.symbols[id];
+        symbol.used || (module.defines(id) && (symbol.is_kernel() || !symbol.linkage.is_discardable()))
+    };
+    let needed = module.reachable_from(module.symbols.ids().filter(is_root));
+    let changed = needed.count() < module.symbols.len();
+    if changed {
+        module.retain(&needed);
+    }
+    Ok(changed)
+}

@@ -1,0 +1,22 @@
+//! The optimizer: a table of passes, pipelines in text, and the manager that runs them.
+//!
+//! Internal to raddle: its interface may change in any release.
+
+#![forbid(unsafe_code)]
+
+mod control;
+mod gpu;
+mod ipo;
+mod loops;
+mod manager;
+mod memory;
+mod scalar;
+mod table;
+mod target;
+
+pub use manager::pass::{Level, Pass, PassOption};
+pub use manager::pipeline::Pipeline;
+pub use manager::report::{PassStats, Remark, Report, Span};
+pub use manager::{Switches, run};
+pub use table::{PASSES, find_pass};
+pub use target::Target;

@@ -1,0 +1,212 @@
+//! What a pass is, and what it is given.
+
+use raddle_analysis::{Analysis, AnalysisId, AnalysisSet, Cache, Loop};
+use raddle_base::{Result, Table};
+use raddle_ir::{Function, Module, OpcodeSet, Origin, Symbol, SymbolId, Symbols};
+
+use super::report::Remark;
+use crate::Target;
+
+/// What a pass is run on. Each level but the last nests within those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum Level {
+    /// The whole module.
+    Module,
+    /// Each function of a call-graph component, once its callees are finished.
+    Component,
+    /// Each function.
+    Function,
+    /// Each loop, inner ones first.
+    Loop,
+    /// The whole module, on its way into the back end.
+    BackEnd,
+}
+
+impl Level {
+    /// Its name in a pipeline.
+    pub fn name(self) -> &'static str {
+        ["module", "cgscc", "function", "loop", "backend"][self as usize]
+    }
+}
+
+/// A pass's entry point. It says whether it changed anything, and leaves no unreachable block behind.
+#[derive(Clone, Copy)]
+pub(crate) enum Run {
+    Module(fn(&mut Module, &dyn Target) -> Result<bool>),
+    Component(fn(&mut Function, &Callees, &mut Context) -> Result<bool>),
+    Function(fn(&mut Function, &mut Context) -> Result<bool>),
+    /// It must preserve the loops.
+    Loop(fn(&mut Function, Loop, &mut Context) -> Result<bool>),
+    BackEnd(fn(&mut Module, &dyn Target) -> Result<bool>),
+}
+
+/// The view that a pass works on. Where it is empty, the pass is not run.
+#[derive(Clone, Copy)]
+pub(crate) struct WorksOn {
+    name: &'static str,
+    pub opcodes: OpcodeSet,
+}
+
+impl WorksOn {
+    pub const fn new(name: &'static str, opcodes: OpcodeSet) -> Self {
+        Self { name, opcodes }
+    }
+}
+
+/// A number that a pipeline may set: `name<option=value>`.
+pub struct PassOption {
+    /// Its name.
+    pub name: &'static str,
+    /// Its value if the pipeline sets none.
+    pub default: u32,
+    /// What it means.
+    pub summary: &'static str,
+}
+
+impl PassOption {
+    pub(crate) const fn new(name: &'static str, default: u32, summary: &'static str) -> Self {
+        Self { name, default, summary }
+    }
+}
+
+/// A row of the pass table.
+pub struct Pass {
+    /// Its own name.
+    pub name: &'static str,
+    /// The other capabilities that it delivers, by LLVM's names.
+    pub delivers: &'static [&'static str],
+    /// What it does, in one line.
+    pub summary: &'static str,
+    /// The analyses that it may ask for.
+    pub requires: AnalysisSet,
+    /// The analyses that still hold after it changed something.
+    pub preserves: AnalysisSet,
+    /// Its options.
+    pub options: &'static [PassOption],
+    /// Whether it runs at `-O0` too, and cannot be switched off.
+    pub mandatory: bool,
+    pub(crate) works_on: Option<WorksOn>,
+    pub(crate) run: Run,
+}
+
+impl Pass {
+    pub(crate) const fn new(name: &'static str, summary: &'static str, run: Run) -> Self {
+        let none = AnalysisSet::NONE;
+        Self {
+            name,
+            delivers: &[],
+            summary,
+            requires: none,
+            preserves: none,
+            options: &[],
+            mandatory: false,
+            works_on: None,
+            run,
+        }
+    }
+
+    pub(crate) const fn delivers(self, delivers: &'static [&'static str]) -> Self {
+        Self { delivers, ..self }
+    }
+
+    pub(crate) const fn requires(self, analyses: &[AnalysisId]) -> Self {
+        Self { requires: AnalysisSet::of(analyses), ..self }
+    }
+
+    pub(crate) const fn preserves(self, preserves: AnalysisSet) -> Self {
+        Self { preserves, ..self }
+    }
+
+    pub(crate) const fn options(self, options: &'static [PassOption]) -> Self {
+        Self { options, ..self }
+    }
+
+    pub(crate) const fn mandatory(self) -> Self {
+        Self { mandatory: true, ..self }
+    }
+
+    pub(crate) const fn works_on(self, view: WorksOn) -> Self {
+        Self { works_on: Some(view), ..self }
+    }
+
+    /// Every name that it answers to, its own first.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        [self.name].into_iter().chain(self.delivers.iter().copied())
+    }
+
+    /// What it is run on.
+    pub fn level(&self) -> Level {
+        match self.run {
+            Run::Module(_) => Level::Module,
+            Run::Component(_) => Level::Component,
+            Run::Function(_) => Level::Function,
+            Run::Loop(_) => Level::Loop,
+            Run::BackEnd(_) => Level::BackEnd,
+        }
+    }
+
+    /// The name of the view that it works on, unless it looks at everything.
+    pub fn view(&self) -> Option<&'static str> {
+        self.works_on.map(|view| view.name)
+    }
+}
+
+impl PartialEq for Pass {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl std::fmt::Debug for Pass {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// What a component's pass may see of other functions.
+pub(crate) struct Callees<'a> {
+    /// The bodies of earlier waves are finished. Those of this wave, the function's own among them, are absent.
+    pub bodies: &'a Table<SymbolId, Option<Function>>,
+    /// For each function, how many others referred to it at the start.
+    pub callers: &'a Table<SymbolId, u32>,
+}
+
+/// What a pass on one function is given.
+pub(crate) struct Context<'a> {
+    pub target: &'a dyn Target,
+    pub symbols: &'a Symbols,
+    /// The function's own symbol.
+    pub symbol: &'a Symbol,
+    /// The module's own values for `__nvvm_reflect`.
+    pub reflect: &'a [(String, u32)],
+    pub(super) pass: &'static Pass,
+    pub(super) options: &'a [u32],
+    pub(super) cache: &'a mut Cache,
+    pub(super) remarks: Option<&'a mut Vec<Remark>>,
+}
+
+impl Context<'_> {
+    /// An analysis that the pass's row requires.
+    pub fn analysis<A: Analysis>(&mut self, function: &Function) -> std::rc::Rc<A> {
+        debug_assert!(self.pass.requires.contains(A::ID), "{} does not require {}", self.pass.name, A::ID.name());
+        self.cache.get(function)
+    }
+
+    /// The value of one of the pass's options.
+    pub fn option(&self, name: &str) -> u32 {
+        self.options[self.pass.options.iter().position(|option| option.name == name).expect("an option of this pass")]
+    }
+
+    /// Tells the user of a decision, if they asked.
+    pub fn remark(&mut self, function: &Function, origin: Origin, message: impl FnOnce() -> String) {
+        if let Some(remarks) = &mut self.remarks {
+            remarks.push(Remark {
+                pass: self.pass.name,
+                function: self.symbol.name.clone(),
+                position: origin.position.or(self.symbol.position),
+                location: function.locations.get(origin.location).cloned(),
+                message: message(),
+            });
+        }
+    }
+}

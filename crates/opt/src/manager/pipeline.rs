@@ -1,0 +1,258 @@
+//! Pipelines, and their text.
+//!
+//! ```text
+//! steps   = step { "," step }
+//! step    = name [ "<" option { ";" option } ">" ] [ "(" steps ")" ]
+//! option  = name "=" number
+//! ```
+//!
+//! A name is a pass, a level (`module`, `cgscc`, `function`, `loop`), `fixpoint` or `default<O0>` to `default<O3>`.
+//! Steps that are too deep for where they stand are wrapped in the levels that they need.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use super::pass::{Level, Pass, PassOption};
+use crate::table::{DEFAULT_PIPELINES, PASSES, find_pass};
+
+const MAX_NESTING: usize = 32;
+const FIXPOINT_OPTIONS: &[PassOption] = &[PassOption::new("max", 4, "the most rounds")];
+
+/// What to run, and in what order.
+#[derive(Clone, Debug)]
+pub struct Pipeline(pub(super) Vec<Step>);
+
+#[derive(Clone, Debug)]
+pub(super) enum Step {
+    /// A pass, and a value for each of its options.
+    Pass(&'static Pass, Vec<u32>),
+    /// The steps, on each unit of this level.
+    Each(Level, Vec<Step>),
+    /// The steps, until none changes anything or for so many rounds.
+    Fixpoint(u32, Vec<Step>),
+}
+
+impl Pipeline {
+    /// Reads a pipeline. An error says what is wrong, and at which column.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut parser = Parser { text, rest: text };
+        let steps = if text.trim().is_empty() { Vec::new() } else { parser.steps(Level::Module, 0)? };
+        if parser.rest.trim().is_empty() {
+            Ok(Self(nest(steps, Level::Module)))
+        } else {
+            Err(parser.error("expected `,`"))
+        }
+    }
+
+    /// The pipeline of `-O0` to `-O3`.
+    pub fn for_level(level: usize) -> &'static Self {
+        static PARSED: [OnceLock<Pipeline>; 4] = [const { OnceLock::new() }; 4];
+        PARSED[level]
+            .get_or_init(|| Self::parse(DEFAULT_PIPELINES[level]).expect("the default pipelines are well formed"))
+    }
+}
+
+impl Step {
+    /// The outermost level that the step needs to stand at.
+    fn level(&self) -> Level {
+        match self {
+            Self::Pass(pass, _) if pass.level() == Level::BackEnd => Level::Module,
+            Self::Pass(pass, _) => pass.level(),
+            Self::Each(level, _) => *level,
+            Self::Fixpoint(_, steps) => steps.iter().map(Self::level).min().unwrap_or(Level::Loop),
+        }
+    }
+}
+
+/// Wraps each run of steps that are deeper than `level` in one step of the level that its first needs.
+fn nest(steps: Vec<Step>, level: Level) -> Vec<Step> {
+    let mut nested = Vec::new();
+    let mut steps = steps.into_iter().peekable();
+    while let Some(step) = steps.next() {
+        // Loops are reached through their function.
+        let inner = if level < Level::Function { step.level().min(Level::Function) } else { step.level() };
+        match step {
+            Step::Each(each, body) if each == level => nested.extend(nest(body, level)),
+            Step::Fixpoint(max, body) if inner == level => nested.push(Step::Fixpoint(max, nest(body, level))),
+            step if inner == level => nested.push(step),
+            step => {
+                let run = [step].into_iter().chain(std::iter::from_fn(|| steps.next_if(|next| next.level() >= inner)));
+                nested.push(Step::Each(inner, nest(run.collect(), inner)));
+            }
+        }
+    }
+    nested
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    rest: &'a str,
+}
+
+impl<'a> Parser<'a> {
+    fn steps(&mut self, within: Level, depth: usize) -> Result<Vec<Step>, String> {
+        if depth > MAX_NESTING {
+            return Err(self.error(format!("a pipeline may nest only {MAX_NESTING} deep")));
+        }
+        let mut steps = Vec::new();
+        loop {
+            let start = Parser { rest: self.rest.trim_start(), ..*self };
+            let step = self.step(within, depth)?;
+            if step.level() < within {
+                return Err(start.error(format!(
+                    "a {} step cannot stand within `{}(...)`",
+                    step.level().name(),
+                    within.name()
+                )));
+            }
+            steps.push(step);
+            if !self.eat(',') {
+                return Ok(steps);
+            }
+        }
+    }
+
+    fn step(&mut self, within: Level, depth: usize) -> Result<Step, String> {
+        let start = Parser { rest: self.rest.trim_start(), ..*self };
+        let name = self.word("the name of a pass")?;
+        let levels = [Level::Module, Level::Component, Level::Function, Level::Loop];
+        if let Some(level) = levels.into_iter().find(|level| level.name() == name) {
+            Ok(Step::Each(level, self.body(level, depth)?))
+        } else if name == "fixpoint" {
+            Ok(Step::Fixpoint(self.options(name, FIXPOINT_OPTIONS)?[0], self.body(within, depth)?))
+        } else if name == "default" {
+            self.expect('<')?;
+            let word = self.word("`O0` to `O3`")?;
+            let level = ["O0", "O1", "O2", "O3"].iter().position(|level| *level == word);
+            let level = level.ok_or_else(|| start.error("expected `default<O0>` to `default<O3>`"))?;
+            self.expect('>')?;
+            Ok(Step::Each(Level::Module, Pipeline::for_level(level).0.clone()))
+        } else {
+            let pass = find_pass(name).ok_or_else(|| start.error(unknown_pass(name)))?;
+            Ok(Step::Pass(pass, self.options(name, pass.options)?))
+        }
+    }
+
+    fn body(&mut self, within: Level, depth: usize) -> Result<Vec<Step>, String> {
+        self.expect('(')?;
+        let steps = self.steps(within, depth + 1)?;
+        self.expect(')').map(|()| steps)
+    }
+
+    fn options(&mut self, owner: &str, known: &[PassOption]) -> Result<Vec<u32>, String> {
+        let mut values = Vec::from_iter(known.iter().map(|option| option.default));
+        let mut more = self.eat('<');
+        while more {
+            let start = Parser { ..*self };
+            let name = self.word("the name of an option")?;
+            let index = known.iter().position(|option| option.name == name).ok_or_else(|| {
+                let names = Vec::from_iter(known.iter().map(|option| format!("`{}`", option.name)));
+                let offer = if known.is_empty() { "none".into() } else { names.join(", ") };
+                start.error(format!("`{owner}` has no option `{name}`; it has {offer}"))
+            })?;
+            self.expect('=')?;
+            let start = Parser { ..*self };
+            values[index] = self.word("a number")?.parse().map_err(|_| start.error("expected a number below 2^32"))?;
+            more = self.eat(';') || self.eat(',');
+            if !more {
+                self.expect('>')?;
+            }
+        }
+        Ok(values)
+    }
+
+    fn word(&mut self, what: &str) -> Result<&'a str, String> {
+        self.rest = self.rest.trim_start();
+        let end = self.rest.find(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).unwrap_or(self.rest.len());
+        if end == 0 {
+            return Err(self.error(format!("expected {what}")));
+        }
+        let word;
+        (word, self.rest) = self.rest.split_at(end);
+        Ok(word)
+    }
+
+    fn eat(&mut self, mark: char) -> bool {
+        self.rest = self.rest.trim_start();
+        self.rest.strip_prefix(mark).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn expect(&mut self, mark: char) -> Result<(), String> {
+        if self.eat(mark) { Ok(()) } else { Err(self.error(format!("expected `{mark}`"))) }
+    }
+
+    fn error(&self, message: impl fmt::Display) -> String {
+        let column = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
+        format!("at column {column} of the pipeline: {message}")
+    }
+}
+
+/// The message for a name that is no pass, with the nearest that is one.
+pub(crate) fn unknown_pass(name: &str) -> String {
+    let similarity = |known: &&str| (strsim::jaro_winkler(name, known) * 100.0) as u32;
+    match PASSES.iter().flat_map(Pass::names).max_by_key(similarity).filter(|known| similarity(known) >= 85) {
+        Some(known) => format!("there is no pass `{name}`; did you mean `{known}`?"),
+        None => format!("there is no pass `{name}`; `raddle passes` lists them"),
+    }
+}
+
+impl fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&spell(&self.0))
+    }
+}
+
+fn spell(steps: &[Step]) -> String {
+    let texts = steps.iter().map(|step| match step {
+        Step::Pass(pass, values) => {
+            let set = pass.options.iter().zip(values).filter(|(option, value)| option.default != **value);
+            let options = Vec::from_iter(set.map(|(option, value)| format!("{}={value}", option.name))).join(";");
+            if options.is_empty() { pass.name.into() } else { format!("{}<{options}>", pass.name) }
+        }
+        Step::Each(level, body) => format!("{}({})", level.name(), spell(body)),
+        Step::Fixpoint(max, body) => format!("fixpoint<max={max}>({})", spell(body)),
+    });
+    Vec::from_iter(texts).join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spelled(text: &str) -> String {
+        Pipeline::parse(text).map_or_else(|message| message, |pipeline| pipeline.to_string())
+    }
+
+    #[test]
+    fn steps_are_wrapped_in_the_levels_that_they_need() {
+        assert_eq!(spelled("mem2reg, licm, adce, globaldce"), "function(sroa,loop(licm),adce),globaldce");
+        assert_eq!(
+            spelled("inline,function(sroa,fixpoint<max=4>(instcombine,sccp),loop(licm))"),
+            "cgscc(inline,function(sroa,fixpoint<max=4>(instcombine,sccp),loop(licm)))"
+        );
+        assert_eq!(spelled("sroa<max-size=8>,inline"), "function(sroa<max-size=8>),cgscc(inline)");
+        assert_eq!(spelled("fixpoint(inline,globaldce)"), "fixpoint<max=4>(cgscc(inline),globaldce)");
+        assert_eq!(spelled(""), "");
+    }
+
+    #[test]
+    fn the_default_pipelines_read_back_as_themselves() {
+        for (level, text) in DEFAULT_PIPELINES.iter().enumerate() {
+            assert_eq!(&spelled(&format!("default<O{level}>")), text);
+            for pass in PASSES.iter().filter(|pass| pass.mandatory && pass.level() != Level::BackEnd) {
+                assert!(text.contains(pass.name), "-O{level} lacks the mandatory {}", pass.name);
+            }
+        }
+    }
+
+    #[test]
+    fn mistakes_are_named_with_their_column() {
+        let at = |column, message| format!("at column {column} of the pipeline: {message}");
+        assert_eq!(spelled("sroa,instcombin"), at(6, "there is no pass `instcombin`; did you mean `instcombine`?"));
+        assert_eq!(spelled("function(inline)"), at(10, "a cgscc step cannot stand within `function(...)`"));
+        assert_eq!(spelled("sroa<size=1>"), at(6, "`sroa` has no option `size`; it has `max-size`"));
+        assert_eq!(spelled("function(sroa"), at(14, "expected `)`"));
+        assert_eq!(spelled("sroa,"), at(6, "expected the name of a pass"));
+        assert!(spelled(&"function(".repeat(10_000)).ends_with("may nest only 32 deep"));
+    }
+}

@@ -1,0 +1,101 @@
+//! What the manager tells of a run. It only collects: the caller decides what to print.
+
+use std::time::{Duration, Instant};
+
+use raddle_analysis::{AnalysisId, Counts};
+use raddle_base::Position;
+use raddle_ir::Location;
+
+/// Whatever the [`Switches`](crate::Switches) asked for. All but the times is the same on any number of threads.
+#[derive(Default, Debug)]
+pub struct Report {
+    /// The IR that was printed after passes, and the lines of a bisection.
+    pub dump: String,
+    /// Decisions of passes.
+    pub remarks: Vec<Remark>,
+    /// Each run of a pass.
+    pub spans: Vec<Span>,
+    /// For each of [`AnalysisId::ALL`], its cache hits and misses.
+    pub analyses: [Counts; AnalysisId::ALL.len()],
+}
+
+/// A decision that a pass explains.
+#[derive(Debug)]
+pub struct Remark {
+    /// The pass.
+    pub pass: &'static str,
+    /// The function that it is about.
+    pub function: String,
+    /// Where in the input.
+    pub position: Position,
+    /// Where in the user's source, if the input says.
+    pub location: Option<Location>,
+    /// What was decided, and why.
+    pub message: String,
+}
+
+/// One run of a pass, or of another stage of the compiler.
+#[derive(Debug)]
+pub struct Span {
+    /// The pass or the stage.
+    pub name: &'static str,
+    /// The function, or nothing for the whole module.
+    pub function: String,
+    /// When it began.
+    pub start: Instant,
+    /// How long it took.
+    pub duration: Duration,
+    /// The thread that ran it.
+    pub thread: std::thread::ThreadId,
+    /// Whether it changed anything.
+    pub changed: bool,
+}
+
+impl Span {
+    /// A span of this thread that ends now.
+    pub fn since(start: Instant, name: &'static str, function: &str, changed: bool) -> Self {
+        let (duration, thread) = (start.elapsed(), std::thread::current().id());
+        Self { name, function: function.to_owned(), start, duration, thread, changed }
+    }
+}
+
+/// The sum of one pass's spans.
+#[derive(Default, Debug)]
+pub struct PassStats {
+    /// The pass.
+    pub name: &'static str,
+    /// How often it ran.
+    pub runs: u64,
+    /// How many of those runs changed something.
+    pub changes: u64,
+    /// Their time, over all threads.
+    pub time: Duration,
+}
+
+impl Report {
+    /// Appends the report of later work.
+    pub fn append(&mut self, later: Self) {
+        self.dump += &later.dump;
+        self.remarks.extend(later.remarks);
+        self.spans.extend(later.spans);
+        for (total, counts) in self.analyses.iter_mut().zip(later.analyses) {
+            total.hits += counts.hits;
+            total.misses += counts.misses;
+        }
+    }
+
+    /// The spans summed by name, in the order of their first runs.
+    pub fn stats(&self) -> Vec<PassStats> {
+        let mut all: Vec<PassStats> = Vec::new();
+        for span in &self.spans {
+            let index = all.iter().position(|stats| stats.name == span.name).unwrap_or_else(|| {
+                all.push(PassStats { name: span.name, ..PassStats::default() });
+                all.len() - 1
+            });
+            all[index].runs += 1;
+            all[index].changes += u64::from(span.changed);
+            all[index].time += span.duration;
+        }
+        all
+    }
+}

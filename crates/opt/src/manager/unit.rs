@@ -1,0 +1,125 @@
+//! One function's way through its part of a pipeline.
+
+use std::time::Instant;
+
+use raddle_analysis::{Cache, Loop, Loops};
+use raddle_base::{Result, bail};
+use raddle_ir::{Function, Module, SymbolId, print, verify};
+
+use super::pass::{Callees, Context, Level, Pass, Run};
+use super::pipeline::Step;
+use super::report::{Report, Span};
+use super::{Manager, blame, repeat};
+
+pub(super) struct Unit<'a> {
+    manager: &'a Manager<'a>,
+    module: &'a Module,
+    id: SymbolId,
+    callees: Option<&'a Callees<'a>>,
+    cache: Cache,
+    report: Report,
+    /// The passes, with their options, that found nothing to do in the function as it is now.
+    idle: Vec<(&'static Pass, &'a [u32])>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(manager: &'a Manager, module: &'a Module, id: SymbolId, callees: Option<&'a Callees>) -> Self {
+        Self { manager, module, id, callees, cache: Cache::default(), report: Report::default(), idle: Vec::new() }
+    }
+
+    /// Runs the steps, and says whether they changed the function. It is left compact, and so cheap to inline.
+    pub fn run(mut self, function: &mut Function, steps: &'a [Step]) -> (Result<bool>, Report) {
+        let symbol = &self.module.symbols[self.id];
+        let changed = self.steps(function, steps, None);
+        if changed == Ok(true) {
+            function.compact();
+        }
+        self.report.analyses = self.cache.counts;
+        (changed.map_err(|error| error.or_at(symbol.position).in_function(&symbol.name)), self.report)
+    }
+
+    fn steps(&mut self, function: &mut Function, steps: &'a [Step], within: Option<Loop>) -> Result<bool> {
+        let mut changed = false;
+        for step in steps {
+            changed |= match step {
+                Step::Pass(pass, options) => self.pass(function, pass, options, within)?,
+                Step::Fixpoint(max, body) => repeat(*max, || self.steps(function, body, within))?,
+                Step::Each(Level::Loop, body) => {
+                    let mut loops = self.cache.get::<Loops>(function).inner_first();
+                    loops.try_fold(false, |any, this| Result::Ok(any | self.steps(function, body, Some(this))?))?
+                }
+                Step::Each(_, body) => self.steps(function, body, None)?,
+            };
+        }
+        Ok(changed)
+    }
+
+    fn pass(
+        &mut self,
+        function: &mut Function,
+        pass: &'static Pass,
+        options: &'a [u32],
+        within: Option<Loop>,
+    ) -> Result<bool> {
+        let (manager, symbols) = (self.manager, &self.module.symbols);
+        let name = &symbols[self.id].name;
+        let has_work =
+            !self.idle.contains(&(pass, options)) && pass.works_on.is_none_or(|view| function.has_any(&view.opcodes));
+        let mut changed = false;
+        if has_work && manager.admits(pass, name, &mut self.report) {
+            let start = manager.switches.timing.then(Instant::now);
+            changed = self.invoke(function, pass, options, within)?;
+            if changed {
+                self.cache.invalidate(pass.preserves);
+                self.idle.clear();
+            } else if within.is_none() {
+                self.idle.push((pass, options));
+            }
+            self.report.spans.extend(start.map(|start| Span::since(start, pass.name, name, changed)));
+            if manager.switches.verify_each {
+                self.check(function).map_err(|error| blame(pass, &error))?;
+            }
+        }
+        if manager.prints(pass, changed) {
+            let text = print::function(symbols, self.id, function);
+            self.report.dump += &format!("; *** after {} on {} ***\n{text}\n", pass.name, name.escape_debug());
+        }
+        Ok(changed)
+    }
+
+    fn invoke(
+        &mut self,
+        function: &mut Function,
+        pass: &'static Pass,
+        options: &[u32],
+        within: Option<Loop>,
+    ) -> Result<bool> {
+        let mut context = Context {
+            target: self.manager.target,
+            symbols: &self.module.symbols,
+            symbol: &self.module.symbols[self.id],
+            reflect: &self.module.reflect,
+            pass,
+            options,
+            cache: &mut self.cache,
+            remarks: self.manager.switches.remarks.then_some(&mut self.report.remarks),
+        };
+        match (pass.run, self.callees, within) {
+            (Run::Component(run), Some(callees), _) => run(function, callees, &mut context),
+            (Run::Function(run), ..) => run(function, &mut context),
+            (Run::Loop(run), _, Some(this)) => run(function, this, &mut context),
+            _ => unreachable!("{pass:?} is nested at the wrong level"),
+        }
+    }
+
+    fn check(&self, function: &Function) -> Result<()> {
+        verify::function(function)?;
+        if function.blocks().count() != raddle_ir::cfg::reverse_post_order(function).len() {
+            bail!(function.origin.position, "an unreachable block is left");
+        }
+        match self.cache.find_stale(function) {
+            Some(analysis) => bail!(function.origin.position, "the cached `{}` no longer holds", analysis.name()),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Passes on stack slots and memory.
+
+pub mod sroa;

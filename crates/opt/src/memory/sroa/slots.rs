@@ -1,0 +1,155 @@
+//! Finds the slots that qualify, and every access to them.
+//!
+//! The slots are laid end to end in one range of bytes, so that later steps need not tell them apart.
+
+use raddle_analysis::Dominators;
+use raddle_base::Table;
+use raddle_ir::{Block, Function, Opcode, OpcodeSet, Value};
+
+/// An instruction that reads or writes `size` bytes of qualifying slots. A copy may do both.
+#[derive(Clone, Copy)]
+pub struct Touch {
+    pub value: Value,
+    pub block: Block,
+    pub size: u32,
+    /// The first byte that it reads, in the common range.
+    pub reads: Option<u32>,
+    /// The first byte that it writes.
+    pub writes: Option<u32>,
+}
+
+pub struct Survey {
+    /// In the order of the dominator tree, and within a block in the order in which they stand.
+    pub touches: Vec<Touch>,
+    /// The slots that qualify, and the pointers into them.
+    pub pointers: Vec<Value>,
+    /// The length of the common range.
+    pub bytes: u32,
+    /// Whether the address of a slot that does not qualify is stored in one that does.
+    pub frees_more: bool,
+}
+
+struct Slot {
+    start: u32,
+    size: u32,
+    qualifies: bool,
+}
+
+/// A pointer into a slot.
+#[derive(Clone, Copy)]
+struct Place {
+    slot: u32,
+    offset: i32,
+}
+
+/// The place of all other values. Slot 0 is a dummy that never qualifies.
+const ELSEWHERE: Place = Place { slot: 0, offset: 0 };
+
+/// Looks at every use of the slots of up to `max_size` bytes. Gives nothing if none qualifies.
+pub fn survey(function: &Function, dominators: &Dominators, max_size: u32) -> Option<Survey> {
+    let mut surveyor = Surveyor {
+        function,
+        slots: vec![Slot { start: 0, size: 0, qualifies: false }],
+        places: Table::filled(function.value_count(), ELSEWHERE),
+        pointers: Vec::new(),
+        accesses: Vec::new(),
+        kept_in: Vec::new(),
+    };
+    let mut bytes = 0;
+    for value in &function.view(&const { OpcodeSet::of(&[Opcode::Alloca]) }) {
+        let size = function.slot_layout(value).size;
+        if size <= max_size.into() && size + u64::from(bytes) < i32::MAX as u64 {
+            surveyor.derive(value, Place { slot: surveyor.slots.len() as u32, offset: 0 });
+            surveyor.slots.push(Slot { start: bytes, size: size as u32, qualifies: true });
+            bytes += size as u32;
+        }
+    }
+    for &block in dominators.preorder() {
+        function.insts(block).for_each(|value| surveyor.visit(value, block));
+    }
+    // A phi may use a pointer that is defined further on.
+    function.view(&const { OpcodeSet::of(&[Opcode::Phi]) }).iter().for_each(|phi| surveyor.escape_operands(phi));
+
+    let Surveyor { slots, places, mut pointers, accesses, kept_in, .. } = surveyor;
+    let start = |place: Place| {
+        Some(&slots[place.slot as usize])
+            .filter(|slot| slot.qualifies)
+            .map(|slot| slot.start.wrapping_add_signed(place.offset))
+    };
+    pointers.retain(|&pointer| start(places[pointer]).is_some());
+    let touches =
+        accesses.into_iter().map(|(touch, [from, to])| Touch { reads: start(from), writes: start(to), ..touch });
+    let touches = touches.filter(|touch| touch.reads.or(touch.writes).is_some()).collect();
+    let frees_more = kept_in.into_iter().any(|place| start(place).is_some());
+    (!pointers.is_empty()).then_some(Survey { touches, pointers, bytes, frees_more })
+}
+
+struct Surveyor<'f> {
+    function: &'f Function,
+    slots: Vec<Slot>,
+    places: Table<Value, Place>,
+    pointers: Vec<Value>,
+    /// Each with the place that it reads and the place that it writes.
+    accesses: Vec<(Touch, [Place; 2])>,
+    /// The places that the address of some slot is stored to.
+    kept_in: Vec<Place>,
+}
+
+impl Surveyor<'_> {
+    #[inline]
+    fn visit(&mut self, value: Value, block: Block) {
+        let function = self.function;
+        let inst = function.inst(value);
+        let place = |index| self.places[function.operand(value, index)];
+        // The lanes of a vector become pieces of their own, so each must be whole bytes.
+        let size_of =
+            |ty: raddle_ir::Type| (!ty.is_vector() || ty.element().bits().is_multiple_of(8)).then(|| ty.store_size());
+        let length = || function.as_constant(function.operand(value, 2)).and_then(|length| length.try_into().ok());
+        let (size, places) = match inst.opcode {
+            Opcode::Load => (size_of(inst.ty), [place(0), ELSEWHERE]),
+            Opcode::Store => {
+                let (to, stored) = (place(0), place(1));
+                if stored.slot != ELSEWHERE.slot {
+                    self.slots[stored.slot as usize].qualifies = false;
+                    self.kept_in.push(to);
+                }
+                (size_of(function.ty(inst.args[1])), [ELSEWHERE, to])
+            }
+            Opcode::MemCpy | Opcode::MemMove => (length(), [place(1), place(0)]),
+            Opcode::MemSet => (length(), [ELSEWHERE, place(0)]),
+            Opcode::AddrSpaceCast => return self.derive(value, place(0)),
+            Opcode::PtrAdd => {
+                let (base, step) = (place(0), function.as_signed(inst.args[1]));
+                return match step.and_then(|step| base.offset.checked_add(step.try_into().ok()?)) {
+                    Some(offset) => self.derive(value, Place { offset, ..base }),
+                    None => self.escape_operands(value),
+                };
+            }
+            _ => return self.escape_operands(value),
+        };
+        if places.iter().all(|place| place.slot == ELSEWHERE.slot) {
+            return;
+        }
+        for place in places {
+            let slot = &mut self.slots[place.slot as usize];
+            let end = size.zip(u32::try_from(place.offset).ok()).and_then(|(size, offset)| size.checked_add(offset));
+            slot.qualifies &= inst.access().is_plain() && end.is_some_and(|end| end <= slot.size);
+        }
+        self.accesses.push((Touch { value, block, size: size.unwrap_or(0), reads: None, writes: None }, places));
+    }
+
+    #[inline]
+    fn derive(&mut self, pointer: Value, place: Place) {
+        if place.slot != ELSEWHERE.slot {
+            self.places[pointer] = place;
+            self.pointers.push(pointer);
+        }
+    }
+
+    #[inline]
+    fn escape_operands(&mut self, user: Value) {
+        for operand in self.function.operands(user) {
+            self.slots[self.places[operand].slot as usize].qualifies = false;
+        }
+    }
+}

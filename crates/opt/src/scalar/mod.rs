@@ -1,0 +1,7 @@
+//! Passes on values.
+
+pub mod adce;
+pub mod early_cse;
+pub mod instcombine;
+mod phis;
+pub mod sccp;

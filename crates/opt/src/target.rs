@@ -1,0 +1,22 @@
+//! All that the optimizer may ask about the machine.
+
+use raddle_base::Result;
+use raddle_ir::{Module, Type};
+
+/// A machine and the user's options for it.
+pub trait Target: Sync {
+    /// Whether it is a GPU, with kernels and address spaces.
+    fn is_gpu(&self) -> bool;
+
+    /// The value of `__nvvm_reflect(name)`, if the target has one.
+    fn reflect(&self, name: &str) -> Option<u32>;
+
+    /// Whether a product and a sum of this type may and should become one fused operation.
+    fn fuses(&self, ty: Type) -> bool;
+
+    /// The size, in values, up to which a callee is worth inlining.
+    fn inline_threshold(&self) -> u32;
+
+    /// Rewrites what the machine lacks in terms of what it has.
+    fn legalize(&self, module: &mut Module) -> Result<()>;
+}
