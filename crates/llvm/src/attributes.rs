@@ -1,0 +1,169 @@
+//! The attributes that matter to us, and the signatures and effects that follow from them.
+
+use raddle_base::Result;
+use raddle_ir::{Aggregate, Effects, Inlining, Layout, Param, ParamFlags, Passing, Signature};
+
+use crate::limits;
+use crate::types::{Ty, Types};
+
+raddle_base::flags! {
+    /// Attributes that have no argument.
+    pub struct Marks: u16 {
+        SIGN_EXTEND = 1;
+        ZERO_EXTEND = 1 << 1;
+        NO_ALIAS = 1 << 2;
+        STRUCT_RETURN = 1 << 3;
+        GRID_CONSTANT = 1 << 4;
+        BY_VALUE = 1 << 5;
+        NO_READ = 1 << 6;
+        NO_WRITE = 1 << 7;
+        CONVERGENT = 1 << 8;
+        WILL_RETURN = 1 << 9;
+        INLINE_HINT = 1 << 10;
+        ALWAYS_INLINE = 1 << 11;
+        NO_INLINE = 1 << 12;
+    }
+}
+
+/// The attributes of a function, a call, a parameter or a result.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub struct Attributes {
+    pub marks: Marks,
+    /// `align`, or zero.
+    pub align: u32,
+    /// `alignstack`, or zero: the alignment of an aggregate as it is passed.
+    pub stack_align: u32,
+    /// The type that `byval` copies.
+    pub copied: Option<Ty>,
+}
+
+/// A string attribute of NVVM's, less the `nvvm.` that its key starts with.
+pub type Setting = (String, String);
+
+/// What kind of code attributes describe. Each kind has its own default.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Code {
+    /// It may loop forever, or hide a warp operation, unless it says otherwise.
+    Function,
+    /// An intrinsic or inline assembly: if it writes nothing, it returns.
+    Primitive,
+}
+
+impl Attributes {
+    /// What holds if both do.
+    #[inline]
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            marks: self.marks | other.marks,
+            align: self.align.max(other.align),
+            stack_align: self.stack_align.max(other.stack_align),
+            copied: self.copied.or(other.copied),
+        }
+    }
+
+    /// Notes a string attribute. `settings` gets those that describe a kernel.
+    pub fn note_string(&mut self, key: &[u8], value: &[u8], settings: &mut Vec<Setting>) {
+        match key.strip_prefix(b"nvvm.") {
+            Some(b"grid_constant") => self.marks |= Marks::GRID_CONSTANT,
+            Some(key) => settings.push((String::from_utf8_lossy(key).into(), String::from_utf8_lossy(value).into())),
+            None => {}
+        }
+    }
+
+    /// Whether these attributes of an argument leave it to travel as its declared parameter does.
+    #[inline]
+    pub fn passes_like(self, declared: Self) -> bool {
+        declared.marks.contains(self.marks & (Marks::SIGN_EXTEND | Marks::ZERO_EXTEND | Marks::BY_VALUE))
+            && self.stack_align <= declared.stack_align
+    }
+
+    #[inline]
+    pub fn effects(self, code: Code) -> Effects {
+        let has = |marks| self.marks.contains(marks);
+        if !has(Marks::NO_WRITE) {
+            return Effects::ALL;
+        }
+        let unknown = code == Code::Function && !has(Marks::WILL_RETURN);
+        Effects::TRAPS
+            | Effects::READS.when(!has(Marks::NO_READ))
+            | Effects::SIDE_EFFECT.when(unknown)
+            | Effects::CONVERGENT.when(unknown || has(Marks::CONVERGENT))
+    }
+
+    #[inline]
+    pub fn inlining(self) -> Inlining {
+        match self.marks {
+            marks if marks.contains(Marks::NO_INLINE) => Inlining::Never,
+            marks if marks.contains(Marks::ALWAYS_INLINE) => Inlining::Always,
+            marks if marks.contains(Marks::INLINE_HINT) => Inlining::Hint,
+            _ => Inlining::Default,
+        }
+    }
+}
+
+/// Checks a number of bytes as an alignment.
+#[inline]
+pub fn alignment(bytes: u64) -> Result<u32> {
+    if !bytes.is_power_of_two() || bytes > limits::ALIGNMENT {
+        refuse!("an alignment must be a power of two, up to {}", limits::ALIGNMENT);
+    }
+    Ok(bytes as u32)
+}
+
+/// A parameter or a result, as LLVM has it.
+#[derive(Clone, Copy, Debug)]
+pub struct Formal {
+    pub ty: Ty,
+    pub attributes: Attributes,
+}
+
+/// The signature with this result and these parameters. Those that are metadata are dropped.
+pub fn signature(
+    types: &mut Types,
+    result: Formal,
+    params: impl Iterator<Item = Formal>,
+    variadic_from: Option<usize>,
+) -> Result<Signature> {
+    let params = params.filter(|formal| formal.ty != Ty::Metadata).map(|formal| param(types, formal));
+    let params: Vec<_> = params.collect::<Result<_>>()?;
+    if variadic_from > Some(params.len()) {
+        refuse!("a call has fewer arguments than its function type has parameters");
+    }
+    if result.attributes.marks.contains(Marks::BY_VALUE) {
+        refuse!("a result cannot be `byval`");
+    }
+    let result = (result.ty != Ty::VOID).then(|| param(types, result)).transpose()?;
+    Ok(Signature { params, result, variadic_from })
+}
+
+fn param(types: &mut Types, Formal { ty, attributes }: Formal) -> Result<Param> {
+    const FLAGS: [(Marks, ParamFlags); 6] = [
+        (Marks::SIGN_EXTEND, ParamFlags::SIGN_EXTEND),
+        (Marks::ZERO_EXTEND, ParamFlags::ZERO_EXTEND),
+        (Marks::NO_ALIAS, ParamFlags::NO_ALIAS),
+        (Marks::NO_WRITE, ParamFlags::READ_ONLY),
+        (Marks::STRUCT_RETURN, ParamFlags::STRUCT_RETURN),
+        (Marks::GRID_CONSTANT, ParamFlags::GRID_CONSTANT),
+    ];
+    let aligned = |layout: Layout, align| if align == 0 { layout } else { Layout { align, ..layout } };
+    let mut pointee_align = 1;
+    let passing = match (ty, attributes.copied) {
+        (Ty::Plain(pointer), Some(copied)) if pointer.is_pointer() => {
+            let layout = aligned(types.layout(copied)?, attributes.align.max(attributes.stack_align));
+            Passing::ByValue { pointer, layout }
+        }
+        _ if attributes.marks.contains(Marks::BY_VALUE) => refuse!("`byval` needs a pointer, and the type to copy"),
+        (Ty::Compound(_), _) => {
+            let fields = types.fields(ty)?.map(|number| types.field(number)).collect();
+            Passing::Aggregate(Aggregate { layout: aligned(types.layout(ty)?, attributes.stack_align), fields })
+        }
+        _ => {
+            let ty = types.plain(ty)?;
+            pointee_align = if ty.is_pointer() { attributes.align.max(1) } else { 1 };
+            Passing::Scalar(ty)
+        }
+    };
+    let flags =
+        FLAGS.iter().fold(ParamFlags::NONE, |all, &(mark, flag)| all | flag.when(attributes.marks.contains(mark)));
+    Ok(Param { passing, flags, pointee_align })
+}

@@ -1,0 +1,48 @@
+//! Checks that a module's data layout is the one that [`raddle_ir::Layout`] computes.
+
+use raddle_base::Result;
+use raddle_ir::{AddressSpace, Type};
+
+use crate::types::Types;
+
+/// Refuses a layout that differs from ours, but for the older alignment of `i128`, which `types` then follows.
+pub fn adopt(layout: &str, triple: &str, types: &mut Types) -> Result<()> {
+    if triple.starts_with("nvptx-") || triple == "nvptx" {
+        refuse!("the 32-bit target `nvptx` is not supported: use `nvptx64`");
+    }
+    if layout.is_empty() {
+        return Ok(());
+    }
+    if let Some(part) = layout.split('-').find(|part| !agrees(part)) {
+        refuse!(
+            "the data layout is not supported, because of `{}`: it must be little-endian, with 64-bit pointers and \
+             natural alignments",
+            part.escape_debug()
+        );
+    }
+    let mentions = |start| layout.split('-').any(|part| part.starts_with(start));
+    if !mentions("i64:") {
+        refuse!("the data layout is not supported: it lacks `i64:64`");
+    }
+    // LLVM itself adds `i128:128` to older layouts of x86-64.
+    types.has_old_i128 = !mentions("i128:") && !triple.starts_with("x86_64");
+    Ok(())
+}
+
+fn agrees(part: &str) -> bool {
+    let Some((letter, numbers)) = part.split_at_checked(1) else { return false };
+    let mut numbers = numbers.split(':').map(|number| if number.is_empty() { Some(0) } else { number.parse().ok() });
+    let [first, second, third]: [Option<u64>; 3] = std::array::from_fn(|_| numbers.next().flatten());
+    match (letter, first) {
+        ("E", _) => false,
+        ("p", Some(space)) => AddressSpace::new(space).is_none_or(|space| {
+            let bits = Some(Type::pointer(space).bits().into());
+            second == bits && third == bits
+        }),
+        ("i", Some(bits)) if bits > Type::MAX_INT_BITS.into() => true,
+        ("i" | "f" | "v", Some(bits)) => second == bits.max(8).checked_next_power_of_two(),
+        ("a", _) => matches!(second, Some(0 | 8)),
+        ("P", space) => space == Some(0),
+        _ => true,
+    }
+}

@@ -1,0 +1,96 @@
+//! Reads LLVM IR, as text or bitcode, from LLVM 7 to LLVM 22, and links modules.
+//!
+//! Two thin decoders, `text` and `bitcode`, stand on one shared layer. A decoder first indexes the top level of
+//! its input into a `Unit`, and then spells each body out to `lower`, which alone makes values. So the two forms
+//! of a module give the same IR, and bodies can be decoded in any order: on threads, or only on demand.
+//!
+//! Internal to raddle: its interface may change in any release.
+
+#![forbid(unsafe_code)]
+
+/// Returns an error that has no position yet. The decoder, which knows where it is, adds one.
+macro_rules! refuse {
+    ($($message:tt)*) => { raddle_base::bail!(raddle_base::Position::NONE, $($message)*) };
+}
+
+mod annotations;
+mod attributes;
+mod constants;
+mod data_layout;
+mod debug;
+mod initializer;
+mod library;
+pub mod limits;
+mod link;
+mod lower;
+mod text;
+mod types;
+mod unit;
+
+use raddle_base::{Result, Source, parallel};
+use raddle_ir::{Function, Module};
+
+pub use library::Library;
+pub use link::Linker;
+use text::BodyEnds;
+use unit::{Definition, Unit};
+
+/// About how many bytes of input make one instruction, to judge whether threads are worth starting.
+const BYTES_PER_INSTRUCTION: usize = 32;
+
+/// Reads a module of text or bitcode, on up to `threads` threads. Its functions are verified and compact.
+pub fn read(source: Source, threads: usize) -> Result<Module> {
+    let read = |ends| Reader::new(source, ends)?.read_all(source, threads);
+    // A wrong guess always ends in an error, and perhaps in a misleading one.
+    read(BodyEnds::Guessed).or_else(|_| read(BodyEnds::Scanned))
+}
+
+/// A module whose top level is known, and whose bodies are not decoded yet. It does not hold the input.
+struct Reader {
+    unit: Unit,
+    decoder: Decoder,
+}
+
+enum Decoder {
+    Text(text::Index),
+}
+
+/// What one thread keeps from body to body.
+struct Worker<'a> {
+    lower: lower::Scratch,
+    text: text::Scratch<'a>,
+}
+
+impl Reader {
+    fn new(source: Source, ends: BodyEnds) -> Result<Self> {
+        let (unit, index) = text::index(source, ends)?;
+        Ok(Self { unit, decoder: Decoder::Text(index) })
+    }
+
+    fn read_all(self, source: Source, threads: usize) -> Result<Module> {
+        let threads = parallel::threads_for(source.bytes.len() / BYTES_PER_INSTRUCTION, threads);
+        let definitions = self.unit.definitions.iter().collect();
+        let bodies = parallel::map(threads, definitions, |worker, definition| self.body(source, definition, worker));
+        let mut module = self.unit.module;
+        for (definition, body) in self.unit.definitions.iter().zip(bodies) {
+            module.bodies[definition.symbol] = Some(body?);
+        }
+        Ok(module)
+    }
+
+    fn body<'a>(
+        &self,
+        source: Source<'a>,
+        definition: &Definition,
+        worker: &mut Option<Worker<'a>>,
+    ) -> Result<Function> {
+        let unit = &self.unit;
+        let worker =
+            worker.get_or_insert_with(|| Worker { lower: lower::Scratch::new(unit), text: Default::default() });
+        let body = lower::function(unit, definition, &mut worker.lower, |lowering| match &self.decoder {
+            Decoder::Text(index) => index.body(source, definition, lowering, &mut worker.text),
+        });
+        let symbol = &unit.module.symbols[definition.symbol];
+        body.map_err(|error| error.or_at(symbol.position).in_function(&symbol.name))
+    }
+}

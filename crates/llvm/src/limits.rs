@@ -1,0 +1,40 @@
+//! The bounds that keep damaged input from exhausting the stack, the memory or the caller's patience.
+
+/// How deeply types, and constants, may nest.
+pub const NESTING: u32 = 128;
+
+/// How many scalars and vectors a struct or an array may have as a value. In memory it may have any number.
+pub const FIELDS: u64 = 4096;
+
+/// How many bytes the initializers of a module may have in all, not counting the zeros that each ends with.
+pub const INITIALIZED_BYTES: u64 = 1 << 28;
+
+/// How many fields and parts of constants one function, or the initializers of a module, may expand to.
+pub const EXPANSION: usize = 1 << 22;
+
+/// By how much each byte of input raises [`EXPANSION`].
+pub const EXPANSION_PER_BYTE: usize = 64;
+
+/// How long a chain of lexical scopes, or of inlined calls, may be in debug metadata.
+pub const DEBUG_CHAIN: usize = 1 << 14;
+
+/// The greatest alignment.
+pub const ALIGNMENT: u64 = 1 << 31;
+
+/// What is left of [`EXPANSION`].
+pub(crate) struct Fuel(usize);
+
+impl Fuel {
+    pub fn for_input(bytes: usize) -> Self {
+        Self(EXPANSION.saturating_add(bytes.saturating_mul(EXPANSION_PER_BYTE)))
+    }
+
+    #[inline]
+    pub fn spend(&mut self, steps: usize) -> raddle_base::Result<()> {
+        let Some(left) = self.0.checked_sub(steps) else {
+            refuse!("aggregates and constants expand to more than {EXPANSION} values");
+        };
+        self.0 = left;
+        Ok(())
+    }
+}

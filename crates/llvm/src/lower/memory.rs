@@ -1,0 +1,226 @@
+//! Instructions that touch memory. An access to an aggregate becomes one for each field.
+
+use std::ops::Range;
+
+use raddle_base::{Id, Result, Table, View};
+use raddle_ir::cfg::Cfg;
+use raddle_ir::{
+    Access, AtomicOperation, Block, Flags, Inst, IntPredicate, Layout, Opcode, Ordering, Scope, Type, Value, verify,
+};
+
+use super::{Lowered, Lowering};
+use crate::constants::{Operand, Term};
+use crate::types::{Shape, Ty};
+
+/// Zeros are stored with a `MemSet` if they have more fields than this.
+const MOST_ZERO_STORES: u64 = 64;
+
+/// What the input says of a memory operation.
+#[derive(Clone, Copy)]
+pub struct Memory {
+    /// Zero for that of the type.
+    pub align: u32,
+    pub volatile: bool,
+    pub ordering: Ordering,
+    pub scope: Scope,
+}
+
+impl Memory {
+    pub const PLAIN: Self = Self { align: 0, volatile: false, ordering: Ordering::NotAtomic, scope: Scope::Default };
+
+    /// The scope with this `syncscope`.
+    pub fn scope_named(name: &[u8]) -> Result<Scope> {
+        let Some(scope) = Scope::ALL.into_iter().find(|scope| scope.name().as_bytes() == name) else {
+            refuse!("the scope `{}` is not supported", name.escape_ascii());
+        };
+        Ok(scope)
+    }
+}
+
+impl Lowering<'_> {
+    /// `count` objects of type `ty`, or one.
+    pub fn alloca(&mut self, ty: Ty, count: Option<Operand>, align: u32, pointer: Type) -> Result<Lowered> {
+        let mut layout = self.scratch.tables.types.layout(ty)?;
+        layout.align = if align == 0 { layout.align } else { align };
+        let count = count.unwrap_or(Operand { ty: Ty::Plain(Type::I32), term: Term::Bits(1) });
+        let count_type = self.scratch.tables.types.plain(count.ty)?;
+        if !count_type.is_int() {
+            refuse!("the count of an `alloca` must be an integer, and this is `{count_type}`");
+        }
+        let known = self.scratch.tables.literal(count).map(|count| count as u128 & count_type.mask());
+        let fixed = known.map(|count| layout.array(count.try_into().unwrap_or(u64::MAX)));
+        let size = match fixed {
+            Some(layout) if layout.size > Layout::MAX_SIZE => {
+                refuse!("an `alloca` may not exceed {} bytes", Layout::MAX_SIZE)
+            }
+            Some(layout) if self.builder.block() == Block::ENTRY => {
+                let slot = self.builder.alloca(pointer, layout);
+                return Ok(self.lowered(slot));
+            }
+            Some(layout) => self.builder.constant(Type::I64, layout.size.into()),
+            None => {
+                let count = self.value(count)?;
+                let count = self.builder.resize(Opcode::ZExt, count, Type::I64);
+                self.builder.binary_constant(Opcode::Mul, count, layout.size.into())
+            }
+        };
+        let inst = Inst::new(Opcode::DynamicAlloca, pointer, [size]).with_immediate(Access::aligned(layout.align));
+        let slot = self.builder.emit(inst);
+        self.scratch.late_slots.extend(fixed.map(|_| slot));
+        Ok(self.lowered(slot))
+    }
+
+    /// Gives a fixed slot to each `alloca` of a constant size that runs at most once.
+    pub(super) fn hoist_slots(&mut self) {
+        if self.scratch.late_slots.is_empty() {
+            return;
+        }
+        let repeated = blocks_in_cycles(&Cfg::new(&self.builder), self.builder.block_count());
+        for &old in &self.scratch.late_slots {
+            let inst = self.builder.inst(old);
+            if let (Some(block), Some(size)) = (self.builder.block_of(old), self.builder.as_constant(inst.args[0]))
+                && !repeated.contains(block)
+            {
+                self.builder.origin = self.builder.origin(old);
+                let new = self.builder.alloca(inst.ty, Layout { size: size as u64, align: inst.access().align() });
+                self.builder.replace(old, new);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn load(&mut self, ty: Ty, pointer: Operand, memory: Memory) -> Result<Lowered> {
+        let (pointer, access) = (self.pointer(pointer)?, self.access(ty, memory)?);
+        self.gather(ty, |this, _, field| {
+            let address = this.builder.offset(pointer, field.offset as i64, Flags::INBOUNDS);
+            Ok(this.builder.load(field.ty, address, access.at_offset(field.offset)))
+        })
+    }
+
+    /// Notes `!invariant.load` on the instruction that made these values.
+    pub fn mark_invariant(&mut self, values: Range<usize>) {
+        for value in values.map(Value::new) {
+            let inst = self.builder.inst(value);
+            if inst.opcode == Opcode::Load && inst.access().is_plain() {
+                self.builder.set_inst(value, inst.with_immediate(inst.access().with_invariant(true)));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn store(&mut self, value: Operand, pointer: Operand, memory: Memory) -> Result<()> {
+        let (pointer, access) = (self.pointer(pointer)?, self.access(value.ty, memory)?);
+        if let Ty::Plain(_) = value.ty {
+            let value = self.value(value)?;
+            self.builder.store(pointer, value, access);
+            return Ok(());
+        }
+        self.store_aggregate(value, pointer, access)
+    }
+
+    fn store_aggregate(&mut self, value: Operand, pointer: Value, access: Access) -> Result<()> {
+        let types = &mut self.scratch.tables.types;
+        if matches!(value.term, Term::Zero | Term::Undef | Term::Poison)
+            && types.field_count(value.ty)? > MOST_ZERO_STORES
+        {
+            let size = self.builder.constant(Type::I64, types.layout(value.ty)?.size.into());
+            let zero = self.builder.constant(Type::I8, 0);
+            self.builder.memory(Opcode::MemSet, [pointer, zero, size], access);
+            return Ok(());
+        }
+        let (numbers, value) = (types.fields(value.ty)?, self.operand(value)?);
+        self.fuel.spend(numbers.len())?;
+        for (index, number) in numbers.enumerate() {
+            let (offset, field) = (self.scratch.tables.types.field(number).offset, self.field(value, index));
+            let address = self.builder.offset(pointer, offset as i64, Flags::INBOUNDS);
+            self.builder.store(address, field, access.at_offset(offset));
+        }
+        Ok(())
+    }
+
+    pub fn atomic_rmw(
+        &mut self,
+        operation: AtomicOperation,
+        [pointer, value]: [Operand; 2],
+        memory: Memory,
+    ) -> Result<Lowered> {
+        let (pointer, value) = (self.pointer(pointer)?, self.value(value)?);
+        let ty = self.builder.ty(value);
+        let access = self.atomic_access(ty, memory)?.with_operation(operation);
+        let old = self.checked::<2>(Inst::new(Opcode::AtomicRmw, ty, [pointer, value]).with_immediate(access))?;
+        Ok(self.lowered(old))
+    }
+
+    /// Ours is strong, so it succeeded if the old value is the expected one.
+    pub fn compare_exchange(&mut self, [pointer, expected, new]: [Operand; 3], memory: Memory) -> Result<Lowered> {
+        let operands = [self.pointer(pointer)?, self.value(expected)?, self.value(new)?];
+        let types = operands.map(|operand| self.builder.ty(operand));
+        let access = self.atomic_access(types[1], memory)?;
+        verify::check_types(&Inst::new(Opcode::CmpXchg, types[1], []).with_immediate(access), &types)?;
+        let old = self.builder.memory(Opcode::CmpXchg, operands, access);
+        let results = [old, self.builder.icmp(IntPredicate::Eq, old, operands[1])];
+        let pair = self.scratch.tables.types.intern(Shape::Struct, &[expected.ty, Ty::Plain(Type::I1)]);
+        self.gather(pair, |_, index, _| Ok(results[index]))
+    }
+
+    pub fn fence(&mut self, memory: Memory) {
+        let access = Access::aligned(1).with_atomic(memory.ordering, memory.scope);
+        self.builder.emit(Inst::new(Opcode::Fence, Type::VOID, []).with_immediate(access));
+    }
+
+    pub fn next_argument(&mut self, list: Operand, ty: Ty) -> Result<Lowered> {
+        let (list, plain) = (self.pointer(list)?, self.scratch.tables.types.plain(ty)?);
+        let access = self.access(ty, Memory::PLAIN)?;
+        let argument = self.builder.emit(Inst::new(Opcode::VaArg, plain, [list]).with_immediate(access));
+        Ok(self.lowered(argument))
+    }
+
+    #[inline]
+    pub(super) fn pointer(&mut self, operand: Operand) -> Result<Value> {
+        match operand.ty {
+            Ty::Plain(ty) if !ty.is_pointer() => refuse!("an address must be a pointer, and this is `{ty}`"),
+            _ => self.value(operand),
+        }
+    }
+
+    #[inline]
+    fn access(&mut self, ty: Ty, memory: Memory) -> Result<Access> {
+        let align = if memory.align == 0 { self.scratch.tables.types.layout(ty)?.align } else { memory.align };
+        let access = Access::aligned(align).with_volatile(memory.volatile);
+        match ty {
+            _ if memory.ordering == Ordering::NotAtomic => Ok(access),
+            Ty::Plain(_) => Ok(access.with_atomic(memory.ordering, memory.scope)),
+            _ => Err(self.scratch.tables.types.not_a_value(ty)),
+        }
+    }
+
+    /// With no alignment given, an atomic operation is aligned to its size.
+    fn atomic_access(&mut self, ty: Type, memory: Memory) -> Result<Access> {
+        let align = if memory.align == 0 { ty.layout().align } else { memory.align };
+        self.access(Ty::Plain(ty), Memory { align, ..memory })
+    }
+}
+
+/// Kosaraju's second pass: in reverse post-order, what reaches a block and is not claimed yet is its component.
+fn blocks_in_cycles(cfg: &Cfg, count: usize) -> View<Block> {
+    let (mut component, mut repeated) = (Table::filled(count, Block::NONE), View::empty(count));
+    let mut pending = Vec::new();
+    for &root in cfg.order() {
+        if component[root] == Block::NONE {
+            component[root] = root;
+            pending.push(root);
+        }
+        while let Some(block) = pending.pop() {
+            for &predecessor in cfg.predecessors(block) {
+                if component[predecessor] == Block::NONE {
+                    component[predecessor] = root;
+                    pending.push(predecessor);
+                }
+                if component[predecessor] == root {
+                    repeated.insert(predecessor);
+                }
+            }
+        }
+    }
+    repeated
+}

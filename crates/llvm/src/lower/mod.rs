@@ -1,0 +1,280 @@
+//! Turns LLVM's instructions into ours. Both decoders call it, with operands that are not values yet.
+//!
+//! Which instructions the builder shares, and in what order it puts operands, depends on the numbers of values.
+//! So every value is made here, constants and stand-ins too, in an order that does not depend on the decoder.
+//!
+//! The builder trusts the types of what it folds, so those are checked first. The verifier checks the rest.
+
+mod builtins;
+mod calls;
+mod compute;
+mod expand;
+mod memory;
+mod operands;
+
+use std::ops::Range;
+
+use raddle_base::{Id, Position, Result, Table};
+use raddle_ir::{Block, Builder, Function, Inst, LocationId, Opcode, Origin, Type, Value, verify};
+
+pub use builtins::Builtin;
+pub use calls::{Argument, Call, intrinsic};
+pub use memory::Memory;
+
+use crate::constants::{LocalId, Operand, Tables};
+use crate::debug::Locations;
+use crate::limits::Fuel;
+use crate::types::Ty;
+use crate::unit::{Definition, Unit};
+
+/// A value of LLVM, as values of ours.
+#[derive(Clone, Copy)]
+pub struct Lowered {
+    pub ty: Ty,
+    /// The value of a scalar or a vector. For an aggregate, where its fields start in [`Scratch::fields`].
+    at: u32,
+}
+
+impl Lowered {
+    /// The result of an instruction that has none.
+    pub const VOID: Self = Self { ty: Ty::VOID, at: 0 };
+}
+
+#[derive(Clone, Copy)]
+enum Local {
+    Unknown,
+    /// Used before its definition: these are stand-ins.
+    Promised(Lowered),
+    Defined(Lowered),
+}
+
+/// A phi whose operands are filled in last, when all of them are defined.
+struct Phi {
+    result: Lowered,
+    incoming: Range<usize>,
+    position: Position,
+}
+
+/// What a thread keeps from function to function.
+pub struct Scratch {
+    tables: Tables,
+    locals: Vec<Local>,
+    fields: Vec<Value>,
+    phis: Vec<Phi>,
+    incoming: Vec<(Block, Operand)>,
+    /// Allocas of a constant size outside the entry block.
+    late_slots: Vec<Value>,
+    arguments: Vec<Value>,
+}
+
+impl Scratch {
+    pub fn new(unit: &Unit) -> Self {
+        let (locals, fields, phis, incoming, late_slots, arguments) = Default::default();
+        Self { tables: unit.tables.clone(), locals, fields, phis, incoming, late_slots, arguments }
+    }
+}
+
+/// A function in the making.
+pub struct Lowering<'a> {
+    pub unit: &'a Unit,
+    pub locations: Locations,
+    builder: Builder<'a>,
+    scratch: &'a mut Scratch,
+    fuel: Fuel,
+    /// The first value that the current instruction made.
+    first_value: usize,
+}
+
+/// The function that `decode` spells out, verified and compact. Its parameters are the first locals.
+pub fn function(
+    unit: &Unit,
+    definition: &Definition,
+    scratch: &mut Scratch,
+    decode: impl FnOnce(&mut Lowering) -> Result<()>,
+) -> Result<Function> {
+    let prototype = unit.prototype(definition.global).expect("a definition is a function");
+    let signature = prototype.callee.as_ref().expect("a definition has a signature").signature.clone();
+    let size = definition.body.bytes.len();
+    let mut function = Function::with_capacity(signature, 16 + (size / crate::BYTES_PER_INSTRUCTION).min(1 << 16));
+    let origin = Origin { position: unit.globals[definition.global].position, ..Origin::NONE };
+    function.origin = origin;
+
+    scratch.tables.constants.truncate(unit.tables.constants.len());
+    scratch.locals.clear();
+    scratch.fields.clear();
+    scratch.phis.clear();
+    scratch.incoming.clear();
+    scratch.late_slots.clear();
+    let builder = Builder::at_end(&mut function, Block::ENTRY, origin);
+    let (locations, fuel) = (Locations::default(), Fuel::for_input(size));
+    let mut lowering = Lowering { unit, locations, builder, scratch, fuel, first_value: 0 };
+    let mut params = (0..).map(Value);
+    for formal in &prototype.params {
+        let param = lowering.gather(formal.ty, |_, _, _| Ok(params.next().unwrap_or(Value::NONE)))?;
+        lowering.scratch.locals.push(Local::Defined(param));
+    }
+    decode(&mut lowering)?;
+    lowering.fill_phis()?;
+    verify::function(&lowering.builder)?;
+    lowering.hoist_slots();
+    function.locations = lowering.locations.table;
+    function.compact();
+    Ok(function)
+}
+
+impl Lowering<'_> {
+    #[inline]
+    pub fn tables(&mut self) -> &mut Tables {
+        &mut self.scratch.tables
+    }
+
+    /// Starts an instruction.
+    #[inline]
+    pub fn begin(&mut self, position: Position) {
+        self.builder.origin.position = position;
+        self.first_value = self.builder.value_count();
+    }
+
+    /// The values that the current instruction has made.
+    #[inline]
+    pub fn made(&self) -> Range<usize> {
+        self.first_value..self.builder.value_count()
+    }
+
+    /// Gives the current instruction its debug location, which both formats state after it.
+    pub fn locate(&mut self, location: LocationId) {
+        for value in self.made().map(Value::new) {
+            if self.builder.block_of(value).is_some() {
+                let origin = Origin { location, ..self.builder.origin };
+                self.builder.set_origin(value, origin);
+            }
+        }
+    }
+
+    /// Gives the function itself its debug location.
+    pub fn locate_function(&mut self, location: LocationId) {
+        let function: &mut Function = &mut self.builder;
+        function.origin.location = location;
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.builder.add_block()
+    }
+
+    /// Goes on in `block`, which has no instruction yet.
+    #[inline]
+    pub fn enter(&mut self, block: Block) {
+        self.builder.go_to_end(block);
+    }
+
+    pub fn jump(&mut self, target: Block) {
+        self.builder.jump(target);
+    }
+
+    pub fn branch(&mut self, condition: Operand, if_true: Block, if_false: Block) -> Result<()> {
+        let condition = self.value(condition)?;
+        self.builder.branch(condition, if_true, if_false);
+        Ok(())
+    }
+
+    pub fn switch(&mut self, value: Operand, default: Block, cases: &[(Block, Operand)]) -> Result<()> {
+        let value = self.value(value)?;
+        let cases: Vec<_> = cases.iter().map(|&(block, case)| Ok((self.value(case)?, block))).collect::<Result<_>>()?;
+        self.builder.switch(value, default, &cases);
+        Ok(())
+    }
+
+    pub fn ret(&mut self, result: Option<Operand>) -> Result<()> {
+        self.scratch.arguments.clear();
+        result.map_or(Ok(()), |result| self.push_argument(result))?;
+        self.builder.ret(&self.scratch.arguments);
+        Ok(())
+    }
+
+    pub fn unreachable(&mut self) {
+        self.builder.unreachable();
+    }
+
+    /// A phi, whose operands are all of type `ty`. Until it has them it is a stand-in, so no fold looks into it.
+    pub fn phi(&mut self, ty: Ty, incoming: &[(Block, Operand)]) -> Result<Lowered> {
+        let result =
+            self.gather(ty, |this, _, field| Ok(this.builder.emit(Inst::new(Opcode::Placeholder, field.ty, []))))?;
+        let start = self.scratch.incoming.len();
+        self.scratch.incoming.extend_from_slice(incoming);
+        let position = self.builder.origin.position;
+        self.scratch.phis.push(Phi { result, incoming: start..start + incoming.len(), position });
+        Ok(result)
+    }
+
+    /// Constants that take instructions to compute go to the end of the entry block.
+    fn fill_phis(&mut self) -> Result<()> {
+        let Some(last) = self.builder.last(Block::ENTRY).filter(|_| !self.scratch.phis.is_empty()) else {
+            return Ok(());
+        };
+        self.builder.go_before(last);
+        // LLVM lists a predecessor once for each edge. This tells the last phi that listed each block.
+        let mut listed_by = Table::filled(self.builder.block_count(), usize::MAX);
+        let (mut sources, mut pairs) = (Vec::new(), Vec::new());
+        for number in 0..self.scratch.phis.len() {
+            let Phi { result, ref incoming, position } = self.scratch.phis[number];
+            sources.clear();
+            for index in incoming.clone() {
+                let (block, operand) = self.scratch.incoming[index];
+                if std::mem::replace(&mut listed_by[block], number) != number {
+                    sources.push((block, self.operand(operand).map_err(|error| error.or_at(position))?));
+                }
+            }
+            for field in 0..self.width(result.ty)? {
+                self.fuel.spend(sources.len())?;
+                pairs.clear();
+                pairs.extend(sources.iter().map(|&(block, source)| (block, self.field(source, field))));
+                let phi = self.field(result, field);
+                self.builder.set_incoming(phi, &pairs);
+            }
+        }
+        Ok(())
+    }
+
+    /// Builds an instruction that may fold, if its operands have the types that it needs.
+    #[inline]
+    fn checked<const N: usize>(&mut self, inst: Inst) -> Result<Value> {
+        let types: [Type; N] = std::array::from_fn(|index| self.builder.ty(inst.args[index]));
+        verify::check_types(&inst, &types)?;
+        Ok(self.builder.build(inst))
+    }
+
+    /// Says what a local stands for. It must not be defined yet.
+    #[inline]
+    pub fn define(&mut self, id: LocalId, value: Lowered) -> Result<()> {
+        if id.index() == self.scratch.locals.len() {
+            self.scratch.locals.push(Local::Defined(value));
+            return Ok(());
+        }
+        match std::mem::replace(self.local(id), Local::Defined(value)) {
+            Local::Unknown => Ok(()),
+            Local::Promised(promised) => self.keep_promise(promised, value),
+            Local::Defined(_) => refuse!("this name is defined twice"),
+        }
+    }
+
+    #[inline]
+    fn local(&mut self, id: LocalId) -> &mut Local {
+        let locals = &mut self.scratch.locals;
+        if id.index() >= locals.len() {
+            locals.resize(id.index() + 1, Local::Unknown);
+        }
+        &mut locals[id.index()]
+    }
+
+    #[cold]
+    fn keep_promise(&mut self, promised: Lowered, value: Lowered) -> Result<()> {
+        if promised.ty != value.ty {
+            return Err(self.mismatch(value.ty, promised.ty));
+        }
+        for field in 0..self.width(value.ty)? {
+            let (old, new) = (self.field(promised, field), self.field(value, field));
+            self.builder.replace(old, new);
+        }
+        Ok(())
+    }
+}

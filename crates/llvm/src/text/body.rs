@@ -1,0 +1,262 @@
+//! The grammar of a body: its blocks, and the names of its locals.
+
+use raddle_base::{Id, Result, Source};
+use raddle_ir::Block;
+use rustc_hash::FxHashMap;
+
+use super::cursor::{Cursor, Name, unescape};
+use super::metadata::DebugText;
+use super::{Index, Parser, Scope};
+use crate::constants::{Constant, LocalId, Operand, Tables, Term};
+use crate::lower::{Argument, Lowered, Lowering};
+use crate::types::Ty;
+use crate::unit::Definition;
+
+/// What a thread keeps from body to body.
+#[derive(Default)]
+pub struct Scratch<'a> {
+    numbered: Vec<LocalId>,
+    named: FxHashMap<Name<'a>, LocalId>,
+    locals: Vec<Local>,
+    pub(super) operands: Vec<Operand>,
+    pub(super) arguments: Vec<Argument>,
+    pub(super) edges: Vec<(Block, Operand)>,
+}
+
+#[derive(Clone, Copy)]
+struct Local {
+    /// The offset of its first mention, as long as it is not defined.
+    awaited_since: Option<u32>,
+    /// What it names, if it is a label.
+    block: Block,
+}
+
+pub struct InBody<'a, 'b, 'c> {
+    pub(super) index: &'b Index,
+    pub(super) lowering: &'b mut Lowering<'c>,
+    pub(super) scratch: &'b mut Scratch<'a>,
+    /// Numbers below this index an array. It is the size of the body, so that a huge number costs nothing.
+    dense_numbers: usize,
+    /// The number of the next local that has no name.
+    next_number: u32,
+}
+
+impl Index {
+    /// Spells a body out to `lowering`.
+    pub fn body<'a>(
+        &self,
+        source: Source<'a>,
+        definition: &Definition,
+        lowering: &mut Lowering,
+        scratch: &mut Scratch<'a>,
+    ) -> Result<()> {
+        let bytes = &definition.body.bytes;
+        scratch.numbered.clear();
+        scratch.locals.clear();
+        // Clearing takes time for the whole capacity, which one huge function must not make the others pay.
+        scratch.named.clear();
+        scratch.named.shrink_to(bytes.len().max(1 << 10));
+        let scope = InBody { index: self, lowering, scratch, dense_numbers: bytes.len(), next_number: 0 };
+        let mut parser = Parser::new(Cursor::new(source, bytes.start), scope);
+        for &at in &definition.body.param_names {
+            let name = at.map(|at| parser.moved_to(at).name()).transpose()?;
+            parser.scope.define(name).map_err(|error| error.or_at(parser.position_of(at.unwrap_or(bytes.start))))?;
+        }
+        parser.body(bytes.end)
+    }
+}
+
+impl<'a> InBody<'a, '_, '_> {
+    #[inline]
+    fn mention(&mut self, name: Name<'a>, at: usize) -> LocalId {
+        let Scratch { numbered, named, locals, .. } = &mut *self.scratch;
+        let id = match name {
+            Name::Number(number) if (number as usize) < self.dense_numbers => {
+                if number as usize >= numbered.len() {
+                    numbered.resize(number as usize + 64, LocalId::NONE);
+                }
+                &mut numbered[number as usize]
+            }
+            _ => named.entry(name).or_insert(LocalId::NONE),
+        };
+        if *id == LocalId::NONE {
+            *id = LocalId::new(locals.len());
+            locals.push(Local { awaited_since: Some(at as u32), block: Block::NONE });
+        }
+        *id
+    }
+
+    /// The local that a definition gives this name to, or the next number.
+    #[inline]
+    fn define(&mut self, name: Option<Name<'a>>) -> Result<LocalId> {
+        let name = name.unwrap_or(Name::Number(self.next_number));
+        if let Name::Number(number) = name {
+            self.next_number = number.wrapping_add(1);
+        }
+        let id = self.mention(name, 0);
+        if self.scratch.locals[id.index()].awaited_since.take().is_none() {
+            refuse!("`%{name}` is defined twice");
+        }
+        Ok(id)
+    }
+
+    #[inline]
+    fn block(&mut self, id: LocalId) -> Block {
+        let block = &mut self.scratch.locals[id.index()].block;
+        if *block == Block::NONE {
+            *block = self.lowering.add_block();
+        }
+        *block
+    }
+}
+
+impl<'a> Scope<'a> for InBody<'a, '_, '_> {
+    #[inline]
+    fn tables(&mut self) -> &mut Tables {
+        self.lowering.tables()
+    }
+
+    fn global(&mut self, name: Name<'a>, _: usize) -> Option<Term> {
+        self.index.globals.get(name).map(Term::Global).or_else(|| match name {
+            Name::Text(text) if text.starts_with(b"llvm.") => {
+                Some(self.tables().add(Constant::Intrinsic(String::from_utf8(unescape(text).into()).ok()?)))
+            }
+            _ => None,
+        })
+    }
+
+    #[inline]
+    fn local(&mut self, name: Name<'a>, at: usize) -> Option<Term> {
+        Some(Term::Local(self.mention(name, at)))
+    }
+
+    fn named_type(&mut self, name: Name<'a>, _: usize) -> Option<Ty> {
+        self.index.types.get(name)
+    }
+}
+
+/// Whether an instruction ends its block.
+pub enum Outcome {
+    Value(Lowered),
+    EndOfBlock,
+}
+
+impl<'a> Parser<'a, InBody<'a, '_, '_>> {
+    /// The attachments of a function, and its blocks, whose closing brace must be at `end`.
+    fn body(&mut self, end: usize) -> Result<()> {
+        let mut subprogram = None;
+        while self.peek() == b'!' {
+            let is_debug = self.metadata_name()? == b"dbg";
+            let node = self.scope.index.node_reference(&mut self.cursor)?;
+            subprogram = subprogram.or(node.some().filter(|_| is_debug));
+        }
+        self.expect(b'{')?;
+        let entry = self.label()?;
+        let entry = self.scope.define(entry)?;
+        self.scope.scratch.locals[entry.index()].block = Block::ENTRY;
+        loop {
+            while let Outcome::Value(_) = self.statement()? {}
+            while self.eat_word(b"uselistorder") {
+                self.skip_use_list_order()?;
+            }
+            if self.peek() == b'}' || self.at > end {
+                break;
+            }
+            let (position, name) = (self.position(), self.label()?);
+            let id = self.scope.define(name).map_err(|error| error.or_at(position))?;
+            let block = self.scope.block(id);
+            self.scope.lowering.enter(block);
+        }
+        if self.at != end {
+            return Err(self.error("the brackets of this function do not match"));
+        }
+        if let Some(at) = self.scope.scratch.locals.iter().find_map(|local| local.awaited_since) {
+            let name = self.moved_to(at as usize).name()?;
+            return Err(self.error_at(at as usize, format!("`%{name}` is not defined")));
+        }
+        if let Some(subprogram) = subprogram {
+            let nodes = DebugText { index: self.scope.index, cursor: self.cursor };
+            let location = self.scope.lowering.locations.of_subprogram(&nodes, subprogram)?;
+            self.scope.lowering.locate_function(location);
+        }
+        Ok(())
+    }
+
+    /// `name:`, if it comes next.
+    fn label(&mut self) -> Result<Option<Name<'a>>> {
+        let word = self.peek_word();
+        if self.peek() != b'"' && (word.is_empty() || self.peek_at(word.len()) != b':') {
+            return Ok(None);
+        }
+        let name = if word.iter().all(u8::is_ascii_digit) { self.bare_name()? } else { Name::Text(self.word()) };
+        self.expect(b':').map(|()| Some(name))
+    }
+
+    /// An instruction, with its name and its attachments.
+    #[inline]
+    fn statement(&mut self) -> Result<Outcome> {
+        // Debug records, such as `#dbg_value(...)`.
+        while self.eat(b'#') {
+            self.word();
+            self.skip_brackets()?;
+        }
+        let position = self.position();
+        self.scope.lowering.begin(position);
+        self.named_instruction().map_err(|error| error.or_at(position))
+    }
+
+    #[inline]
+    fn named_instruction(&mut self) -> Result<Outcome> {
+        let name = (self.peek() == b'%').then(|| self.name()).transpose()?;
+        if name.is_some() {
+            self.expect(b'=')?;
+        }
+        let outcome = self.instruction()?;
+        match outcome {
+            Outcome::Value(value) if value.ty != Ty::VOID => {
+                let id = self.scope.define(name)?;
+                self.scope.lowering.define(id, value)?;
+            }
+            _ if name.is_some() => refuse!("an instruction that has no value cannot have a name"),
+            _ => {}
+        }
+        while self.eat(b',') {
+            self.attachment()?;
+        }
+        Ok(outcome)
+    }
+
+    /// `!dbg !7`
+    fn attachment(&mut self) -> Result<()> {
+        match self.metadata_name()? {
+            b"dbg" => {
+                let node = self.scope.index.node_reference(&mut self.cursor)?;
+                let nodes = DebugText { index: self.scope.index, cursor: self.cursor };
+                let location = self.scope.lowering.locations.of_node(&nodes, node)?;
+                self.scope.lowering.locate(location);
+                return Ok(());
+            }
+            b"invariant.load" => self.scope.lowering.mark_invariant(self.scope.lowering.made()),
+            _ => {}
+        }
+        self.skip_metadata()
+    }
+
+    /// `label %name`
+    #[inline]
+    pub(super) fn target(&mut self) -> Result<Block> {
+        self.expect_word(b"label")?;
+        self.block_name()
+    }
+
+    /// A label that turns out to name a value leaves its block empty, which the verifier reports.
+    #[inline]
+    pub(super) fn block_name(&mut self) -> Result<Block> {
+        if self.peek() != b'%' {
+            return Err(self.expected("the name of a block"));
+        }
+        let (at, name) = (self.at, self.name()?);
+        let id = self.scope.mention(name, at);
+        Ok(self.scope.block(id))
+    }
+}

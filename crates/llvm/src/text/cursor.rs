@@ -1,0 +1,318 @@
+//! A place in the text, and the words, names, numbers and strings that start there.
+//!
+//! Whatever takes a token also takes the space and the comments after it, so the next byte always tells what follows.
+
+use std::borrow::Cow;
+
+use raddle_base::{Error, Position, Result, Source};
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'a> {
+    source: Source<'a>,
+    pub at: usize,
+}
+
+/// What follows `%` or `@`, or stands before the colon of a label.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Name<'a> {
+    Number(u32),
+    /// Without its quotes, but with its escapes.
+    Text(&'a [u8]),
+}
+
+impl std::fmt::Display for Name<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => String::from_utf8_lossy(text).escape_debug().fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Other,
+    Word,
+    Space,
+    /// It may start a comment.
+    Comment,
+}
+
+const CLASSES: [Class; 256] = {
+    let (mut classes, mut byte) = ([Class::Other; 256], 0);
+    while byte < 256 {
+        classes[byte] = match byte as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'-' => Class::Word,
+            b' ' | b'\t' | b'\n' | b'\r' => Class::Space,
+            b';' | b'/' => Class::Comment,
+            _ => Class::Other,
+        };
+        byte += 1;
+    }
+    classes
+};
+
+impl<'a> Cursor<'a> {
+    /// At the first token from `at` on.
+    pub fn new(source: Source<'a>, at: usize) -> Self {
+        let mut cursor = Self { source, at };
+        cursor.advance(0);
+        cursor
+    }
+
+    /// The same text, at another place.
+    pub fn moved_to(&self, at: usize) -> Self {
+        Self::new(self.source, at)
+    }
+
+    #[inline]
+    pub fn text(&self) -> &'a [u8] {
+        self.source.bytes
+    }
+
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        self.text().get(self.at..).unwrap_or_default()
+    }
+
+    /// The next byte, or zero at the end.
+    #[inline]
+    pub fn peek(&self) -> u8 {
+        self.peek_at(0)
+    }
+
+    #[inline]
+    pub fn peek_at(&self, distance: usize) -> u8 {
+        self.text().get(self.at + distance).copied().unwrap_or(0)
+    }
+
+    /// Takes a token of `len` bytes.
+    #[inline]
+    pub fn advance(&mut self, len: usize) {
+        self.at += len;
+        self.at += usize::from(self.peek() == b' ');
+        if matches!(CLASSES[usize::from(self.peek())], Class::Space | Class::Comment) {
+            self.skip_space();
+        }
+    }
+
+    #[inline(never)]
+    fn skip_space(&mut self) {
+        loop {
+            let rest = self.rest();
+            let spaces = rest.iter().take_while(|&&byte| CLASSES[usize::from(byte)] == Class::Space).count();
+            self.at += spaces;
+            self.at += match &rest[spaces..] {
+                comment @ [b';', ..] => memchr::memchr(b'\n', comment).unwrap_or(comment.len()),
+                [b'/', b'*', comment @ ..] => match memchr::memmem::find(comment, b"*/") {
+                    Some(len) => len + 4,
+                    None => return,
+                },
+                _ => return,
+            };
+        }
+    }
+
+    #[inline]
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == byte;
+        if found {
+            self.advance(1);
+        }
+        found
+    }
+
+    #[inline]
+    pub fn expect(&mut self, byte: u8) -> Result<()> {
+        if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
+    }
+
+    /// Takes a comma, unless metadata follows it: that ends a list of operands.
+    #[inline]
+    pub fn eat_separator(&mut self) -> bool {
+        let start = self.at;
+        let found = self.eat(b',') && self.peek() != b'!';
+        if !found {
+            self.at = start;
+        }
+        found
+    }
+
+    /// The word that comes next, which may be empty. It is not taken.
+    #[inline]
+    pub fn peek_word(&self) -> &'a [u8] {
+        let rest = self.rest();
+        &rest[..rest.iter().take_while(|&&byte| CLASSES[usize::from(byte)] == Class::Word).count()]
+    }
+
+    #[inline]
+    pub fn word(&mut self) -> &'a [u8] {
+        let word = self.peek_word();
+        self.advance(word.len());
+        word
+    }
+
+    #[inline]
+    pub fn eat_word<const N: usize>(&mut self, word: &[u8; N]) -> bool {
+        let found = self.rest().first_chunk() == Some(word) && CLASSES[usize::from(self.peek_at(N))] != Class::Word;
+        if found {
+            self.advance(N);
+        }
+        found
+    }
+
+    #[inline]
+    pub fn expect_word<const N: usize>(&mut self, word: &[u8; N]) -> Result<()> {
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{}`", word.escape_ascii()))) }
+    }
+
+    /// An unsigned decimal number.
+    #[inline]
+    pub fn number(&mut self) -> Result<u64> {
+        let (mut number, mut len) = (0_u64, 0);
+        while let digit @ b'0'..=b'9' = self.peek_at(len) {
+            number = number.saturating_mul(10).saturating_add((digit - b'0').into());
+            len += 1;
+        }
+        if len == 0 {
+            return Err(self.expected("a number"));
+        }
+        self.advance(len);
+        Ok(number)
+    }
+
+    #[inline]
+    pub fn small_number(&mut self) -> Result<u32> {
+        let at = self.at;
+        self.number()?.try_into().map_err(|_| self.error_at(at, "this number is too large"))
+    }
+
+    /// `(number)`
+    pub fn number_in_parentheses(&mut self) -> Result<u64> {
+        self.expect(b'(')?;
+        let number = self.number()?;
+        self.expect(b')').map(|()| number)
+    }
+
+    /// A sigil, which the caller has seen, and a name.
+    #[inline]
+    pub fn name(&mut self) -> Result<Name<'a>> {
+        self.at += 1;
+        self.bare_name()
+    }
+
+    #[inline]
+    pub fn bare_name(&mut self) -> Result<Name<'a>> {
+        match self.peek() {
+            b'"' => self.raw_string().map(Name::Text),
+            b'0'..=b'9' => self.small_number().map(Name::Number),
+            byte if CLASSES[usize::from(byte)] == Class::Word => Ok(Name::Text(self.word())),
+            _ => Err(self.expected("a name")),
+        }
+    }
+
+    /// A string, with its escapes as they are. No quote is ever escaped as `\"`.
+    #[inline]
+    pub fn raw_string(&mut self) -> Result<&'a [u8]> {
+        let [b'"', rest @ ..] = self.rest() else { return Err(self.expected("a string")) };
+        let Some(len) = memchr::memchr(b'"', rest) else { return Err(self.error("this string does not end")) };
+        self.advance(len + 2);
+        Ok(&rest[..len])
+    }
+
+    pub fn string(&mut self) -> Result<Cow<'a, [u8]>> {
+        self.raw_string().map(unescape)
+    }
+
+    /// A string that must be UTF-8.
+    pub fn utf8_string(&mut self) -> Result<String> {
+        let position = self.position();
+        crate::unit::utf8(self.string()?, "this string").map_err(|error| error.or_at(position))
+    }
+
+    /// Skips from an opening bracket to past the one that closes it, and returns the offset of that.
+    pub fn skip_brackets(&mut self) -> Result<usize> {
+        let (start, mut depth) = (self.at, 0_usize);
+        if !matches!(self.peek(), b'(' | b'{' | b'[') {
+            return Err(self.expected("a bracket"));
+        }
+        loop {
+            let special = |byte: &u8| matches!(byte, b'(' | b')' | b'{' | b'}' | b'[' | b']' | b'"' | b';' | b'/');
+            let Some(distance) = self.rest().iter().position(special) else {
+                return Err(self.error_at(start, "this bracket is never closed"));
+            };
+            self.at += distance;
+            match self.peek() {
+                b'"' => _ = self.raw_string()?,
+                b';' | b'/' => {
+                    let before = self.at;
+                    self.skip_space();
+                    self.at = self.at.max(before + 1);
+                }
+                b'(' | b'{' | b'[' => (depth, self.at) = (depth + 1, self.at + 1),
+                _ if depth > 1 => (depth, self.at) = (depth - 1, self.at + 1),
+                _ => {
+                    let close = self.at;
+                    self.advance(1);
+                    return Ok(close);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn position(&self) -> Position {
+        self.position_of(self.at)
+    }
+
+    #[inline]
+    pub fn position_of(&self, at: usize) -> Position {
+        self.source.position(at.min(self.text().len()))
+    }
+
+    #[cold]
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        self.error_at(self.at, message)
+    }
+
+    #[cold]
+    pub fn error_at(&self, at: usize, message: impl Into<String>) -> Error {
+        Error::new(self.position_of(at), message)
+    }
+
+    #[cold]
+    pub fn expected(&self, what: &str) -> Error {
+        let (rest, len) = (self.rest(), self.peek_word().len().clamp(1, 40));
+        match rest.get(..len) {
+            Some(found) => self.error(format!("expected {what}, found `{}`", found.escape_ascii())),
+            None => self.error(format!("expected {what}, found the end of the input")),
+        }
+    }
+
+    #[cold]
+    fn expected_byte(&self, byte: u8) -> Error {
+        self.expected(&format!("`{}`", char::from(byte)))
+    }
+}
+
+/// Replaces `\\` and `\XX`.
+#[inline]
+pub fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr(b'\\', raw).is_none() {
+        return raw.into();
+    }
+    let digit = |byte: u8| char::from(byte).to_digit(16).unwrap_or(0) as u8;
+    let (mut bytes, mut rest) = (Vec::with_capacity(raw.len()), raw);
+    loop {
+        let (byte, len) = match *rest {
+            [] => return bytes.into(),
+            [b'\\', b'\\', ..] => (b'\\', 2),
+            [b'\\', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
+                (digit(high) << 4 | digit(low), 3)
+            }
+            [byte, ..] => (byte, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[len..];
+    }
+}
