@@ -55,7 +55,7 @@ fn the_table_has_every_intrinsic_of_llvm() {
     let (refused, missing): (Vec<&str>, Vec<&str>) =
         names.iter().filter(|name| !known.contains(**name)).partition(|name| is_refused(name));
     report(&missing.iter().map(|name| format!("{name} is missing")).collect::<Vec<_>>());
-    assert_eq!((names.len(), refused.len()), (2569, 193), "docs/intrinsics.md gives these counts");
+    assert_eq!((names.len(), refused.len()), (2569, 191), "docs/intrinsics.md gives these counts");
 }
 
 #[test]

@@ -22,6 +22,7 @@ const CHOICES: &[Choice] = &[
     ),
     choice("phase | ptx", &[case("0 | arrive"), case("1 | wait"), case("16 | arrive.relaxed").needs(SM_90.ptx(8, 0))]),
     choice("step", &[case("arrive"), case("wait"), case("arrive.relaxed").needs(SM_90.ptx(8, 0))]),
+    choice("message", &[case("p0"), case("p1"), case("p4")]),
     choice("scope", &[case("cta"), case("cluster"), case("gpu"), case("sys")]),
     choice(
         "restricted | ptx",
@@ -111,8 +112,8 @@ const ROWS: &[Row] = &[
          clusterlaunchcontrol.query_cancel.get_first_ctaid::<axis>.b32.b128 $0, %answer; }",
     )
     .needs(SM_100),
-    // Requests to the compiler.
+    // Requests to the compiler. LLVM and libNVVM drop those for a message, too.
     refuse("reflect", "its operand must be a constant string"),
-    refuse("compiler.<severity:error|warn>*", "it asks the compiler for a message, and has no PTX"),
+    row("compiler.<severity:error|warn>*", "(?message)", ""),
     refuse("internal.addrspace.wrap*", "it is internal to LLVM's own back end"),
 ];
