@@ -43,7 +43,7 @@ const EFFECTS: &[(Effects, &[&str])] = &[
     ]),
     // Questions about a value that need no memory.
     (PURE, &[
-        "isspacep.", "istypep.", "ptr.", "mapa", "getctarank", "texsurf.handle",
+        "isspacep.", "istypep.", "ptr.", "mapa", "getctarank", "texsurf.handle", "reflect",
         "clusterlaunchcontrol.query_cancel.",
     ]),
     (WARP, &[
@@ -91,10 +91,14 @@ const ALIASES: &[(Opcode, &[&str])] = &[
     (Opcode::Sqrt, &["sqrt.f", "sqrt.rn.d"]),
 ];
 
-/// What the intrinsic with this whole name may do, if the table knows it to be less than anything.
+/// What the intrinsic with this whole name may do, if it is one of NVVM's.
+///
+/// Their declarations are not to be trusted: front ends leave out `convergent`, and LLVM itself says that
+/// `griddepcontrol.wait` touches no memory.
 pub fn effects(name: &str) -> Option<Effects> {
     let name = name.strip_prefix("llvm.nvvm.")?;
-    EFFECTS.iter().find(|(_, starts)| starts.iter().any(|start| starts_with(name, start))).map(|row| row.0)
+    let row = EFFECTS.iter().find(|(_, starts)| starts.iter().any(|start| starts_with(name, start)));
+    Some(row.map_or(Effects::ALL, |row| row.0))
 }
 
 /// The opcode that the NVVM intrinsic with this whole name is another spelling of.
@@ -119,7 +123,7 @@ mod tests {
     use super::*;
 
     fn of(name: &str) -> Effects {
-        effects(&format!("llvm.nvvm.{name}")).unwrap_or(Effects::ALL)
+        effects(&format!("llvm.nvvm.{name}")).unwrap()
     }
 
     #[test]

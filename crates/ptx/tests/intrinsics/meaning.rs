@@ -82,7 +82,7 @@ fn the_optimizer_assumes_no_more_than_llvm() {
     let (mut checked, mut problems) = (0, Vec::new());
     for (attributes, line) in text.lines().zip(text.lines().skip(1)).filter(|(_, line)| line.starts_with("declare")) {
         let name = line.split(['@', '(']).find(|word| word.starts_with("llvm.")).unwrap();
-        let Some(ours) = raddle_ir::intrinsics::effects(name) else { continue };
+        let ours = raddle_ir::intrinsics::effects(name).unwrap();
         let memory = attributes.split_once("memory(").map_or("readwrite", |(_, rest)| rest);
         let theirs = [
             (Effects::CONVERGENT, attributes.contains("convergent")),
@@ -93,7 +93,7 @@ fn the_optimizer_assumes_no_more_than_llvm() {
         ];
         let missing = theirs.iter().filter(|(effect, has)| *has && !ours.intersects(*effect));
         problems.extend(missing.map(|(effect, _)| format!("{name} lacks {effect:?}: {attributes}")));
-        checked += 1;
+        checked += usize::from(ours != Effects::ALL);
     }
     report(&problems);
     assert!(checked > 1500, "only {checked} intrinsics have known effects");
