@@ -56,6 +56,13 @@ pub struct Place {
     pub excerpt: String,
 }
 
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.file)?;
+        self.line_and_column.map_or(Ok(()), |(line, column)| write!(f, ":{line}:{column}"))
+    }
+}
+
 /// The inputs of one program.
 #[derive(Default, Debug)]
 pub struct Sources<'a> {

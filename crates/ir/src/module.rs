@@ -251,6 +251,14 @@ impl Module {
         self.triple.is_empty() || self.triple.starts_with("nvptx")
     }
 
+    /// The kernels, the exported definitions, the symbols marked used, and all that those refer to.
+    pub fn needed(&self) -> View<SymbolId> {
+        self.reachable_from(self.symbols.iter().filter_map(|(id, symbol)| {
+            let is_exported = self.defines(id) && (symbol.is_kernel() || !symbol.linkage.is_discardable());
+            (symbol.used || is_exported).then_some(id)
+        }))
+    }
+
     /// The symbols that `roots` refer to, directly or not, and the roots themselves.
     pub fn reachable_from(&self, roots: impl IntoIterator<Item = SymbolId>) -> View<SymbolId> {
         let mut reached = View::empty(self.symbols.len());

@@ -34,13 +34,9 @@ pub fn internalize(module: &mut Module, _: &dyn Target) -> Result<bool> {
     Ok(changed)
 }
 
-/// Removes the symbols that no kernel, no exported definition and nothing marked used refers to.
+/// Removes the symbols that are not needed.
 pub fn globaldce(module: &mut Module, _: &dyn Target) -> Result<bool> {
-    let is_root = |&id: &_| {
-        let symbol = &module.symbols[id];
-        symbol.used || (module.defines(id) && (symbol.is_kernel() || !symbol.linkage.is_discardable()))
-    };
-    let needed = module.reachable_from(module.symbols.ids().filter(is_root));
+    let needed = module.needed();
     let changed = needed.count() < module.symbols.len();
     if changed {
         module.retain(&needed);

@@ -1,0 +1,38 @@
+//! raddle compiles NVVM IR and LLVM IR, as text or bitcode, to PTX.
+//!
+//! ```
+//! let kernel = "define ptx_kernel void @clear(ptr %out) {
+//!     store i32 0, ptr %out
+//!     ret void
+//! }";
+//! let mut options = raddle::Options::default();
+//! options.arch = "sm_90".parse()?;
+//!
+//! let mut program = raddle::Program::new();
+//! program.add_module("clear.ll", kernel);
+//! let ptx = program.compile(&options)?;
+//! assert!(ptx.contains(".entry clear("));
+//! # Ok::<(), raddle::Error>(())
+//! ```
+//!
+//! Any number of threads may compile at once. The output depends on the input and the options alone.
+
+#![forbid(unsafe_code)]
+
+mod error;
+mod libdevice;
+mod library;
+mod machine;
+mod options;
+mod program;
+
+pub use error::{Error, ErrorKind};
+pub use library::Library;
+pub use options::{Arch, Emit, OptLevel, Options, PtxVersion};
+pub use program::Program;
+
+/// What the `raddle` command needs beyond the public interface. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::program::Tuning;
+}

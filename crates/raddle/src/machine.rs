@@ -1,0 +1,62 @@
+//! The optimizer's view of the back ends.
+
+use raddle_base::{Position, Result, bail};
+use raddle_ir::{Module, Type};
+use raddle_opt::Target;
+
+/// An NVIDIA GPU.
+pub(crate) struct Gpu(pub raddle_ptx::Options);
+
+impl Target for Gpu {
+    fn is_gpu(&self) -> bool {
+        true
+    }
+
+    fn reflect(&self, name: &str) -> Option<u32> {
+        Some(match name {
+            "__CUDA_ARCH" => self.0.target.sm() * 10,
+            "__CUDA_FTZ" => self.0.flush_to_zero.into(),
+            "__CUDA_PREC_DIV" => self.0.precise_division.into(),
+            "__CUDA_PREC_SQRT" => self.0.precise_sqrt.into(),
+            _ => return None,
+        })
+    }
+
+    fn fuses(&self, ty: Type) -> bool {
+        self.0.fma && matches!(ty.element(), Type::F16 | Type::F32 | Type::F64)
+    }
+
+    /// A call costs a GPU its registers and hides address spaces, so nearly everything is worth inlining.
+    fn inline_threshold(&self) -> u32 {
+        2000
+    }
+
+    fn legalize(&self, module: &mut Module) -> Result<()> {
+        raddle_ptx::emit(module, &self.0).map(drop)
+    }
+}
+
+/// A CPU. Its modules can be optimized and printed, which lets LLVM run them as a test of the optimizer.
+pub(crate) struct Host;
+
+impl Target for Host {
+    fn is_gpu(&self) -> bool {
+        false
+    }
+
+    fn reflect(&self, _: &str) -> Option<u32> {
+        None
+    }
+
+    fn fuses(&self, _: Type) -> bool {
+        false
+    }
+
+    fn inline_threshold(&self) -> u32 {
+        100
+    }
+
+    fn legalize(&self, module: &mut Module) -> Result<()> {
+        bail!(Position::NONE, "raddle has no back end for the target {:?}: it compiles for nvptx64", module.triple)
+    }
+}

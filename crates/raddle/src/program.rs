@@ -1,0 +1,232 @@
+//! A compilation from end to end: read, link, optimize, emit.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use raddle_base::{Id, Place, Position, Sources};
+use raddle_ir::{Entity, Linkage, Module, SymbolId};
+use raddle_llvm::Linker;
+use raddle_opt::{Pipeline, Report, Span, Switches, Target};
+
+use crate::machine::{Gpu, Host};
+use crate::{Emit, Error, ErrorKind, Library, Options, libdevice};
+
+/// The newest major version of NVVM IR.
+const NVVM_IR_MAJOR: u32 = 2;
+
+/// Modules that are linked and compiled together.
+#[derive(Default, Debug)]
+pub struct Program {
+    /// Each module's name and contents.
+    inputs: Vec<(String, Vec<u8>)>,
+    libraries: Vec<Library>,
+    finds_libdevice: bool,
+    /// What [`Self::verify`] read, which the next compilation takes over.
+    verified: Option<Module>,
+}
+
+/// The pass manager's switches, and what they made it report.
+#[derive(Default, Debug)]
+pub struct Tuning {
+    /// A pipeline to run in place of the optimization level's.
+    pub pipeline: Option<Pipeline>,
+    /// How to run it.
+    pub switches: Switches,
+    /// What happened.
+    pub report: Report,
+}
+
+impl Tuning {
+    /// Runs a stage of the compiler, and reports its time as that of a pass.
+    fn time<T>(&mut self, name: &'static str, stage: impl FnOnce() -> T) -> T {
+        let start = self.switches.timing.then(Instant::now);
+        let result = stage();
+        self.report.spans.extend(start.map(|start| Span::since(start, name, "", true)));
+        result
+    }
+}
+
+impl Program {
+    /// A program with no module yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a module of NVVM IR or LLVM IR, as text or bitcode. `name` is for messages.
+    pub fn add_module(&mut self, name: &str, contents: impl Into<Vec<u8>>) {
+        self.inputs.push((name.to_owned(), contents.into()));
+        self.verified = None;
+    }
+
+    /// Adds a library, which supplies what the modules declare and do not define. Earlier libraries come first.
+    pub fn add_library(&mut self, library: &Library) {
+        self.libraries.push(library.clone());
+    }
+
+    /// Has the program look for an installed libdevice, should it call a function of that which nothing else defines.
+    pub fn add_installed_libdevice(&mut self) {
+        self.finds_libdevice = true;
+    }
+
+    /// Checks that the modules are valid and link. A compilation that follows does not read them again.
+    pub fn verify(&mut self, options: &Options) -> Result<(), Error> {
+        without_panic(|| {
+            self.verified = Some(self.read(options)?);
+            self.libraries
+                .iter()
+                .try_for_each(|library| library.index().map(drop).map_err(|error| in_library(library, &error)))
+        })
+    }
+
+    /// Compiles the program, and gives the text that `options` ask for.
+    pub fn compile(&mut self, options: &Options) -> Result<String, Error> {
+        self.compile_with(options, &mut Tuning::default())
+    }
+
+    #[doc(hidden)]
+    pub fn compile_with(&mut self, options: &Options, tuning: &mut Tuning) -> Result<String, Error> {
+        without_panic(|| {
+            let mut module = tuning.time("(read)", || self.read(options))?;
+            let gpu = Gpu(options.for_ptx(self.size()));
+            let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host };
+            let failed = |error| self.locate(ErrorKind::Compilation, &error);
+            if module.is_for_gpu() {
+                module = tuning.time("(libraries)", || self.link_libraries(module, &gpu))?;
+                limit_registers(&mut module, options.max_registers);
+            } else if options.emit == Emit::Ptx {
+                Host.legalize(&mut module).map_err(failed)?;
+            }
+
+            tuning.switches.threads = gpu.0.threads;
+            let pipeline = tuning.pipeline.as_ref().unwrap_or_else(|| Pipeline::for_level(options.opt_level as usize));
+            raddle_opt::run(&mut module, pipeline, target, &tuning.switches, &mut tuning.report).map_err(failed)?;
+            tuning.time("(emit)", || match options.emit {
+                Emit::Ptx => raddle_ptx::emit(&mut module, &gpu.0).map_err(failed),
+                Emit::Llvm => Ok(raddle_ir::print::module(&module)),
+            })
+        })
+    }
+
+    /// The modules, read and linked.
+    fn read(&mut self, options: &Options) -> Result<Module, Error> {
+        if let Some(module) = self.verified.take() {
+            return Ok(module);
+        }
+        let invalid = |error| self.locate(ErrorKind::InvalidIr, &error);
+        let mut sources = Sources::default();
+        let mut linker: Option<Linker> = None;
+        for (name, bytes) in &self.inputs {
+            let source = sources.add(name, bytes).map_err(invalid)?;
+            let module = raddle_llvm::read(source, options.threads_for(bytes.len())).map_err(invalid)?;
+            if let [major, minor, ..] = module.nvvm_version[..]
+                && major > NVVM_IR_MAJOR
+            {
+                let message =
+                    format!("this is NVVM IR {major}.{minor}, and raddle reads versions up to {NVVM_IR_MAJOR}");
+                return Err(Error::new(ErrorKind::IrVersion, message).at(self.place(source.whole())));
+            }
+            match &mut linker {
+                Some(linker) => linker.link(module).map_err(invalid)?,
+                None => linker = Some(Linker::new(module)),
+            }
+        }
+        linker.map(Linker::finish).ok_or_else(|| Error::new(ErrorKind::NoModule, "the program has no module"))
+    }
+
+    /// Defines what the libraries can. What they supply is internal to the program.
+    fn link_libraries(&self, module: Module, gpu: &Gpu) -> Result<Module, Error> {
+        if module.symbols.ids().all(|id| module.defines(id)) {
+            return Ok(module);
+        }
+        let own = Vec::from_iter(module.symbols.ids().map(|id| module.defines(id)));
+        let mut libraries = self.libraries.clone();
+        let mut may_search = self.finds_libdevice;
+        let mut linker = Linker::new(module);
+        // A definition may bring declarations along, which this loop then reaches too.
+        let mut id = SymbolId(0);
+        while id.index() < linker.module().symbols.len() {
+            if !linker.module().defines(id) && !supply(&mut linker, id, &libraries, gpu)? {
+                let module = linker.module();
+                if may_search && module.symbols[id].name.starts_with(libdevice::PREFIX) && module.needed().contains(id)
+                {
+                    may_search = false;
+                    libraries.push(self.installed_libdevice(module, id)?);
+                    continue;
+                }
+            }
+            id.0 += 1;
+        }
+        let mut module = linker.finish();
+        for id in module.symbols.ids() {
+            if module.defines(id) && own.get(id.index()) != Some(&true) {
+                module.symbols[id].linkage = Linkage::Internal;
+            }
+        }
+        Ok(module)
+    }
+
+    fn installed_libdevice(&self, module: &Module, wanted: SymbolId) -> Result<Library, Error> {
+        let symbol = &module.symbols[wanted];
+        let missing = |reason: String| {
+            let message =
+                format!("`{}` needs NVIDIA's libdevice, {reason}: {}", symbol.name.escape_debug(), libdevice::ADVICE);
+            Error::new(ErrorKind::Compilation, message).at(self.place(symbol.position))
+        };
+        let path = libdevice::find().ok_or_else(|| missing("which was not found".into()))?;
+        let bytes = std::fs::read(&path)
+            .map_err(|error| missing(format!("and {} cannot be read ({error})", path.display())))?;
+        Ok(Library::new(&path.to_string_lossy(), &bytes))
+    }
+
+    fn size(&self) -> usize {
+        self.inputs.iter().map(|(_, bytes)| bytes.len()).sum()
+    }
+
+    #[doc(hidden)]
+    pub fn place(&self, position: Position) -> Option<Place> {
+        let mut sources = Sources::default();
+        self.inputs.iter().try_for_each(|(name, bytes)| sources.add(name, bytes).map(drop)).ok()?;
+        sources.place(position)
+    }
+
+    fn locate(&self, kind: ErrorKind, error: &raddle_base::Error) -> Error {
+        Error::new(kind, error.message()).at(self.place(error.position()))
+    }
+}
+
+/// Links in the first library's definition of a declared symbol, and says whether there was one.
+fn supply(linker: &mut Linker, id: SymbolId, libraries: &[Library], gpu: &Gpu) -> Result<bool, Error> {
+    for library in libraries {
+        let module = linker.module();
+        let failed = |error| in_library(library, &error);
+        if let Some(definition) = library.definition(&module.symbols[id].name, gpu, &module.reflect).map_err(failed)? {
+            return linker.link_copy(&definition).map(|()| true).map_err(failed);
+        }
+    }
+    Ok(false)
+}
+
+fn in_library(library: &Library, error: &raddle_base::Error) -> Error {
+    let place = Place { file: library.name().to_owned(), line_and_column: None, excerpt: String::new() };
+    Error::new(ErrorKind::InvalidIr, error.message()).at(Some(place))
+}
+
+fn limit_registers(module: &mut Module, limit: Option<u32>) {
+    for symbol in module.symbols.items_mut() {
+        if let Entity::Function(info) = &mut symbol.entity
+            && info.is_kernel
+            && info.bounds.max_registers == 0
+        {
+            info.bounds.max_registers = limit.unwrap_or(0);
+        }
+    }
+}
+
+/// raddle lives in other people's processes, so a bug of its own is an error like any other.
+fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let message = format!("raddle has a bug: {}; please report it, with this input", text.unwrap_or("it panicked"));
+        Err(Error::new(ErrorKind::Internal, message))
+    })
+}
