@@ -1,0 +1,121 @@
+//! The calling convention: the `.param` variable that each parameter and result travels in.
+//!
+//! It is NVIDIA's, so that our PTX links with theirs. Their compiler has two generations, which differ in two details,
+//! and the target chooses between them.
+
+use raddle_base::{Position, Result, bail};
+use raddle_ir::{Kind, Layout, Param, Passing, Signature, Type};
+use smallvec::SmallVec;
+
+use crate::Target;
+use crate::text::{Piece, Text, put};
+
+/// The first target that NVIDIA's newer compiler serves.
+pub(crate) const MODERN_SM: u32 = 100;
+
+/// By-value parameters are copied by straight-line code, so their size has a limit. ptxas's own is lower.
+const MAX_SIZE: u64 = 1 << 20;
+/// ptxas takes no greater alignment for a parameter.
+const MAX_ALIGN: u32 = 128;
+
+/// Who is called.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Convention {
+    Kernel,
+    Device,
+}
+
+/// The type of a `.param` variable.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Slot {
+    /// A PTX type, and its size in bytes.
+    Scalar(&'static str, u32),
+    /// An array of bytes. An empty one is not declared or passed.
+    Bytes(Layout),
+}
+
+/// The slots of a signature. A variadic function gets one more, for the address of its other arguments.
+#[derive(PartialEq, Eq, Debug)]
+pub(crate) struct Slots {
+    pub params: SmallVec<[Slot; 16]>,
+    pub result: Option<Slot>,
+}
+
+impl Slots {
+    pub fn of(signature: &Signature, convention: Convention, target: Target) -> Result<Self> {
+        let slot = |param| Slot::of(param, convention, target);
+        let mut params = signature.params.iter().map(slot).collect::<Result<SmallVec<_>>>()?;
+        params.extend(signature.variadic_from.map(|_| Slot::Scalar(".b64", 8)));
+        let result = signature.result.as_ref().map(slot).transpose()?.filter(|slot| !slot.is_empty());
+        if convention == Convention::Kernel && (result.is_some() || signature.variadic_from.is_some()) {
+            bail!(Position::NONE, "a kernel must return void and take a fixed number of parameters");
+        }
+        Ok(Self { params, result })
+    }
+
+    /// The slots that are passed, each with the number of its parameter.
+    pub fn passed(&self) -> impl Iterator<Item = (usize, Slot)> + Clone {
+        self.params.iter().copied().enumerate().filter(|(_, slot)| !slot.is_empty())
+    }
+}
+
+impl Slot {
+    fn of(param: &Param, convention: Convention, target: Target) -> Result<Self> {
+        for ty in param.types() {
+            let lane = ty.element().bits();
+            if ty.element() == Type::F80 || (ty.is_vector() && (lane < 8 || !lane.is_power_of_two())) {
+                bail!(Position::NONE, "PTX has no way to pass or return a value of type {ty}");
+            }
+        }
+        let is_old_device = convention == Convention::Device && target.sm() < MODERN_SM;
+        let layout = match param.passing {
+            Passing::Scalar(Type::F16) if is_old_device => return Ok(Self::Scalar(".b32", 4)),
+            Passing::Scalar(ty) => return Ok(Self::scalar(ty, convention)),
+            Passing::Aggregate(ref aggregate) => aggregate.layout,
+            Passing::ByValue { layout, .. } if is_old_device => Layout { align: layout.align.max(4), ..layout },
+            Passing::ByValue { layout, .. } => layout,
+        };
+        if layout.size > MAX_SIZE {
+            bail!(Position::NONE, "a parameter of {} bytes is too large: pass a pointer to it", layout.size);
+        }
+        Ok(Self::bytes(layout))
+    }
+
+    fn scalar(ty: Type, convention: Convention) -> Self {
+        let size = ty.layout().size as u32;
+        match (ty.kind(), size, convention) {
+            (Kind::Vector(..), ..) | (Kind::Float(_), 2, _) | (_, 16, _) => Self::bytes(ty.layout()),
+            (_, 8, Convention::Device) => Self::Scalar(".b64", 8),
+            (_, _, Convention::Device) => Self::Scalar(".b32", 4),
+            (Kind::Float(_), ..) => Self::Scalar(if size == 4 { ".f32" } else { ".f64" }, size),
+            _ => Self::Scalar([".u8", ".u16", ".u32", ".u64"][size.ilog2() as usize], size),
+        }
+    }
+
+    fn bytes(layout: Layout) -> Self {
+        Self::Bytes(Layout { align: layout.align.min(MAX_ALIGN), ..layout })
+    }
+
+    pub fn layout(self) -> Layout {
+        match self {
+            Self::Scalar(_, size) => Layout { size: size.into(), align: size },
+            Self::Bytes(layout) => layout,
+        }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.layout().size == 0
+    }
+}
+
+/// The declaration of a slot with a name.
+pub(crate) struct Declared<Name>(pub Slot, pub Name);
+
+impl<Name: Piece> Piece for Declared<Name> {
+    fn write(self, text: &mut Text) {
+        match self.0 {
+            Slot::Scalar(ty, _) => put!(*text, ".param ", ty, " ", self.1),
+            Slot::Bytes(layout) => put!(*text, ".param .align ", layout.align, " .b8 ", self.1, "[", layout.size, "]"),
+        }
+    }
+}

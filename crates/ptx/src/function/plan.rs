@@ -1,0 +1,202 @@
+//! Decides what to write, before anything is written.
+//!
+//! It starts from the instructions that have effects and follows the operands that their PTX reads. So dead code
+//! drops out, and so does an offset that an address absorbs or an extension that a pattern does.
+
+use raddle_base::{Result, Table, View, bail};
+use raddle_ir::{Block, Function, Inst, Layout, Opcode, Type, Value};
+
+use super::memory::{Addressing, Base, Use, stored_value};
+use crate::abi::Convention;
+use crate::module::Context;
+use crate::select::{self, Rule};
+
+/// Offsets in addresses have 32 bits and a sign.
+const MAX_FRAME: u64 = 1 << 30;
+
+/// How a value comes about.
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    /// By the code for its opcode.
+    Own,
+    /// By a row of the selection table.
+    Rule(&'static Rule),
+    /// It is in the registers of its operand.
+    Alias,
+    /// A load that also does the work of this extension, its only user.
+    Extending(Value),
+    /// A stack slot, at this offset in the frame.
+    Slot(u32),
+}
+
+/// What a phi receives on an edge.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Transfer {
+    from: Block,
+    to: Block,
+    pub phi: Value,
+    pub value: Value,
+}
+
+pub(super) struct Plan {
+    /// The values that must be in registers, and the instructions that must run.
+    pub needed: View<Value>,
+    pub steps: Table<Value, Step>,
+    /// How often each value is used, up to 255.
+    pub uses: Table<Value, u8>,
+    /// The needed addresses of symbols, and constants of more than 64 bits.
+    pub leaves: Vec<Value>,
+    pub phis: Vec<Value>,
+    /// Sorted.
+    transfers: Vec<Transfer>,
+    /// The index of each reachable block in the text.
+    pub ranks: Table<Block, u32>,
+    /// The blocks that a branch leads back to.
+    pub loop_headers: View<Block>,
+    pub frame: Option<Layout>,
+    pending: Vec<Value>,
+}
+
+impl Plan {
+    pub fn new(context: &Context, function: &Function, convention: Convention, order: &[Block]) -> Result<Self> {
+        let count = function.value_count();
+        let mut plan = Self {
+            needed: View::empty(count),
+            steps: Table::filled(count, Step::Own),
+            uses: Table::filled(count, 0),
+            leaves: Vec::new(),
+            phis: Vec::new(),
+            transfers: Vec::new(),
+            ranks: Table::filled(function.block_count(), u32::MAX),
+            loop_headers: View::default(),
+            frame: None,
+            pending: Vec::with_capacity(count),
+        };
+        for (&block, rank) in order.iter().zip(0..) {
+            plan.ranks[block] = rank;
+            plan.survey(function, block);
+        }
+        let addressing = Addressing { context, function, convention };
+        while let Some(value) = plan.pending.pop() {
+            plan.choose(&addressing, value).map_err(|error| error.or_at(function.origin(value).position))?;
+        }
+        plan.transfers.sort_unstable();
+        plan.phis.sort_unstable();
+        Ok(plan)
+    }
+
+    /// What the phis of `to` receive from `from`.
+    pub fn transfers(&self, from: Block, to: Block) -> &[Transfer] {
+        let rest = &self.transfers[self.transfers.partition_point(|other| (other.from, other.to) < (from, to))..];
+        &rest[..rest.iter().take_while(|other| (other.from, other.to) == (from, to)).count()]
+    }
+
+    fn survey(&mut self, function: &Function, block: Block) {
+        for value in function.insts(block) {
+            function.operands(value).for_each(|operand| self.uses[operand] = self.uses[operand].saturating_add(1));
+            if function.effects(value).must_run() {
+                self.need(value);
+            }
+        }
+        for &successor in function.successors(block) {
+            if self.ranks[successor] != u32::MAX {
+                self.loop_headers.insert(successor);
+            }
+        }
+    }
+
+    #[inline]
+    fn need(&mut self, value: Value) {
+        if self.needed.insert(value) {
+            self.pending.push(value);
+        }
+    }
+
+    /// Chooses the step for a needed value, and notes what that needs in turn.
+    #[inline]
+    fn choose(&mut self, addressing: &Addressing, value: Value) -> Result<()> {
+        use Opcode::*;
+        let function = addressing.function;
+        let inst = function.inst(value);
+        match inst.opcode {
+            Const if inst.ty.bits() > 64 => self.leaves.push(value),
+            Address => self.leaves.push(value),
+            Const | Param | Undef | Poison => {}
+            Phi => self.phi(function, value),
+            Freeze | PtrToInt | IntToPtr => self.alias(value, &inst),
+            Trunc | Bitcast if select::is_free(&inst, function.ty(inst.args[0])) => self.alias(value, &inst),
+            ZExt | SExt if self.extends_load(function, &inst) => {
+                self.steps[inst.args[0]] = Step::Extending(value);
+                self.alias(value, &inst);
+            }
+            Alloca | AddrSpaceCast => match addressing.object(value) {
+                Some(place) => self.need_base(function, place.base)?,
+                None => function.operands(value).for_each(|operand| self.need(operand)),
+            },
+            Load | Store | AtomicRmw | CmpXchg => {
+                let usage = if inst.opcode == Load { Use::Read } else { Use::Write };
+                self.need_base(function, addressing.place(function.operand(value, 0), usage).base)?;
+                match inst.opcode {
+                    Store => self.need(stored_value(function, inst.args[1])),
+                    _ => function.operands(value).skip(1).for_each(|operand| self.need(operand)),
+                }
+            }
+            Call if addressing.context.direct_callee(function, value).is_some() => {
+                function.arguments(value).for_each(|argument| self.need(argument));
+            }
+            _ => self.rule(addressing, value, &inst),
+        }
+        Ok(())
+    }
+
+    fn phi(&mut self, function: &Function, phi: Value) {
+        self.phis.push(phi);
+        let to = function.block_of(phi).unwrap_or(Block::NONE);
+        for (from, value) in function.incoming(phi) {
+            if self.ranks[from] != u32::MAX && !function.is_undefined(value) {
+                self.transfers.push(Transfer { from, to, phi, value });
+                self.need(value);
+            }
+        }
+    }
+
+    fn alias(&mut self, value: Value, inst: &Inst) {
+        self.steps[value] = Step::Alias;
+        self.need(inst.args[0]);
+    }
+
+    /// A load of 32 bits is left as it is, since patterns look through its extension.
+    fn extends_load(&self, function: &Function, inst: &Inst) -> bool {
+        let source = inst.args[0];
+        function.opcode(source) == Opcode::Load && self.uses[source] == 1 && function.ty(source).bits() < 32
+    }
+
+    fn need_base(&mut self, function: &Function, base: Base) -> Result<()> {
+        match base {
+            Base::Pointer(pointer) => self.need(pointer),
+            Base::Slot(slot) if !matches!(self.steps[slot], Step::Slot(_)) => {
+                let frame = self.frame.get_or_insert(Layout::EMPTY);
+                self.steps[slot] = Step::Slot(frame.push(function.slot_layout(slot)) as u32);
+                if frame.size > MAX_FRAME {
+                    bail!(function.origin(slot).position, "the stack frame is larger than 1 GiB");
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Takes the cheapest row that matches. What has no row reads all its operands.
+    #[inline]
+    fn rule(&mut self, addressing: &Addressing, value: Value, inst: &Inst) {
+        let function = addressing.function;
+        let from = if inst.opcode.arity() > 0 { function.ty(inst.args[0]) } else { Type::VOID };
+        for rule in select::candidates(inst.opcode, inst.ty, from, addressing.context.options.target) {
+            if let Some(operands) = rule.pattern.operands(function, &self.uses, value, inst) {
+                self.steps[value] = Step::Rule(rule);
+                return operands.into_iter().filter_map(Value::some).for_each(|operand| self.need(operand));
+            }
+        }
+        function.operands(value).for_each(|operand| self.need(operand));
+    }
+}
