@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `i1` | a `.pred` register |
 //! | `i8`, `i16`, `half`, `bfloat` | a `.b16` register |
-//! | `i32`, `float`, `<2 x half>`, `<2 x bfloat>`, a pointer to tensor memory | a `.b32` register |
+//! | `i32`, `float`, two lanes of 16 bits, a pointer to tensor memory | a `.b32` register |
 //! | `i64`, `double`, any other pointer (as an address in its own space) | a `.b64` register |
 //! | `i128` | `{low, high}` |
 //! | any other vector | `{a, b, ...}`, a register for each lane |

@@ -7,8 +7,17 @@ use raddle_ptx::intrinsics::Example;
 /// Value number `n` of a call is kept this many bytes times `n` into the array `slots`.
 pub const SLOT_BYTES: usize = 1024;
 
-/// A module with a function for each call, which loads the operands from `slots` and stores the results there.
-pub fn module(calls: &[&Example]) -> String {
+/// What to pass for the operands that need not be constants.
+#[derive(Clone, Copy)]
+pub enum Inputs {
+    /// Values from `slots`.
+    Loaded,
+    /// Constants all the same.
+    Zeros,
+}
+
+/// A module with a function for each call, which stores the results in `slots`.
+pub fn module(calls: &[&Example], inputs: Inputs) -> String {
     let mut text = String::from(
         "target datalayout = \"e-p:64:64:64-p6:32:32:32-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-\
          f32:32:32-f64:64:64-f128:128:128-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64-a:8:8\"\n\
@@ -17,22 +26,25 @@ pub fn module(calls: &[&Example]) -> String {
          !nvvmir.version = !{!0}\n!0 = !{i32 2, i32 0}\n",
     );
     for (index, example) in calls.iter().enumerate() {
-        writeln!(text, "define void @call{index}() {{\n{}ret void\n}}", body(example)).unwrap();
+        writeln!(text, "define void @call{index}() {{\n{}ret void\n}}", body(example, inputs)).unwrap();
     }
     text
 }
 
-fn body(Example { name, results, operands }: &Example) -> String {
+fn body(Example { name, results, operands }: &Example, inputs: Inputs) -> String {
     let slot =
         |number| format!("ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @slots, i64 {})", number * SLOT_BYTES);
     let mut text = String::new();
     let arguments = Vec::from_iter(operands.iter().zip(results.len()..).map(|(operand, number)| {
         let ty = operand.ty;
-        let value = operand.constant.map_or_else(|| format!("%v{number}"), |constant| constant.to_string());
-        if operand.constant.is_none() {
-            writeln!(text, "{value} = load volatile {ty}, {}", slot(number)).unwrap();
+        match (operand.constant, inputs) {
+            (Some(constant), _) => format!("{ty} {constant}"),
+            (None, Inputs::Zeros) => format!("{ty} zeroinitializer"),
+            (None, Inputs::Loaded) => {
+                writeln!(text, "%v{number} = load volatile {ty}, {}", slot(number)).unwrap();
+                format!("{ty} %v{number}")
+            }
         }
-        format!("{ty} {value}")
     }));
     let fields = Vec::from_iter(results.iter().map(ToString::to_string)).join(", ");
     let (result, result_type) = match results.len() {

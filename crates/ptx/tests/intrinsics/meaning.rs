@@ -9,7 +9,7 @@ use raddle_judges::{judge, llvm, llvm_intrinsics_header, nvidia_libnvvm, venv};
 use raddle_ptx::Target;
 use raddle_ptx::intrinsics::{Example, Refusal};
 
-use super::kernels::module;
+use super::kernels::{Inputs, module};
 use super::normal::normalize;
 use super::{calls, report, select_for};
 
@@ -74,7 +74,7 @@ fn the_optimizer_assumes_no_more_than_llvm() {
     let mut names = HashSet::new();
     let calls = calls();
     let known = calls.iter().filter(|example| is_compared(example) && !is_nvvm_only(example));
-    let text = module(&Vec::from_iter(known.filter(|example| names.insert(&example.name))));
+    let text = module(&Vec::from_iter(known.filter(|example| names.insert(&example.name))), Inputs::Loaded);
     let output = judge(Command::new(llvm("opt")).arg("-S"), text.as_bytes()).unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
 
@@ -148,7 +148,7 @@ fn compare(calls: &[Example], compile: impl Fn(&str, Target) -> Result<Vec<u8>, 
         (batch, left) = left.into_iter().partition(|example| select_for(example, target).is_ok());
         let mut work = Vec::from_iter(batch.chunks(2048));
         while let Some(batch) = work.pop() {
-            match (batch, compile(&module(batch), target)) {
+            match (batch, compile(&module(batch, Inputs::Loaded), target)) {
                 (_, Ok(ptx)) => problems.extend(differences(batch, &String::from_utf8(ptx).unwrap(), target)),
                 ([example], Err(message)) => problems.push(format!("{example:?}: {}", message.lines().next().unwrap())),
                 (_, Err(_)) => work.extend(batch.chunks(batch.len().div_ceil(8))),

@@ -1,5 +1,6 @@
 //! Shows every call that the intrinsic table accepts to ptxas, to LLVM and to NVIDIA's libNVVM.
 
+mod compiled;
 mod kernels;
 mod meaning;
 mod needs;

@@ -103,7 +103,7 @@ fn with_registers(template: &str, example: &Example) -> String {
         };
         let register = match ty.bits() {
             128 if ty.is_int() => list(64, 2),
-            bits if !ty.is_vector() || bits == 32 && ty.element().is_float() => {
+            bits if !ty.is_vector() || bits == 32 && ty.lanes() == 2 => {
                 format!("%b{}_{index}", if bits == 8 { 16 } else { bits })
             }
             _ => list(ty.element().bits().max(16), ty.lanes()),

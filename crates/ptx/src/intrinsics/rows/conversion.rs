@@ -82,7 +82,7 @@ const ROWS: &[Row] = &[
     ),
     row(
         "ff2<narrow>x2.rs<relu><satfinite>",
-        "<narrow>x2(f32*2 i32)",
+        "<narrow>x2(f32*2 %i32)",
         "cvt.rs<relu><satfinite>.<narrow>x2.f32 $0, $1, $2, $3;",
     )
     .needs(STOCHASTIC),
@@ -118,12 +118,12 @@ const ROWS: &[Row] = &[
     row("bf16x2.to.ue8m0x2.<round:rz|rp><satfinite>", "i16(bf16x2)", "cvt.<round><satfinite>.ue8m0x2.bf16x2 $0, $1;")
         .needs(BLACKWELL_SPECIFIC),
     row("ue8m0x2.to.bf16x2", "bf16x2(i16)", "cvt.rn.bf16x2.ue8m0x2 $0, $1;").needs(BLACKWELL_SPECIFIC),
-    row("f32x4.to.e2m1x4.rs<relu>.satfinite", "i16(f32x4 i32)", "cvt.rs<relu>.satfinite.e2m1x4.f32 $0, $1, $2;")
+    row("f32x4.to.e2m1x4.rs<relu>.satfinite", "i16(f32x4 %i32)", "cvt.rs<relu>.satfinite.e2m1x4.f32 $0, $1, $2;")
         .needs(STOCHASTIC),
     // The result is four 16-bit registers, so each byte is widened to two.
     row(
         "f32x4.to.<format:e4m3|e5m2|e2m3|e3m2>x4.rs<relu>.satfinite",
-        "i8x4(f32x4 i32)",
+        "i8x4(f32x4 %i32)",
         "{ .reg .b32 %bytes, %low, %high; .reg .b64 %lanes; cvt.rs<relu>.satfinite.<format>x4.f32 %bytes, $1, $2; \
          prmt.b32 %low, %bytes, 0, 0x4140; prmt.b32 %high, %bytes, 0, 0x4342; mov.b64 %lanes, {%low, %high}; \
          mov.b64 $0, %lanes; }",

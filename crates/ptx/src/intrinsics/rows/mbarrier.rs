@@ -28,7 +28,7 @@ const SCOPED: Needs = SM_90.ptx(8, 0);
 const RELAXED: Needs = SM_90.ptx(8, 6);
 
 const ROWS: &[Row] = &[
-    row("mbarrier.init<shared>", "(<shared.pointer> i32)", "mbarrier.init<shared>.b64 [$0], $1;").needs(SM_80),
+    row("mbarrier.init<shared>", "(<shared.pointer> %i32)", "mbarrier.init<shared>.b64 [$0], $1;").needs(SM_80),
     row("mbarrier.inval<shared>", "(<shared.pointer>)", "mbarrier.inval<shared>.b64 [$0];").needs(SM_80),
     row("mbarrier.pending.count", "i32(%i64)", "mbarrier.pending_count.b64 $0, $1;").needs(SM_80),
     // Arriving.
@@ -36,13 +36,13 @@ const ROWS: &[Row] = &[
         .needs(SM_80),
     row(
         "mbarrier.<arrive>.noComplete<shared>",
-        "i64(<shared.pointer> i32)",
+        "i64(<shared.pointer> %i32)",
         "mbarrier.<arrive.ptx>.noComplete<shared>.b64 $0, [$1], $2;",
     )
     .needs(SM_80),
     row(
         "mbarrier.<arrive><expect>.<order>.space.cta",
-        "i64(p3 i32)",
+        "i64(p3 %i32)",
         "mbarrier.<arrive.ptx><expect.ptx><order.arrive>.shared.b64 $0, [$1], $2;",
     )
     .needs(SM_90),
@@ -51,7 +51,7 @@ const ROWS: &[Row] = &[
         .needs(SM_80),
     row(
         "mbarrier.<arrive><expect>.<order>.space.cluster",
-        "(p7 i32)",
+        "(p7 %i32)",
         "mbarrier.<arrive.ptx><expect.ptx><order.arrive>.shared::cluster.b64 _, [$0], $1;",
     )
     .needs(SCOPED),

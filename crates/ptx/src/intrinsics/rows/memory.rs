@@ -36,7 +36,7 @@ const CHOICES: &[Choice] = &[
             case("i64    | b64    | 8"),
             case("i8x2   | v2.b8  | 2"),
             case("i8x4   | v4.b8  | 4"),
-            case("i16x2  | v2.b16 | 4"),
+            case("i16x2  | b32    | 4"),
             case("i16x4  | v4.b16 | 8"),
             case("i32x2  | v2.b32 | 8"),
             case("i32x4  | v4.b32 | 16"),

@@ -38,7 +38,7 @@ const ROWS: &[Row] = &[
     // Barriers of a block.
     row("barrier0", "()", "bar.sync 0;"),
     row("barrier.cta.sync<aligned><threads>", "(i32 <threads.operand>)", "<aligned.ptx>.sync $0<threads.ptx>;"),
-    row("barrier.cta.arrive<aligned>.count", "(i32*2)", "<aligned.ptx>.arrive $0, $1;"),
+    row("barrier.cta.arrive<aligned>.count", "(i32 %i32)", "<aligned.ptx>.arrive $0, $1;"),
     row(
         "barrier.cta.red.<reduction><aligned><threads>",
         "<reduction.type>(i32 <threads.operand> vote:i1)",

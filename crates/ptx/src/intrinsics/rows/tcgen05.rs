@@ -98,11 +98,11 @@ const ROWS: &[Row] = &[
     // Allocation.
     row(
         "tcgen05.alloc<place>.cg<group>",
-        "(<place.pointer> i32)",
+        "(<place.pointer> %i32)",
         "tcgen05.alloc.cta_group::<group>.sync.aligned<place.own>.b32 [$0], $1;",
     )
     .needs(TENSOR_MEMORY),
-    row("tcgen05.dealloc.cg<group>", "(p6 i32)", "tcgen05.dealloc.cta_group::<group>.sync.aligned.b32 $0, $1;")
+    row("tcgen05.dealloc.cg<group>", "(p6 %i32)", "tcgen05.dealloc.cta_group::<group>.sync.aligned.b32 $0, $1;")
         .needs(TENSOR_MEMORY),
     row(
         "tcgen05.relinq.alloc.permit.cg<group>",
