@@ -15,6 +15,7 @@ macro_rules! refuse {
 
 mod annotations;
 mod attributes;
+mod bitcode;
 mod constants;
 mod data_layout;
 mod debug;
@@ -41,8 +42,11 @@ const BYTES_PER_INSTRUCTION: usize = 32;
 /// Reads a module of text or bitcode, on up to `threads` threads. Its functions are verified and compact.
 pub fn read(source: Source, threads: usize) -> Result<Module> {
     let read = |ends| Reader::new(source, ends)?.read_all(source, threads);
-    // A wrong guess always ends in an error, and perhaps in a misleading one.
-    read(BodyEnds::Guessed).or_else(|_| read(BodyEnds::Scanned))
+    match read(BodyEnds::Guessed) {
+        // A wrong guess always ends in an error, and perhaps in a misleading one.
+        Err(_) if !bitcode::is_bitcode(source.bytes) => read(BodyEnds::Scanned),
+        result => result,
+    }
 }
 
 /// A module whose top level is known, and whose bodies are not decoded yet. It does not hold the input.
@@ -53,18 +57,23 @@ struct Reader {
 
 enum Decoder {
     Text(text::Index),
+    Bitcode(Box<bitcode::Index>),
 }
 
 /// What one thread keeps from body to body.
 struct Worker<'a> {
     lower: lower::Scratch,
     text: text::Scratch<'a>,
+    bitcode: bitcode::Scratch,
 }
 
 impl Reader {
     fn new(source: Source, ends: BodyEnds) -> Result<Self> {
-        let (unit, index) = text::index(source, ends)?;
-        Ok(Self { unit, decoder: Decoder::Text(index) })
+        if bitcode::is_bitcode(source.bytes) {
+            bitcode::index(source).map(|(unit, index)| Self { unit, decoder: Decoder::Bitcode(index.into()) })
+        } else {
+            text::index(source, ends).map(|(unit, index)| Self { unit, decoder: Decoder::Text(index) })
+        }
     }
 
     fn read_all(self, source: Source, threads: usize) -> Result<Module> {
@@ -85,10 +94,14 @@ impl Reader {
         worker: &mut Option<Worker<'a>>,
     ) -> Result<Function> {
         let unit = &self.unit;
-        let worker =
-            worker.get_or_insert_with(|| Worker { lower: lower::Scratch::new(unit), text: Default::default() });
+        let worker = worker.get_or_insert_with(|| Worker {
+            lower: lower::Scratch::new(unit),
+            text: Default::default(),
+            bitcode: Default::default(),
+        });
         let body = lower::function(unit, definition, &mut worker.lower, |lowering| match &self.decoder {
             Decoder::Text(index) => index.body(source, definition, lowering, &mut worker.text),
+            Decoder::Bitcode(index) => index.body(source, definition, lowering, &mut worker.bitcode),
         });
         let symbol = &unit.module.symbols[definition.symbol];
         body.map_err(|error| error.or_at(symbol.position).in_function(&symbol.name))

@@ -18,6 +18,9 @@ pub const EXPANSION_PER_BYTE: usize = 64;
 /// How long a chain of lexical scopes, or of inlined calls, may be in debug metadata.
 pub const DEBUG_CHAIN: usize = 1 << 14;
 
+/// How many parts an abbreviation of bitcode may have.
+pub const ABBREVIATION: usize = 256;
+
 /// The greatest alignment.
 pub const ALIGNMENT: u64 = 1 << 31;
 

@@ -215,6 +215,17 @@ impl Types {
         Ok(self.measure(ty, 0)?.layout)
     }
 
+    /// The layout of a variable or a stack slot. With an `align` of zero, LLVM aligns structs to at least 8 bytes.
+    #[inline]
+    pub fn object_layout(&mut self, ty: Ty, align: u32) -> Result<Layout> {
+        let layout = self.layout(ty)?;
+        if align != 0 {
+            return Ok(Layout { align, ..layout });
+        }
+        let innermost = std::iter::successors(Some(ty), |&ty| self.element(ty)).last();
+        Ok(if let Some(Ty::Compound(_)) = innermost { Layout { align: layout.align.max(8), ..layout } } else { layout })
+    }
+
     /// The number of flat fields, however many they are.
     #[inline]
     pub fn field_count(&mut self, ty: Ty) -> Result<u64> {

@@ -64,6 +64,8 @@ pub struct Body {
     pub bytes: Range<usize>,
     /// In text, where the name of each parameter is, if it has one.
     pub param_names: Vec<Option<usize>>,
+    /// In bitcode, the width of the number that starts each entry of its block.
+    pub entry_width: u32,
 }
 
 /// A global variable.
@@ -159,14 +161,13 @@ impl Unit {
             return Ok(());
         }
         let types = &mut self.tables.types;
-        let mut layout = match types.layout(storage.ty) {
-            Err(_) if storage.initializer.is_none() && types.shape(storage.ty) == Some(Shape::Opaque) => Layout::EMPTY,
+        let layout = match types.object_layout(storage.ty, storage.align) {
+            Err(_) if storage.initializer.is_none() && types.shape(storage.ty) == Some(Shape::Opaque) => {
+                Layout { size: 0, align: storage.align.max(1) }
+            }
             Err(_) if storage.initializer.is_none() => return Ok(()),
             layout => layout?,
         };
-        if storage.align != 0 {
-            layout.align = storage.align;
-        }
         let Storage { kind, is_constant, externally_initialized, thread_local, .. } = *storage;
         let space = global.space;
         let variable =

@@ -40,8 +40,7 @@ impl Memory {
 impl Lowering<'_> {
     /// `count` objects of type `ty`, or one.
     pub fn alloca(&mut self, ty: Ty, count: Option<Operand>, align: u32, pointer: Type) -> Result<Lowered> {
-        let mut layout = self.scratch.tables.types.layout(ty)?;
-        layout.align = if align == 0 { layout.align } else { align };
+        let layout = self.scratch.tables.types.object_layout(ty, align)?;
         let count = count.unwrap_or(Operand { ty: Ty::Plain(Type::I32), term: Term::Bits(1) });
         let count_type = self.scratch.tables.types.plain(count.ty)?;
         if !count_type.is_int() {

@@ -321,7 +321,11 @@ impl<'a> Parser<'a, TopLevel<'a>> {
             }
         }
         prototype.is_kernel = extras.is_kernel;
-        prototype.body = ends.map(|ends| self.skip_body(ends)).transpose()?.map(|bytes| Body { bytes, param_names });
+        prototype.body = ends.map(|ends| self.skip_body(ends)).transpose()?.map(|bytes| Body {
+            bytes,
+            param_names,
+            ..Body::default()
+        });
         let id = self.declare(name, at, linkage, GlobalKind::Function(prototype))?;
         if !extras.groups.is_empty() || !extras.settings.is_empty() {
             self.scope.extras.push((id, extras));

@@ -1,0 +1,183 @@
+//! Blocks of metadata. Of each node, only the fields that we may need are kept.
+
+use std::ops::Range;
+
+use raddle_base::Result;
+
+use super::codes::metadata;
+use super::stream::{Bits, Block, Fields, Record, damaged};
+use crate::annotations::Item;
+use crate::constants::Operand;
+use crate::debug::{Node, NodeId, Nodes, Spot};
+
+/// The metadata of a module, or what a function adds to it.
+#[derive(Default)]
+pub struct Metadata {
+    entries: Vec<Entry>,
+    text: Vec<u8>,
+    elements: Vec<NodeId>,
+    pub named: Vec<(Vec<u8>, Vec<NodeId>)>,
+}
+
+enum Entry {
+    /// A range of [`Metadata::text`].
+    String(Range<usize>),
+    /// The number of a value.
+    Value(u64),
+    /// A range of [`Metadata::elements`].
+    Tuple(Range<usize>),
+    Location(Spot),
+    Block {
+        parent: NodeId,
+        file: NodeId,
+    },
+    Subprogram {
+        name: NodeId,
+        file: NodeId,
+        line: u32,
+        unit: NodeId,
+    },
+    File {
+        name: NodeId,
+        directory: NodeId,
+    },
+    CompileUnit {
+        wants_lines: bool,
+    },
+    Other,
+}
+
+/// A reference that is one more than the node's number, or zero for none.
+#[inline]
+pub fn optional_node(field: u64) -> NodeId {
+    NodeId((field as u32).wrapping_sub(1))
+}
+
+impl Metadata {
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.text.clear();
+        self.elements.clear();
+        self.named.clear();
+    }
+
+    pub fn read(&mut self, mut block: Block, record: &mut Record, bytes: &[u8]) -> Result<()> {
+        let mut name = Vec::new();
+        while let Some(code) = block.next_record(record)? {
+            let fields = record.fields();
+            match code {
+                metadata::STRINGS => self.strings(fields, &bytes[record.blob.clone()])?,
+                metadata::NAME => name = fields.bytes(),
+                metadata::NAMED => {
+                    self.named
+                        .push((std::mem::take(&mut name), fields.0.iter().map(|&id| NodeId(id as u32)).collect()));
+                }
+                metadata::KIND | metadata::GLOBAL_ATTACHMENT | metadata::INDEX_OFFSET | metadata::INDEX => {}
+                _ => {
+                    let entry = self.entry(code, fields);
+                    self.entries.push(entry);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The blob has the lengths of the strings, and then their text.
+    fn strings(&mut self, fields: Fields, blob: &[u8]) -> Result<()> {
+        let wrong = || damaged("the strings of metadata do not fit their record");
+        let (lengths, text) = blob.split_at_checked(fields.at(1) as usize).ok_or_else(wrong)?;
+        let (mut lengths, mut start) = (Bits::new(lengths), self.text.len());
+        self.text.extend_from_slice(text);
+        for _ in 0..fields.at(0) {
+            let end = (lengths.left() > 0).then(|| start.saturating_add(lengths.variable(6) as usize));
+            let end = end.filter(|&end| end <= self.text.len()).ok_or_else(wrong)?;
+            self.entries.push(Entry::String(std::mem::replace(&mut start, end)..end));
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, code: u64, fields: Fields) -> Entry {
+        let (number, node) = (|index| fields.at(index) as u32, |index| optional_node(fields.at(index)));
+        match code {
+            metadata::OLD_STRING => {
+                self.text.extend(fields.bytes());
+                Entry::String(self.text.len() - fields.0.len()..self.text.len())
+            }
+            metadata::VALUE => Entry::Value(fields.at(1)),
+            metadata::TUPLE | metadata::DISTINCT_TUPLE => {
+                self.elements.extend(fields.0.iter().copied().map(optional_node));
+                Entry::Tuple(self.elements.len() - fields.0.len()..self.elements.len())
+            }
+            metadata::LOCATION => Entry::Location(Spot {
+                line: number(1),
+                column: number(2),
+                scope: NodeId(number(3)),
+                inlined_at: node(4),
+            }),
+            metadata::LEXICAL_BLOCK | metadata::LEXICAL_BLOCK_FILE => Entry::Block { parent: node(1), file: node(2) },
+            metadata::SUBPROGRAM => {
+                // The first field tells the form: whether there is a unit, and whether four flags share one field.
+                let unit = match number(0) >> 1 & 3 {
+                    0 => NodeId::NONE,
+                    1 => node(15),
+                    _ => node(12),
+                };
+                Entry::Subprogram { name: node(3).some().unwrap_or(node(2)), file: node(4), line: number(5), unit }
+            }
+            metadata::FILE => Entry::File { name: node(1), directory: node(2) },
+            metadata::COMPILE_UNIT => Entry::CompileUnit { wants_lines: number(8) != 0 },
+            _ => Entry::Other,
+        }
+    }
+
+    /// The elements of a tuple, whose constants are among `values`.
+    pub fn tuple(&self, id: NodeId, values: &[Operand]) -> Vec<Item> {
+        let Some(Entry::Tuple(range)) = self.entries.get(id.0 as usize) else { return Vec::new() };
+        let item = |&id: &NodeId| match self.entries.get(id.0 as usize) {
+            None => Item::Null,
+            Some(Entry::String(range)) => Item::String(self.text[range.clone()].to_vec()),
+            Some(&Entry::Value(number)) => values.get(number as usize).copied().map_or(Item::Null, Item::Constant),
+            Some(_) => Item::Node(id),
+        };
+        self.elements[range.clone()].iter().map(item).collect()
+    }
+}
+
+/// The metadata that a function sees. The numbers of its own go on from the module's.
+pub struct Visible<'a> {
+    pub module: &'a Metadata,
+    pub function: &'a Metadata,
+}
+
+impl Visible<'_> {
+    fn entry(&self, id: NodeId) -> Option<(&Metadata, &Entry)> {
+        let index = id.0 as usize;
+        let own = index.checked_sub(self.module.entries.len());
+        let owner = if own.is_some() { self.function } else { self.module };
+        Some((owner, owner.entries.get(own.unwrap_or(index))?))
+    }
+
+    fn string(&self, id: NodeId) -> String {
+        match self.entry(id) {
+            Some((owner, Entry::String(range))) => String::from_utf8_lossy(&owner.text[range.clone()]).into(),
+            _ => String::new(),
+        }
+    }
+}
+
+impl Nodes for Visible<'_> {
+    fn node(&self, id: NodeId) -> Result<Node> {
+        Ok(match *self.entry(id).ok_or_else(|| damaged("a node of metadata is not defined"))?.1 {
+            Entry::Location(spot) => Node::Location(spot),
+            Entry::Block { parent, file } => Node::Block { parent, file },
+            Entry::Subprogram { name, file, line, unit } => {
+                Node::Subprogram { name: self.string(name), file, line, unit }
+            }
+            Entry::File { name, directory } => {
+                Node::File { name: self.string(name), directory: self.string(directory) }
+            }
+            Entry::CompileUnit { wants_lines } => Node::CompileUnit { wants_lines },
+            _ => Node::Other,
+        })
+    }
+}
