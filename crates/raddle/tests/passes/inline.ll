@@ -1,0 +1,57 @@
+declare void @effect()
+
+define { i32, float } @choose(i1 %c, i32 %x) {
+  br i1 %c, label %yes, label %no
+yes:
+  call void @effect()
+  ret { i32, float } { i32 1, float 2.0 }
+no:
+  %pair = insertvalue { i32, float } zeroinitializer, i32 %x, 0
+  ret { i32, float } %pair
+}
+
+; A constant argument rules out the call of @effect.
+define i32 @prunes(i32 %x) {
+  %pair = call { i32, float } @choose(i1 false, i32 %x)
+  %first = extractvalue { i32, float } %pair, 0
+  ret i32 %first
+}
+
+define float @joins_returns(i1 %c) {
+  %pair = call { i32, float } @choose(i1 %c, i32 7)
+  %second = extractvalue { i32, float } %pair, 1
+  ret float %second
+}
+
+define void @scribble(ptr byval(i32) align 4 %own) {
+  store i32 1, ptr %own
+  ret void
+}
+define void @copies_by_value(ptr %p) {
+  call void @scribble(ptr byval(i32) align 4 %p)
+  ret void
+}
+
+define i32 @dies() { unreachable }
+define i32 @drops_what_follows() {
+  %x = call i32 @dies()
+  call void @effect()
+  ret i32 %x
+}
+
+define void @refuses() noinline { ret void }
+define weak void @replaceable() { ret void }
+define void @variadic(...) { ret void }
+define void @grows_stack(i64 %n) {
+  %p = alloca i8, i64 %n
+  store volatile i8 0, ptr %p
+  ret void
+}
+define void @keep_calls(i64 %n) {
+  call void @refuses()
+  call void @replaceable()
+  call void (...) @variadic(i32 1)
+  call void @grows_stack(i64 %n)
+  call void @choose(i32 0)
+  ret void
+}

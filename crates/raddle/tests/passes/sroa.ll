@@ -1,0 +1,72 @@
+declare void @sees(ptr)
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
+
+define i32 @counts(i32 %n) {
+entry:
+  %i = alloca i32
+  %never_read = alloca i32
+  store i32 0, ptr %i
+  br label %loop
+loop:
+  %old = load i32, ptr %i
+  %new = add i32 %old, 1
+  store i32 %new, ptr %i
+  store i32 %old, ptr %never_read
+  %again = icmp slt i32 %new, %n
+  br i1 %again, label %loop, label %done
+done:
+  %last = load i32, ptr %i
+  ret i32 %last
+}
+
+; Fields keep their types through an untyped temporary, and never share an integer.
+define float @copies_fields(ptr %p, float %x) {
+  %a = alloca { ptr, float, i32 }
+  %temporary = alloca [16 x i8], align 8
+  store { ptr, float, i32 } { ptr null, float 0.0, i32 poison }, ptr %a
+  %field = getelementptr i8, ptr %a, i64 8
+  store float %x, ptr %field
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %temporary, ptr align 8 %a, i64 16, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %p, ptr align 8 %temporary, i64 16, i1 false)
+  ret float %x
+}
+
+define i32 @splits_and_joins(i32 %x, i8 %byte) {
+  %union = alloca i32
+  store i32 %x, ptr %union
+  %second = getelementptr i8, ptr %union, i64 1
+  store i8 %byte, ptr %second
+  %whole = load i32, ptr %union
+  ret i32 %whole
+}
+
+define <2 x float> @fills(i8 %byte) {
+  %v = alloca <2 x float>
+  call void @llvm.memset.p0.i64(ptr %v, i8 %byte, i64 8, i1 false)
+  %loaded = load <2 x float>, ptr %v
+  ret <2 x float> %loaded
+}
+
+define i32 @through_another_slot() {
+  %value = alloca i32
+  %this = alloca ptr
+  store ptr %value, ptr %this
+  %pointer = load ptr, ptr %this
+  store i32 5, ptr %pointer
+  %five = load i32, ptr %value
+  ret i32 %five
+}
+
+define void @keep_slots(i64 %i) {
+  %escapes = alloca i32
+  %indexed = alloca [4 x i8]
+  %volatile = alloca i32
+  %overrun = alloca i32
+  call void @sees(ptr %escapes)
+  %element = getelementptr i8, ptr %indexed, i64 %i
+  store i8 0, ptr %element
+  store volatile i32 0, ptr %volatile
+  store i64 0, ptr %overrun
+  ret void
+}
