@@ -117,7 +117,6 @@ fn float<F: Float + FloatConvert<Quad>>(inst: &Inst, operands: [u128; 3]) -> Opt
     }
     operands.iter().try_for_each(|&operand| certain(operand).map(drop))?;
     let integral = |round| a.round_to_integral(round).value;
-    let width = inst.ty.bits() as usize;
     certain(match inst.opcode {
         FAdd => (a + b).value,
         FSub => (a - b).value,
@@ -133,15 +132,15 @@ fn float<F: Float + FloatConvert<Quad>>(inst: &Inst, operands: [u128; 3]) -> Opt
         RoundToZero => integral(Rounding::TowardZero),
         RoundEven => integral(Rounding::NearestTiesToEven),
         Round => integral(Rounding::NearestTiesToAway),
-        FpToUi => return in_range(a.to_u128(width)),
-        FpToSi => return in_range(a.to_i128(width).map(|signed| signed as u128)),
+        FpToUi => return in_range(a.to_u128(128)).filter(|&bits| bits <= inst.ty.mask()),
+        FpToSi => return in_range(a.to_i128(128)).filter(|&n| inst.ty.signed(n as u128) == n).map(|n| n as u128),
         // Quad holds every format exactly, so going through it rounds only once.
         FpTrunc | FpExt => return with_format!(format(inst.ty)?, G => certain(convert::<Quad, G>(convert(a)))),
         _ => return None,
     })
 }
 
-fn in_range(converted: StatusAnd<u128>) -> Option<u128> {
+fn in_range<T>(converted: StatusAnd<T>) -> Option<T> {
     (!converted.status.contains(Status::INVALID_OP)).then_some(converted.value)
 }
 

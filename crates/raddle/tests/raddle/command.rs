@@ -77,7 +77,7 @@ fn libdevice_is_found_in_toolkits_wheels_and_conda() {
         let stand_in = "define float @__nv_sinf(float %x) { ret float 42.0 }";
         fs::write(folder.path().join(place).join("libdevice.10.bc"), stand_in).unwrap();
         let (_, ptx, messages) = outcome(compile_in(folder.path(), CALLS_LIBDEVICE).env(variable, folder.path()));
-        assert!(ptx.contains("0f42280000"), "{variable} and {place}: {messages}{ptx}");
+        assert!(ptx.contains(&42_f32.to_bits().to_string()), "{variable} and {place}: {messages}{ptx}");
     }
 }
 
