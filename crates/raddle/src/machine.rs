@@ -32,7 +32,7 @@ impl Target for Gpu {
     }
 
     fn legalize(&self, module: &mut Module) -> Result<()> {
-        raddle_ptx::emit(module, &self.0).map(drop)
+        raddle_ptx::legalize(module, &self.0)
     }
 }
 

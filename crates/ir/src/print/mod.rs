@@ -121,11 +121,14 @@ impl<'a> Printer<'a> {
         let mut done = 0;
         for relocation in initializer.relocations.iter().map(Some).chain([None]) {
             let end = relocation.map_or(size, |relocation| relocation.offset);
-            let written = end.min(initializer.bytes.len() as u64).max(done);
-            let bytes = initializer.bytes.get(done as usize..written as usize).unwrap_or_default();
+            let stored = &initializer.bytes;
+            let bytes = stored.get(done as usize..stored.len().min(end as usize)).unwrap_or_default();
             if bytes.iter().any(|&byte| byte != 0) {
-                pieces.push((format!("[{} x i8]", bytes.len()), format!("c\"{}\"", Escaped(bytes))));
-                done = written;
+                // A few zeros read better within the string than as a piece of their own.
+                let zeros = Some(end - done - bytes.len() as u64).filter(|&zeros| zeros < 16).unwrap_or(0);
+                let (size, padding) = (bytes.len() as u64 + zeros, "\\00".repeat(zeros as usize));
+                pieces.push((format!("[{size} x i8]"), format!("c\"{}{padding}\"", Escaped(bytes))));
+                done += size;
             }
             if done < end || size == 0 {
                 pieces.push((format!("[{} x i8]", end - done), "zeroinitializer".into()));

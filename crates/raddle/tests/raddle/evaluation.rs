@@ -114,7 +114,12 @@ impl Writer {
         let names = Vec::from_iter(operands.iter().zip(&bits).map(|(&ty, &bits)| self.operand(ty, bits)));
         let operation = spell(&names);
         writeln!(self.text, "  ; {} on {bits:x?}", operation.split(" ;; ").next().unwrap()).unwrap();
-        let result = self.define(operation);
+        let mut result = self.define(operation);
+        if ty.is_float() {
+            // Which NaN comes out is not defined.
+            let is_nan = self.define(format!("fcmp uno {ty} {result}, {result}"));
+            result = self.define(format!("select i1 {is_nan}, {ty} -99.0, {ty} {result}"));
+        }
         let mut wide = self.define(format!("bitcast {ty} {result} to {}", ty.as_int()));
         if ty != Type::I128 {
             wide = self.define(format!("zext {} {wide} to i128", ty.as_int()));
