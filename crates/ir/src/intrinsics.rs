@@ -91,6 +91,18 @@ const ALIASES: &[(Opcode, &[&str])] = &[
     (Opcode::Sqrt, &["sqrt.f", "sqrt.rn.d"]),
 ];
 
+/// How many low bits of a special register can be set, by the limits of every GPU. The first match counts.
+const REGISTER_BITS: &[(&str, u32)] = &[
+    ("tid.", 10),
+    ("ntid.", 11),
+    ("ctaid.x", 31),
+    ("nctaid.x", 31),
+    ("ctaid.", 16),
+    ("nctaid.", 16),
+    ("laneid", 5),
+    ("warpsize", 6),
+];
+
 /// What the intrinsic with this whole name may do, if it is one of NVVM's.
 ///
 /// Their declarations are not to be trusted: front ends leave out `convergent`, and LLVM itself says that
@@ -105,6 +117,12 @@ pub fn effects(name: &str) -> Option<Effects> {
 pub fn alias(name: &str) -> Option<Opcode> {
     let name = name.strip_prefix("llvm.nvvm.")?;
     ALIASES.iter().find(|(_, names)| names.contains(&name)).map(|row| row.0)
+}
+
+/// The bits of its result that the intrinsic with this whole name may set, if the hardware limits them.
+pub fn possible_bits(name: &str) -> Option<u128> {
+    let register = name.strip_prefix("llvm.nvvm.read.ptx.sreg.")?;
+    REGISTER_BITS.iter().find(|(start, _)| register.starts_with(start)).map(|(_, bits)| (1 << bits) - 1)
 }
 
 fn starts_with(name: &str, start: &str) -> bool {

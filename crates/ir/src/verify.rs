@@ -1,6 +1,6 @@
 //! Checks that a function is well formed. All input passes through here, so passes and back ends can trust it.
 
-use raddle_base::{Error, Result, Table, View, bail};
+use raddle_base::{Error, Position, Result, Table, View, bail};
 
 use crate::cfg::{Cfg, Dominators};
 use crate::{AtomicOperation, Block, Function, Inst, Module, Opcode, Ordering, Properties, Shape, Type, Value};
@@ -45,63 +45,88 @@ impl Verifier<'_> {
         };
         let mut in_phis = true;
         for value in function.insts(block) {
-            let opcode = function.opcode(value);
-            in_phis &= opcode == Opcode::Phi;
-            let checked = match opcode {
-                _ if opcode.is(Properties::ENDS_BLOCK) != (value == last) => {
-                    Err("a block must end in its one terminator")
+            let inst = function.inst(value);
+            let at = |error: Error| error.or_at(function.origin(value).position);
+            in_phis &= inst.opcode == Opcode::Phi;
+            let misplaced = match inst.opcode {
+                opcode if opcode.is(Properties::ENDS_BLOCK) != (value == last) => {
+                    "a block must end in its one terminator"
                 }
-                _ if function.targets(value).contains(&Block::ENTRY) && value == last => {
-                    Err("nothing may branch to the entry block")
+                _ if value == last && function.targets(value).contains(&Block::ENTRY) => {
+                    "nothing may branch to the entry block"
                 }
-                Opcode::Alloca if block != Block::ENTRY => Err("a fixed stack slot must be in the entry block"),
-                Opcode::Phi if !in_phis => Err("a phi must stand at the start of its block"),
-                Opcode::Phi => self.phi(value, block),
-                _ => function.operands(value).try_for_each(|operand| self.available(operand, block, Some(&self.seen))),
+                Opcode::Alloca if block != Block::ENTRY => "a fixed stack slot must be in the entry block",
+                Opcode::Phi if !in_phis => "a phi must stand at the start of its block",
+                _ => {
+                    self.instruction(value, &inst, block).map_err(at)?;
+                    self.seen.insert(value);
+                    continue;
+                }
             };
-            checked.map_err(|message| Error::new(function.origin(value).position, message))?;
-            if !is_well_typed(function, value) {
-                let operands = function.operands(value).map(|operand| function.ty(operand));
-                return Err(type_error(&function.inst(value), operands).or_at(function.origin(value).position));
-            }
-            self.seen.insert(value);
+            bail!(function.origin(value).position, "{misplaced}");
         }
         Ok(())
     }
 
-    fn phi(&mut self, phi: Value, block: Block) -> std::result::Result<(), &'static str> {
+    #[inline]
+    fn instruction(&mut self, value: Value, inst: &Inst, block: Block) -> Result<()> {
+        let function = self.function;
+        let is_well_typed = if inst.opcode.shape() == Shape::List || inst.opcode == Opcode::Result {
+            match inst.opcode {
+                Opcode::Phi => self.phi(value, block)?,
+                _ => {
+                    function.operands(value).try_for_each(|operand| self.available(operand, block, Some(&self.seen)))?
+                }
+            }
+            accepts_list(function, value)
+        } else {
+            let (mut types, arity) = ([Type::VOID; 3], inst.opcode.arity());
+            for (ty, &operand) in types.iter_mut().zip(&inst.args[..arity]) {
+                self.available(operand, block, Some(&self.seen))?;
+                *ty = function.ty(operand);
+            }
+            accepts(inst, &types[..arity])
+        };
+        if is_well_typed {
+            Ok(())
+        } else {
+            Err(type_error(inst, function.operands(value).map(|operand| function.ty(operand))))
+        }
+    }
+
+    fn phi(&mut self, phi: Value, block: Block) -> Result<()> {
         const MISMATCH: &str = "a phi must have one value for each predecessor of its block";
         let mut count = 0;
         for (from, value) in self.function.incoming(phi).filter(|&(from, _)| self.cfg.is_reachable(from)) {
             if std::mem::replace(&mut self.last_phi[from], phi) == phi {
-                return Err(MISMATCH);
+                return Err(Error::new(Position::NONE, MISMATCH));
             }
             self.available(value, from, None)?;
             count += 1;
         }
         let predecessors = self.cfg.predecessors(block);
         let matches = count == predecessors.len() && predecessors.iter().all(|&from| self.last_phi[from] == phi);
-        if matches && count > 0 { Ok(()) } else { Err(MISMATCH) }
+        if matches && count > 0 { Ok(()) } else { Err(Error::new(Position::NONE, MISMATCH)) }
     }
 
     /// Whether `value` may be used in `block`: after the instructions of `earlier`, or at its end.
     #[inline]
-    fn available(
-        &self,
-        value: Value,
-        block: Block,
-        earlier: Option<&View<Value>>,
-    ) -> std::result::Result<(), &'static str> {
+    fn available(&self, value: Value, block: Block, earlier: Option<&View<Value>>) -> Result<()> {
         let available = match self.function.block_of(value) {
             Some(home) if home == block => earlier.is_none_or(|earlier| earlier.contains(value)),
             Some(home) => self.dominators.dominates(home, block),
             None => self.function.opcode(value).is_constant() || self.function.opcode(value) == Opcode::Param,
         };
-        if available { Ok(()) } else { Err("a value is used where its definition does not dominate") }
+        if available {
+            Ok(())
+        } else {
+            Err(Error::new(Position::NONE, "a value is used where its definition does not dominate"))
+        }
     }
 }
 
-fn is_well_typed(function: &Function, value: Value) -> bool {
+/// The rules of instructions with any number of operands, and of those that pick their results.
+fn accepts_list(function: &Function, value: Value) -> bool {
     let inst = function.inst(value);
     let mut types = function.operands(value).map(|operand| function.ty(operand));
     match inst.opcode {
@@ -224,7 +249,7 @@ fn can_access(inst: &Inst, operands: &[Type]) -> bool {
 #[cold]
 fn type_error(inst: &Inst, operands: impl Iterator<Item = Type>) -> Error {
     let operands = Vec::from_iter(operands.take(16).map(|ty| ty.to_string())).join(", ");
-    let (name, position) = (inst.opcode.name(), raddle_base::Position::NONE);
+    let (name, position) = (inst.opcode.name(), Position::NONE);
     let rule = match inst.opcode {
         Opcode::Switch => ": its cases must be distinct constants of the value's type",
         Opcode::Return => ": they must match the function's result",

@@ -129,6 +129,6 @@ pub(crate) const DEFAULT_PIPELINES: [&str; 4] = [
      globaldce,function(lower-args,sroa,infer-address-spaces,fma-contract,adce)",
     "globaldce,\
      cgscc(function(nvvm-reflect,sroa,instcombine),always-inline,inline,\
-           function(fixpoint<max=4>(sroa,instcombine,adce,sccp,simplifycfg,early-cse),adce)),\
-     globaldce,function(lower-args,sroa,infer-address-spaces,fma-contract,adce)",
+           function(sroa,instcombine,adce,simplifycfg,sccp,fixpoint<max=4>(sroa,early-cse,instcombine,adce,simplifycfg))),\
+     globaldce,function(lower-args,sroa,infer-address-spaces,adce,fma-contract)",
 ];

@@ -1,8 +1,8 @@
 //! The bits of an integer that are certainly zero, from a short look at how it is computed.
 
-use crate::{Flags, Function, Opcode, Value};
+use crate::{Flags, Function, Opcode, Value, intrinsics};
 
-const DEPTH: u32 = 4;
+const DEPTH: u32 = 5;
 
 /// The bits of a scalar integer that may be set, unless it is poison.
 pub(super) fn possible(function: &Function, value: Value) -> u128 {
@@ -35,6 +35,7 @@ fn look(function: &Function, value: Value, depth: u32) -> u128 {
         LShr => count().map_or(all, |count| operand(0) >> count),
         UDiv | URem => up_to(operand(0)),
         Ctlz | Cttz | Ctpop => up_to(inst.ty.bits().into()),
+        Intrinsic => function.intrinsic_name(value).and_then(intrinsics::possible_bits).unwrap_or(all),
         Add | Mul => {
             let (left, right) = (operand(0), operand(1));
             let (most, zeros) = match inst.opcode {

@@ -4,7 +4,7 @@ use raddle_base::Table;
 
 use super::Function;
 use crate::cfg::reverse_post_order;
-use crate::{Block, CalleeId, Opcode, Properties, Shape, Value};
+use crate::{Block, CalleeId, Opcode, OpcodeSet, Properties, Shape, Value};
 
 impl Function {
     /// Drops unreachable blocks, removed instructions and unused constants, and renumbers the rest.
@@ -13,7 +13,9 @@ impl Function {
     /// The result depends only on the code, not on how it came about.
     pub fn compact(&mut self) {
         let order = reverse_post_order(self);
-        let mut new = Function::with_capacity(self.signature.clone(), self.value_count().min(4096));
+        let leaves = self.params().count() + self.constants.len();
+        let mut new = Function::with_capacity(self.signature.clone(), self.view(&OpcodeSet::PLACED).count() + leaves);
+        new.constants.reserve(self.constants.len(), |_| unreachable!("the table is empty"));
         let mut blocks = Table::filled(self.block_count(), Block::NONE);
         for &block in &order {
             blocks[block] = if block == Block::ENTRY { block } else { new.add_block() };
@@ -68,9 +70,14 @@ impl Function {
     #[inline]
     fn translate(&self, value: Value, values: &mut Table<Value, Value>, new: &mut Function) -> Value {
         if values[value] == Value::NONE {
-            assert!(self.opcode(value).is_constant(), "{value} is used where its definition does not dominate");
-            values[value] = new.import_constant(self, value);
+            values[value] = self.translate_constant(value, new);
         }
         values[value]
+    }
+
+    #[inline(never)]
+    fn translate_constant(&self, value: Value, new: &mut Function) -> Value {
+        assert!(self.opcode(value).is_constant(), "{value} is used where its definition does not dominate");
+        new.import_constant(self, value)
     }
 }

@@ -65,6 +65,9 @@ impl Function {
         if let Some(&value) = self.constants.find(hash, |&value| self.insts[value] == inst) {
             return value;
         }
+        if self.constants.capacity() == 0 {
+            self.constants = hashbrown::HashTable::with_capacity(FIRST_CAPACITY);
+        }
         let value = self.push(inst, Origin::NONE);
         self.constants.insert_unique(hash, value, |&value| self.insts[value].hash());
         value
@@ -124,6 +127,9 @@ impl Function {
         }
     }
 }
+
+/// Most functions have fewer constants, and so never rehash.
+const FIRST_CAPACITY: usize = 56;
 
 /// The immediate of a constant that has bits above the first 64.
 const WIDE: u32 = 1;

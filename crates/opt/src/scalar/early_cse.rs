@@ -8,7 +8,8 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use raddle_analysis::{Cfg, Dominators};
 use raddle_base::{Result, Table};
-use raddle_ir::{AddressSpace, Block, Effects, Function, Inst, Opcode, Properties, Shape, Value};
+use raddle_ir::{AddressSpace, Block, Effects, Function, Inst, Opcode, OpcodeSet, Properties, Shape, Value};
+use smallvec::SmallVec;
 
 use crate::manager::pass::Context;
 
@@ -17,7 +18,12 @@ const FOREVER: u32 = 0;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let (cfg, dominators) = (context.analysis::<Cfg>(function), context.analysis::<Dominators>(function));
-    let mut table = Known { entries: HashTable::with_capacity(64), dominators: &dominators };
+    let tests = Table::filled(function.value_count(), [Block::NONE; 2]);
+    let mut table = Known {
+        entries: HashTable::with_capacity(function.view(&OpcodeSet::PLACED).count()),
+        tests,
+        dominators: &dominators,
+    };
     let mut generation_at_end = Table::filled(function.block_count(), FOREVER);
     let (mut latest, mut changed) = (FOREVER, false);
     let mut fresh = || {
@@ -37,15 +43,25 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
             if function.effects(value).contains(Effects::WRITES) {
                 generation = fresh();
             }
+            if function.opcode(value) != Opcode::Phi {
+                changed |= table.apply_outcomes(function, value, |_| block);
+            }
             changed |= table.visit(function, value, block, generation);
         }
         generation_at_end[block] = generation;
+    }
+    // A phi's operand is used at the end of its predecessor, which may have been visited after the phi.
+    for phi in &function.view(&const { OpcodeSet::of(&[Opcode::Phi]) }) {
+        let predecessors = SmallVec::<[Block; 4]>::from_slice(function.targets(phi));
+        changed |= table.apply_outcomes(function, phi, |index| predecessors[index]);
     }
     Ok(changed)
 }
 
 struct Known<'a> {
     entries: HashTable<Fact>,
+    /// For each condition, the latest blocks that are entered only when it is true, and only when it is false.
+    tests: Table<Value, [Block; 2]>,
     dominators: &'a Dominators,
 }
 
@@ -59,13 +75,13 @@ struct Fact {
 
 impl Known<'_> {
     /// Notes the outcome of the branch that alone leads to `block`.
-    fn assume_edge(&mut self, function: &mut Function, predecessor: Block, block: Block) {
+    fn assume_edge(&mut self, function: &Function, predecessor: Block, block: Block) {
         let branch = function.terminator(predecessor);
         if let (Opcode::Branch, &[if_true, if_false]) = (function.opcode(branch), function.targets(branch))
             && if_true != if_false
         {
-            let outcome = function.boolean(block == if_true);
-            self.find_or_add(function, outcome_key(function.operand(branch, 0)), outcome, block);
+            self.tests.grow(function.value_count(), [Block::NONE; 2]);
+            self.tests[function.operand(branch, 0)][usize::from(block == if_false)] = block;
         }
     }
 
@@ -74,8 +90,6 @@ impl Known<'_> {
         let inst = function.inst(value);
         let load_key = |ty, generation: u32| Inst::new(Opcode::Load, ty, [inst.args[0]]).with_immediate(generation);
         let key = match inst.opcode {
-            Opcode::Branch => return self.decide(function, value, block),
-            Opcode::Select if self.decide(function, value, block) => return true,
             Opcode::Store if inst.access().is_plain() => {
                 self.find_or_add(function, load_key(function.ty(inst.args[1]), generation), inst.args[1], block);
                 return false;
@@ -101,14 +115,25 @@ impl Known<'_> {
         true
     }
 
-    /// Puts the outcome in place of a condition that a dominating branch has tested.
-    fn decide(&self, function: &mut Function, user: Value, block: Block) -> bool {
-        let key = outcome_key(function.operand(user, 0));
-        let known = self.entries.find(key.hash(), |fact| fact.key.same_operation(&key));
-        let Some(fact) = known.filter(|fact| self.dominators.dominates(fact.block, block)) else { return false };
-        let changes = fact.value != key.args[0];
-        function.set_operand(user, 0, fact.value);
-        changes
+    /// Simplifies the operands of `user` by what dominating branches have tested: a tested condition becomes its
+    /// outcome, and a select on one becomes its arm. `used_in` gives the block where each operand is used.
+    #[inline]
+    fn apply_outcomes(&self, function: &mut Function, user: Value, used_in: impl Fn(usize) -> Block) -> bool {
+        let mut changed = false;
+        let count = function.operands(user).len();
+        for index in 0..count {
+            let operand = function.operand(user, index);
+            let is_select = function.opcode(operand) == Opcode::Select;
+            let condition = if is_select { function.operand(operand, 0) } else { operand };
+            let sides = self.tests.get(condition).filter(|_| function.opcode(condition) != Opcode::Const);
+            let holds = |side: &Block| side.some().is_some_and(|side| self.dominators.dominates(side, used_in(index)));
+            if let Some(side) = sides.and_then(|sides| sides.iter().position(holds)) {
+                let simpler = if is_select { function.operand(operand, 1 + side) } else { function.boolean(side == 0) };
+                function.set_operand(user, index, simpler);
+                changed = true;
+            }
+        }
+        changed
     }
 
     /// The value that `key` is known to have in `block`. If it has none, it has `value` from here on.
@@ -126,10 +151,6 @@ impl Known<'_> {
         };
         None
     }
-}
-
-fn outcome_key(condition: Value) -> Inst {
-    Inst::new(Opcode::Branch, raddle_ir::Type::VOID, [condition])
 }
 
 #[inline]

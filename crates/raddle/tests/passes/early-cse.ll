@@ -81,3 +81,19 @@ no:
   %b = mul i32 %x, %x
   ret i32 %b
 }
+
+; The loop goes on only when %more holds, so there the select is its first arm.
+define i32 @select_under_its_test(i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %more = icmp slt i32 %i, %n
+  %stepped = add i32 %i, 1
+  %next = select i1 %more, i32 %stepped, i32 %i
+  br i1 %more, label %body, label %done
+body:
+  br label %loop
+done:
+  ret i32 %next
+}

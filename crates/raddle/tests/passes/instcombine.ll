@@ -48,3 +48,16 @@ define float @keep_floats(float %x) {
   %signed_zero = fadd float %x, 0.0
   ret float %same
 }
+
+; A block has at most 1,024 threads, but a grid may be longer than 65,535 blocks.
+declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+define { i1, i1 } @knows_the_hardware() {
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %always = icmp slt i32 %thread, 1024
+  %sometimes = icmp slt i32 %block, 65536
+  %first = insertvalue { i1, i1 } poison, i1 %always, 0
+  %both = insertvalue { i1, i1 } %first, i1 %sometimes, 1
+  ret { i1, i1 } %both
+}

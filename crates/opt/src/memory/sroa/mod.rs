@@ -25,7 +25,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
         let Some(survey) = slots::survey(function, &dominators, context.option("max-size")) else {
             return Ok(round > 0);
         };
-        let pieces = pieces::Pieces::new(function, &survey);
+        let pieces = pieces::Pieces::new(&survey);
         let frontiers = context.analysis::<Frontiers>(function);
         rename::rename(
             function,

@@ -3,8 +3,8 @@
 //! Both sides of a copy get the same cuts, so a copy moves whole pieces and never packs two into one integer, where
 //! a poison field would spoil its neighbour.
 
-use raddle_base::Table;
-use raddle_ir::{Function, Opcode, Type};
+use raddle_base::{Table, View};
+use raddle_ir::Type;
 
 use super::slots::{Survey, Touch};
 
@@ -13,51 +13,54 @@ raddle_base::id!(
     pub Piece, "piece"
 );
 
+raddle_base::id!(
+    /// A byte of the slots' common range.
+    Byte, "byte"
+);
+
 pub struct Pieces {
-    cuts: Cuts,
-    /// For each word of `cuts`, the number of cuts before it.
-    ranks: Vec<u32>,
+    /// For each byte where a piece starts, that piece.
+    numbers: Vec<Piece>,
     starts: Table<Piece, u32>,
     types: Table<Piece, Type>,
 }
 
 impl Pieces {
-    pub fn new(function: &Function, survey: &Survey) -> Self {
-        let mut cuts = Cuts(vec![0; survey.bytes as usize / 64 + 1]);
-        let mut bulk = Vec::<Touch>::new();
+    pub fn new(survey: &Survey) -> Self {
+        let mut cuts = View::empty(survey.bytes as usize + 1);
+        let mut bulk = Vec::new();
         for touch in &survey.touches {
-            let ty = accessed_type(function, touch);
-            let step = ty.map_or(touch.size, |ty| ty.element().store_size());
-            for start in touch.reads.into_iter().chain(touch.writes) {
-                for lane in 0..=ty.map_or(1, Type::lanes) {
-                    cuts.add(start + lane * step);
-                }
+            let lanes = touch.ty.map_or(1, Type::lanes);
+            for start in touch.starts() {
+                cuts.insert(Byte(start));
+                cuts.insert(Byte(start + touch.size));
+                (1..lanes).for_each(|lane| _ = cuts.insert(Byte(start + lane * (touch.size / lanes))));
             }
-            bulk.extend(ty.is_none().then_some(touch));
+            bulk.extend(touch.ty.is_none().then_some(*touch));
         }
         // Copies mostly form chains, which a sweep in each direction settles.
-        while bulk.iter().chain(bulk.iter().rev()).fold(false, |added, touch| added | cuts.refine(touch)) {}
+        while bulk.iter().chain(bulk.iter().rev()).fold(false, |added, touch| added | refine(&mut cuts, touch)) {}
 
-        let (mut ranks, mut starts) = (Vec::with_capacity(cuts.0.len()), Table::new());
-        for (&word, base) in cuts.0.iter().zip((0..).step_by(64)) {
-            ranks.push(starts.len() as u32);
-            let bits = std::iter::successors(Some(word), |bits| Some(bits & bits.wrapping_sub(1)))
-                .take_while(|&bits| bits != 0);
-            bits.for_each(|bits| _ = starts.push(base + bits.trailing_zeros()));
-        }
-        let mut pieces = Self { cuts, ranks, types: Table::filled(starts.len(), Type::VOID), starts };
-        pieces.choose_types(function, &survey.touches, &bulk);
+        let starts = Table::from_iter(cuts.iter().map(|cut| cut.0));
+        let mut numbers = vec![Piece::NONE; survey.bytes as usize + 1];
+        starts.iter().for_each(|(piece, &start)| numbers[start as usize] = piece);
+        let mut pieces = Self { numbers, types: Table::filled(starts.len(), Type::VOID), starts };
+        pieces.choose_types(&survey.touches, &bulk);
         pieces
     }
 
     /// A piece has the type that it is accessed as. If there are several, one that has all its bits.
-    fn choose_types(&mut self, function: &Function, touches: &[Touch], bulk: &[Touch]) {
+    fn choose_types(&mut self, touches: &[Touch], bulk: &[Touch]) {
         for touch in touches {
-            let accessed = accessed_type(function, touch).map(Type::element);
-            for start in touch.reads.into_iter().chain(touch.writes) {
+            for start in touch.starts() {
+                // A scalar that is the type of its piece already is by far the most common case.
+                if touch.ty == Some(self.types[self.at(start)]) {
+                    continue;
+                }
                 for piece in self.covering(start, touch.size) {
                     let size = self.size(piece);
-                    self.propose(piece, accessed.filter(|ty| ty.store_size() == size).unwrap_or(Type::int(8 * size)));
+                    let accessed = touch.ty.map(Type::element).filter(|ty| ty.store_size() == size);
+                    self.propose(piece, accessed.unwrap_or(Type::int(8 * size)));
                 }
             }
         }
@@ -93,8 +96,7 @@ impl Pieces {
     /// The piece that starts at this cut.
     #[inline]
     pub fn at(&self, cut: u32) -> Piece {
-        let word = cut as usize / 64;
-        Piece(self.ranks[word] + (self.cuts.0[word] & !(u64::MAX << (cut % 64))).count_ones())
+        self.numbers[cut as usize]
     }
 
     #[inline]
@@ -113,45 +115,16 @@ impl Pieces {
     }
 }
 
-/// The type of a load or a store. Copies and fills have none.
-#[inline]
-fn accessed_type(function: &Function, touch: &Touch) -> Option<Type> {
-    match function.opcode(touch.value) {
-        Opcode::Load => Some(function.ty(touch.value)),
-        Opcode::Store => Some(function.ty(function.operand(touch.value, 1))),
-        _ => None,
+/// Gives a copy or a fill the same cuts on both sides, and pieces of 1, 2, 4 or 8 bytes. Says whether it cut.
+fn refine(cuts: &mut View<Byte>, touch: &Touch) -> bool {
+    let (mut offset, mut added) = (0, false);
+    while offset < touch.size {
+        let is_cut = |step: &u32| touch.starts().any(|start| cuts.contains(Byte(start + offset + step)));
+        offset += match (1..=8).find(is_cut) {
+            Some(gap) if gap.is_power_of_two() => gap,
+            gap => 1 << gap.unwrap_or(8).ilog2().min(offset.trailing_zeros()),
+        };
+        touch.starts().for_each(|start| added |= cuts.insert(Byte(start + offset)));
     }
-}
-
-/// One bit for each byte, and one for the end: whether a piece starts there.
-struct Cuts(Vec<u64>);
-
-impl Cuts {
-    #[inline]
-    fn has(&self, at: u32) -> bool {
-        self.0[at as usize / 64] >> (at % 64) & 1 != 0
-    }
-
-    /// Says whether the cut is new.
-    #[inline]
-    fn add(&mut self, at: u32) -> bool {
-        let is_new = !self.has(at);
-        self.0[at as usize / 64] |= 1 << (at % 64);
-        is_new
-    }
-
-    /// Gives a copy or a fill the same cuts on both sides, and pieces of 1, 2, 4 or 8 bytes. Says whether it cut.
-    fn refine(&mut self, touch: &Touch) -> bool {
-        let Some(one) = touch.reads.or(touch.writes) else { return false };
-        let other = touch.writes.unwrap_or(one);
-        let (mut offset, mut added) = (0, false);
-        while offset < touch.size {
-            offset += match (1..=8).find(|step| self.has(one + offset + step) || self.has(other + offset + step)) {
-                Some(gap) if gap.is_power_of_two() => gap,
-                gap => 1 << gap.unwrap_or(8).ilog2().min(offset.trailing_zeros()),
-            };
-            added |= self.add(one + offset) | self.add(other + offset);
-        }
-        added
-    }
+    added
 }

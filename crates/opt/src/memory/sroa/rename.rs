@@ -49,7 +49,7 @@ pub fn rename(function: &mut Function, touches: &[Touch], pieces: &Pieces, graph
         joins,
         operands: vec![Content::Nothing; operand_count],
         contents: Table::filled(pieces.count(), Content::Nothing),
-        undo: Vec::new(),
+        undo: Vec::with_capacity(touches.len()),
         unfilled: Vec::new(),
     };
     let mut touches = touches.iter().peekable();
@@ -132,22 +132,28 @@ struct Renamer<'a> {
 impl Renamer<'_> {
     #[inline]
     fn rewrite(&mut self, touch: &Touch) {
-        let inst = self.builder.inst(touch.value);
         self.builder.go_before(touch.value);
-        match (inst.opcode, touch.reads, touch.writes) {
-            (Opcode::Load, Some(start), _) => {
-                let loaded = self.load(start, inst.ty);
+        match (touch.ty, touch.reads, touch.writes) {
+            (Some(ty), Some(start), _) => {
+                let loaded = self.load(start, ty);
                 return self.builder.replace(touch.value, loaded);
             }
-            (Opcode::Store, _, Some(start)) => self.store(start, inst.args[1]),
-            (Opcode::MemSet, _, Some(start)) => self.fill(start, touch.size, self.builder.operand(touch.value, 1)),
-            _ => self.copy(touch, inst.access()),
+            (Some(_), _, Some(start)) => self.store(start, self.builder.operand(touch.value, 1)),
+            (.., Some(start)) if self.builder.opcode(touch.value) == Opcode::MemSet => {
+                self.fill(start, touch.size, self.builder.operand(touch.value, 1));
+            }
+            _ => self.copy(touch, self.builder.inst(touch.value).access()),
         }
         self.builder.remove(touch.value);
     }
 
     #[inline]
     fn load(&mut self, start: u32, ty: Type) -> Value {
+        let piece = self.pieces.at(start);
+        if self.pieces.ty(piece) == ty { self.get(piece) } else { self.load_converted(start, ty) }
+    }
+
+    fn load_converted(&mut self, start: u32, ty: Type) -> Value {
         let pieces = self.pieces.covering(start, ty.store_size());
         if ty.is_vector() {
             let lane = |lane| self.load(start + lane * ty.element().store_size(), ty.element());
@@ -171,6 +177,15 @@ impl Renamer<'_> {
 
     #[inline]
     fn store(&mut self, start: u32, value: Value) {
+        let piece = self.pieces.at(start);
+        if self.pieces.ty(piece) == self.builder.ty(value) {
+            self.set(piece, Content::Value(value));
+        } else {
+            self.store_converted(start, value);
+        }
+    }
+
+    fn store_converted(&mut self, start: u32, value: Value) {
         let ty = self.builder.ty(value);
         let pieces = self.pieces.covering(start, ty.store_size());
         if ty.is_vector() {

@@ -4,7 +4,7 @@
 
 use raddle_analysis::Dominators;
 use raddle_base::Table;
-use raddle_ir::{Block, Function, Opcode, OpcodeSet, Value};
+use raddle_ir::{Block, Function, Opcode, OpcodeSet, Type, Value};
 
 /// An instruction that reads or writes `size` bytes of qualifying slots. A copy may do both.
 #[derive(Clone, Copy)]
@@ -12,10 +12,20 @@ pub struct Touch {
     pub value: Value,
     pub block: Block,
     pub size: u32,
+    /// The type of a load or a store. Copies and fills have none.
+    pub ty: Option<Type>,
     /// The first byte that it reads, in the common range.
     pub reads: Option<u32>,
     /// The first byte that it writes.
     pub writes: Option<u32>,
+}
+
+impl Touch {
+    /// Where it reads and where it writes.
+    #[inline]
+    pub fn starts(&self) -> impl Iterator<Item = u32> + use<> {
+        [self.reads, self.writes].into_iter().flatten()
+    }
 }
 
 pub struct Survey {
@@ -45,6 +55,11 @@ struct Place {
 /// The place of all other values. Slot 0 is a dummy that never qualifies.
 const ELSEWHERE: Place = Place { slot: 0, offset: 0 };
 
+/// Each byte of the common range costs a table entry, so slots beyond this wait for a later run.
+const MAX_BYTES: u64 = 1 << 24;
+const ACCESSES: OpcodeSet =
+    OpcodeSet::of(&[Opcode::Load, Opcode::Store, Opcode::MemCpy, Opcode::MemMove, Opcode::MemSet]);
+
 /// Looks at every use of the slots of up to `max_size` bytes. Gives nothing if none qualifies.
 pub fn survey(function: &Function, dominators: &Dominators, max_size: u32) -> Option<Survey> {
     let mut surveyor = Surveyor {
@@ -52,13 +67,13 @@ pub fn survey(function: &Function, dominators: &Dominators, max_size: u32) -> Op
         slots: vec![Slot { start: 0, size: 0, qualifies: false }],
         places: Table::filled(function.value_count(), ELSEWHERE),
         pointers: Vec::new(),
-        accesses: Vec::new(),
+        accesses: Vec::with_capacity(function.view(&ACCESSES).count()),
         kept_in: Vec::new(),
     };
     let mut bytes = 0;
     for value in &function.view(&const { OpcodeSet::of(&[Opcode::Alloca]) }) {
         let size = function.slot_layout(value).size;
-        if size <= max_size.into() && size + u64::from(bytes) < i32::MAX as u64 {
+        if size <= max_size.into() && size + u64::from(bytes) <= MAX_BYTES {
             surveyor.derive(value, Place { slot: surveyor.slots.len() as u32, offset: 0 });
             surveyor.slots.push(Slot { start: bytes, size: size as u32, qualifies: true });
             bytes += size as u32;
@@ -100,26 +115,23 @@ impl Surveyor<'_> {
     fn visit(&mut self, value: Value, block: Block) {
         let function = self.function;
         let inst = function.inst(value);
-        let place = |index| self.places[function.operand(value, index)];
-        // The lanes of a vector become pieces of their own, so each must be whole bytes.
-        let size_of =
-            |ty: raddle_ir::Type| (!ty.is_vector() || ty.element().bits().is_multiple_of(8)).then(|| ty.store_size());
-        let length = || function.as_constant(function.operand(value, 2)).and_then(|length| length.try_into().ok());
-        let (size, places) = match inst.opcode {
-            Opcode::Load => (size_of(inst.ty), [place(0), ELSEWHERE]),
+        let [first, second, _] = inst.args;
+        let listed = |index| self.places[function.operand(value, index)];
+        let (ty, places) = match inst.opcode {
+            Opcode::Load => (Some(inst.ty), [self.places[first], ELSEWHERE]),
             Opcode::Store => {
-                let (to, stored) = (place(0), place(1));
+                let (to, stored) = (self.places[first], self.places[second]);
                 if stored.slot != ELSEWHERE.slot {
                     self.slots[stored.slot as usize].qualifies = false;
                     self.kept_in.push(to);
                 }
-                (size_of(function.ty(inst.args[1])), [ELSEWHERE, to])
+                (Some(function.ty(second)), [ELSEWHERE, to])
             }
-            Opcode::MemCpy | Opcode::MemMove => (length(), [place(1), place(0)]),
-            Opcode::MemSet => (length(), [ELSEWHERE, place(0)]),
-            Opcode::AddrSpaceCast => return self.derive(value, place(0)),
+            Opcode::MemCpy | Opcode::MemMove => (None, [listed(1), listed(0)]),
+            Opcode::MemSet => (None, [ELSEWHERE, listed(0)]),
+            Opcode::AddrSpaceCast => return self.derive(value, self.places[first]),
             Opcode::PtrAdd => {
-                let (base, step) = (place(0), function.as_signed(inst.args[1]));
+                let (base, step) = (self.places[first], function.as_signed(second));
                 return match step.and_then(|step| base.offset.checked_add(step.try_into().ok()?)) {
                     Some(offset) => self.derive(value, Place { offset, ..base }),
                     None => self.escape_operands(value),
@@ -130,12 +142,17 @@ impl Surveyor<'_> {
         if places.iter().all(|place| place.slot == ELSEWHERE.slot) {
             return;
         }
-        for place in places {
+        let size = match ty {
+            // The lanes of a vector become pieces of their own, so each must be whole bytes.
+            Some(ty) => (!ty.is_vector() || ty.element().bits().is_multiple_of(8)).then(|| ty.store_size()),
+            None => function.as_constant(function.operand(value, 2)).and_then(|length| length.try_into().ok()),
+        };
+        for place in places.into_iter().filter(|place| place.slot != ELSEWHERE.slot) {
             let slot = &mut self.slots[place.slot as usize];
             let end = size.zip(u32::try_from(place.offset).ok()).and_then(|(size, offset)| size.checked_add(offset));
             slot.qualifies &= inst.access().is_plain() && end.is_some_and(|end| end <= slot.size);
         }
-        self.accesses.push((Touch { value, block, size: size.unwrap_or(0), reads: None, writes: None }, places));
+        self.accesses.push((Touch { value, block, size: size.unwrap_or(0), ty, reads: None, writes: None }, places));
     }
 
     #[inline]
