@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use raddle_base::{Result, Source};
-use raddle_ir::{AtomicOperation, Block, Flags, LocationId, Opcode, Type};
+use raddle_base::{Position, Result, Source};
+use raddle_ir::{AtomicOperation, Block, Flags, Opcode, Type};
 
 use super::Index;
 use super::codes::{self, attachment, block, instruction as code};
@@ -46,7 +46,9 @@ struct Decoder<'a, 'b> {
     blocks: u64,
     current: u64,
     instructions: u64,
-    location: LocationId,
+    /// The last debug location.
+    spot: Option<Spot>,
+    position: Position,
 }
 
 impl Index {
@@ -70,8 +72,7 @@ impl Index {
             Extent { id: block::FUNCTION, width: definition.body.entry_width, bytes: definition.body.bytes.clone() };
         let bytes = &source.bytes[self.stream.clone()];
         let mut block = self.info.open(bytes, &extent);
-        let (values, most, location) =
-            (Values { outer: &self.values, own: values }, block.bits_left(), LocationId::NONE);
+        let (values, most) = (Values { outer: &self.values, own: values }, block.bits_left());
         let mut decoder = Decoder {
             index: self,
             bytes,
@@ -82,11 +83,12 @@ impl Index {
             blocks: 0,
             current: 0,
             instructions: 0,
-            location,
+            spot: None,
+            position: source.whole(),
         };
         loop {
             match block.next(record)? {
-                Entry::Record(code) => decoder.record(code, record.fields(), source)?,
+                Entry::Record(code) => decoder.record(code, record.fields())?,
                 Entry::Block(extent) => decoder.block(&extent, record)?,
                 Entry::End => return Ok(()),
             }
@@ -119,8 +121,7 @@ impl Decoder<'_, '_> {
             match (instruction, pair[0]) {
                 (None, attachment::DEBUG) => {
                     let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
-                    let location = self.lowering.locations.of_subprogram(&nodes, NodeId(pair[1] as u32))?;
-                    self.lowering.locate_function(location);
+                    self.lowering.locate_function(&nodes, NodeId(pair[1] as u32))?;
                 }
                 (Some(number), attachment::INVARIANT_LOAD) => {
                     if let Ok(index) = self.lists.loads.binary_search_by_key(&number, |load| load.0) {
@@ -134,7 +135,7 @@ impl Decoder<'_, '_> {
     }
 
     #[inline]
-    fn record(&mut self, code: u64, mut fields: Fields, source: Source) -> Result<()> {
+    fn record(&mut self, code: u64, mut fields: Fields) -> Result<()> {
         match code {
             code::DECLARE_BLOCKS if self.blocks == 0 && fields.at(0) <= self.most as u64 => {
                 self.blocks = fields.next()?;
@@ -142,16 +143,14 @@ impl Decoder<'_, '_> {
             }
             code::LOCATION => {
                 let [scope, inlined_at] = [2, 3].map(|index| optional_node(fields.at(index)));
-                let spot = Spot { line: fields.at(0) as u32, column: fields.at(1) as u32, scope, inlined_at };
-                let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
-                self.location = self.lowering.locations.of_spot(&nodes, spot)?;
-                self.lowering.locate(self.location);
+                self.spot = Some(Spot { line: fields.at(0) as u32, column: fields.at(1) as u32, scope, inlined_at });
+                self.locate()?;
             }
-            code::SAME_LOCATION => self.lowering.locate(self.location),
+            code::SAME_LOCATION => self.locate()?,
             code::OPERAND_BUNDLE | code::BLOCK_ADDRESS_USERS | code::FIRST_DEBUG_RECORD..=code::LAST_DEBUG_RECORD => {}
             _ if self.current >= self.blocks => return Err(damaged("an instruction is in no block")),
             _ => {
-                self.lowering.begin(source.whole());
+                self.lowering.begin(self.position);
                 let value = self.instruction(code, &mut fields)?;
                 self.instructions += 1;
                 if value.ty != Ty::VOID {
@@ -161,6 +160,15 @@ impl Decoder<'_, '_> {
                 }
             }
         }
+        Ok(())
+    }
+
+    fn locate(&mut self) -> Result<()> {
+        let spot = self.spot.ok_or_else(|| damaged("there is no debug location to repeat"))?;
+        let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
+        self.lowering.locate(|locations| locations.of_spot(&nodes, spot))?;
+        // Were it to stay current, each repeat of the record would visit its values again.
+        self.lowering.begin(self.position);
         Ok(())
     }
 

@@ -22,7 +22,7 @@ pub use calls::{Argument, Call, intrinsic};
 pub use memory::Memory;
 
 use crate::constants::{LocalId, Operand, Tables};
-use crate::debug::Locations;
+use crate::debug::{Locations, NodeId, Nodes};
 use crate::limits::Fuel;
 use crate::types::Ty;
 use crate::unit::{Definition, Unit};
@@ -77,7 +77,7 @@ impl Scratch {
 /// A function in the making.
 pub struct Lowering<'a> {
     pub unit: &'a Unit,
-    pub locations: Locations,
+    locations: Locations,
     builder: Builder<'a>,
     scratch: &'a mut Scratch,
     fuel: Fuel,
@@ -142,19 +142,26 @@ impl Lowering<'_> {
     }
 
     /// Gives the current instruction its debug location, which both formats state after it.
-    pub fn locate(&mut self, location: LocationId) {
-        for value in self.made().map(Value::new) {
-            if self.builder.block_of(value).is_some() {
-                let origin = Origin { location, ..self.builder.origin };
-                self.builder.set_origin(value, origin);
+    ///
+    /// `find` runs only if there is code to locate. So what is dropped, and one format may lack, leaves no trace.
+    pub fn locate(&mut self, find: impl FnOnce(&mut Locations) -> Result<LocationId>) -> Result<()> {
+        let is_code = |this: &Self, value| this.builder.block_of(value).is_some();
+        if self.made().any(|index| is_code(self, Value::new(index))) {
+            let origin = Origin { location: find(&mut self.locations)?, ..self.builder.origin };
+            for value in self.made().map(Value::new) {
+                if is_code(self, value) {
+                    self.builder.set_origin(value, origin);
+                }
             }
         }
+        Ok(())
     }
 
-    /// Gives the function itself its debug location.
-    pub fn locate_function(&mut self, location: LocationId) {
+    /// Gives the function itself the location of its `DISubprogram`.
+    pub fn locate_function(&mut self, nodes: &dyn Nodes, subprogram: NodeId) -> Result<()> {
         let function: &mut Function = &mut self.builder;
-        function.origin.location = location;
+        function.origin.location = self.locations.of_subprogram(nodes, subprogram)?;
+        Ok(())
     }
 
     pub fn add_block(&mut self) -> Block {

@@ -176,8 +176,7 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
         }
         if let Some(subprogram) = subprogram {
             let nodes = DebugText { index: self.scope.index, cursor: self.cursor };
-            let location = self.scope.lowering.locations.of_subprogram(&nodes, subprogram)?;
-            self.scope.lowering.locate_function(location);
+            self.scope.lowering.locate_function(&nodes, subprogram)?;
         }
         Ok(())
     }
@@ -232,9 +231,7 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
             b"dbg" => {
                 let node = self.scope.index.node_reference(&mut self.cursor)?;
                 let nodes = DebugText { index: self.scope.index, cursor: self.cursor };
-                let location = self.scope.lowering.locations.of_node(&nodes, node)?;
-                self.scope.lowering.locate(location);
-                return Ok(());
+                return self.scope.lowering.locate(|locations| locations.of_node(&nodes, node));
             }
             b"invariant.load" => self.scope.lowering.mark_invariant(self.scope.lowering.made()),
             _ => {}

@@ -35,8 +35,6 @@ pub fn index(mut source: Source, ends: BodyEnds) -> Result<(Unit, Index)> {
     parser.check_mentions()?;
     let TopLevel { mut unit, index, order, .. } = parser.scope;
     unit.finish(&order, source.bytes.len())?;
-    // A body spells out its own constants.
-    unit.tables.constants.clear();
     Ok((unit, index))
 }
 
