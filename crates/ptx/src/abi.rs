@@ -1,6 +1,6 @@
 //! The calling convention: the `.param` variable that each parameter and result travels in.
 //!
-//! It is NVIDIA's, so that our PTX links with theirs. Their compiler has two generations, which differ in two details,
+//! It is NVIDIA's, so that our PTX links with theirs. Their compiler has two generations, which differ in some details,
 //! and the target chooses between them.
 
 use raddle_base::{Position, Result, bail};
@@ -25,6 +25,37 @@ pub(crate) enum Convention {
     Device,
 }
 
+/// The alignment of the buffer that holds the extra arguments of a variadic call.
+pub(crate) const VARIADIC_ALIGN: u32 = 8;
+
+/// How that buffer travels.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Extras {
+    /// By value, in a [`Slot::Unsized`].
+    Copied,
+    /// As its address in local memory.
+    Local,
+    /// As its generic address, which is how `vprintf` takes it.
+    Generic,
+}
+
+impl Extras {
+    pub fn of(target: Target) -> Self {
+        if target.sm() < MODERN_SM { Self::Copied } else { Self::Local }
+    }
+
+    /// Whether a call has no extra arguments but the buffer.
+    pub fn are_packed(self, call: &Signature) -> bool {
+        match call.variadic_from.and_then(|fixed| call.params.get(fixed..)) {
+            None => true,
+            Some([Param { passing: Passing::ByValue { layout, .. }, .. }]) => {
+                self == Self::Copied && layout.align == VARIADIC_ALIGN && layout.size > 0
+            }
+            Some(_) => false,
+        }
+    }
+}
+
 /// The type of a `.param` variable.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Slot {
@@ -32,9 +63,11 @@ pub(crate) enum Slot {
     Scalar(&'static str, u32),
     /// An array of bytes. An empty one is not declared or passed.
     Bytes(Layout),
+    /// An array of as many bytes as the caller passes.
+    Unsized,
 }
 
-/// The slots of a signature. A variadic function gets one more, for the address of its other arguments.
+/// The slots of a signature. A variadic function gets one more, for its [`Extras`].
 #[derive(PartialEq, Eq, Debug)]
 pub(crate) struct Slots {
     pub params: SmallVec<[Slot; 16]>,
@@ -44,11 +77,16 @@ pub(crate) struct Slots {
 impl Slots {
     pub fn of(signature: &Signature, convention: Convention, target: Target) -> Result<Self> {
         let slot = |param| Slot::of(param, convention, target);
-        let mut params = signature.params.iter().map(slot).collect::<Result<SmallVec<_>>>()?;
-        params.extend(signature.variadic_from.map(|_| Slot::Scalar(".b64", 8)));
+        let fixed = signature.variadic_from.unwrap_or(usize::MAX);
+        let extras = if Extras::of(target) == Extras::Copied { Slot::Unsized } else { Slot::Scalar(".b64", 8) };
+        let mut params = signature.params.iter().take(fixed).map(slot).collect::<Result<SmallVec<[_; 16]>>>()?;
+        params.extend(signature.variadic_from.map(|_| extras));
         let result = signature.result.as_ref().map(slot).transpose()?.filter(|slot| !slot.is_empty());
         if convention == Convention::Kernel && (result.is_some() || signature.variadic_from.is_some()) {
             bail!(Position::NONE, "a kernel must return void and take a fixed number of parameters");
+        }
+        if convention == Convention::Kernel && params.iter().any(|slot| slot.is_empty()) {
+            bail!(Position::NONE, "a kernel cannot have a parameter of no bytes");
         }
         Ok(Self { params, result })
     }
@@ -60,7 +98,7 @@ impl Slots {
 }
 
 impl Slot {
-    fn of(param: &Param, convention: Convention, target: Target) -> Result<Self> {
+    pub fn of(param: &Param, convention: Convention, target: Target) -> Result<Self> {
         for ty in param.types() {
             let lane = ty.element().bits();
             if ty.element() == Type::F80 || (ty.is_vector() && (lane < 8 || !lane.is_power_of_two())) {
@@ -100,11 +138,12 @@ impl Slot {
         match self {
             Self::Scalar(_, size) => Layout { size: size.into(), align: size },
             Self::Bytes(layout) => layout,
+            Self::Unsized => Layout { size: 0, align: VARIADIC_ALIGN },
         }
     }
 
     pub fn is_empty(self) -> bool {
-        self.layout().size == 0
+        matches!(self, Self::Bytes(layout) if layout.size == 0)
     }
 }
 
@@ -115,6 +154,7 @@ impl<Name: Piece> Piece for Declared<Name> {
     fn write(self, text: &mut Text) {
         match self.0 {
             Slot::Scalar(ty, _) => put!(*text, ".param ", ty, " ", self.1),
+            Slot::Unsized => put!(*text, ".param .align ", VARIADIC_ALIGN, " .b8 ", self.1, "[]"),
             Slot::Bytes(layout) => put!(*text, ".param .align ", layout.align, " .b8 ", self.1, "[", layout.size, "]"),
         }
     }

@@ -9,7 +9,6 @@ use smallvec::SmallVec;
 use super::Emitter;
 use super::memory::{DYNAMIC_STACK, WIDE_REGISTERS};
 use super::operands::{Operand, Source};
-use super::transfer::Spot;
 use crate::intrinsics::{self, Selection};
 use crate::module::assembly_version;
 use crate::registers::{Class, parts};
@@ -290,9 +289,7 @@ impl<'a> Emitter<'a> {
             let top = self.in_register(top, Class::B64);
             statement!(self.text, "stackrestore.u64 ", top);
         } else if function.signature.variadic_from.is_some() {
-            let number = self.slots.params.len() - 1;
-            let spot = Spot::new((self.name, ("_param_", number)), self.slots.params[number]);
-            let (arguments, space) = (self.read_param(spot, Type::I64)?, self.space_suffix(space)?);
+            let (arguments, space) = (self.extra_arguments()?, self.space_suffix(space)?);
             let list = self.in_register(pointer, Class::B64);
             statement!(self.text, "st", space, ".b64 [", list, "], ", arguments.bits(Type::I64));
         } else {

@@ -49,23 +49,19 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    /// A call that is not direct, or whose slots differ from the callee's, goes through a pointer and a prototype.
     pub fn call(&mut self, call: Value) -> Result<Operand> {
-        let function = self.function;
+        let (function, target) = (self.function, self.context.options.target);
         let signature = &function.callee(call).signature;
-        let slots = Slots::of(signature, Convention::Device, self.context.options.target)?;
+        let slots = Slots::of(signature, Convention::Device, target)?;
         let arguments = Operands::from_iter(function.operands(call).map(|argument| self.operand(argument)));
         self.context.check_callee(function, call)?;
 
         put!(self.text, "\t{\n");
-        for (number, slot) in slots.passed() {
-            statement!(self.text, Declared(slot, ("%param", number)));
-        }
-        if let Some(slot) = slots.result {
-            statement!(self.text, Declared(slot, "%result"));
-        }
         for (number, (first, param)) in signature.numbered_params().enumerate() {
-            let (name, slot) = (("%param", number), slots.params[number]);
+            let (name, slot) = (("%param", number), Slot::of(param, Convention::Device, target)?);
+            if !slot.is_empty() {
+                statement!(self.text, Declared(slot, name));
+            }
             match param.passing {
                 Passing::ByValue { pointer, layout } => {
                     self.pass_copy(number, slot, arguments[first], pointer, layout)?
@@ -73,22 +69,10 @@ impl Emitter<'_> {
                 _ => self.write_param(name, slot, param, &arguments[first..])?,
             }
         }
-
-        let result = if slots.result.is_some() { "(%result), " } else { "" };
-        let names = List(slots.passed().map(|(number, _)| ("%param", number)));
-        if let Some(callee) = self.context.direct_callee(function, call) {
-            let name = self.refer_to(callee)?;
-            statement!(self.text, "call.uni ", result, name, ", (", names, ")");
-        } else {
-            let pointer = self.in_register(arguments[arguments.len() - 1], Class::B64);
-            let prototype = self.label();
-            put!(self.text, prototype, ": .callprototype ");
-            if let Some(slot) = slots.result {
-                put!(self.text, "(", Declared(slot, "_"), ") ");
-            }
-            put!(self.text, "_ (", List(slots.passed().map(|(_, slot)| Declared(slot, "_"))), ");\n");
-            statement!(self.text, "call ", result, pointer, ", (", names, "), ", prototype);
+        if let Some(slot) = slots.result {
+            statement!(self.text, Declared(slot, "%result"));
         }
+        self.call_instruction(call, &slots, arguments[arguments.len() - 1])?;
 
         let mut results = Operands::new();
         if let (Some(slot), Some(result)) = (slots.result, &signature.result) {
@@ -98,6 +82,36 @@ impl Emitter<'_> {
         }
         put!(self.text, "\t}\n");
         Ok(self.results(&results))
+    }
+
+    /// A call that is not direct, or whose slots differ from the callee's, goes through `pointer` and a prototype.
+    fn call_instruction(&mut self, call: Value, slots: &Slots, pointer: Operand) -> Result<()> {
+        let result = if slots.result.is_some() { "(%result), " } else { "" };
+        let names = List(slots.passed().map(|(number, _)| ("%param", number)));
+        if let Some(callee) = self.context.direct_callee(self.function, call) {
+            let name = self.refer_to(callee)?;
+            statement!(self.text, "call.uni ", result, name, ", (", names, ")");
+            return Ok(());
+        }
+        let (pointer, prototype) = (self.in_register(pointer, Class::B64), self.label());
+        put!(self.text, prototype, ": .callprototype ");
+        if let Some(slot) = slots.result {
+            put!(self.text, "(", Declared(slot, "_"), ") ");
+        }
+        put!(self.text, "_ (", List(slots.passed().map(|(_, slot)| Declared(slot, "_"))), ");\n");
+        statement!(self.text, "call ", result, pointer, ", (", names, "), ", prototype);
+        Ok(())
+    }
+
+    /// The generic address of a variadic function's extra arguments.
+    pub fn extra_arguments(&mut self) -> Result<Operand> {
+        let (number, address) = (self.slots.params.len() - 1, self.register(Class::B64));
+        let name = (self.name, ("_param_", number));
+        match self.slots.params[number] {
+            Slot::Unsized => statement!(self.text, "mov.b64 ", address, ", ", name),
+            _ => statement!(self.text, "ld.param.b64 ", address, ", [", name, "]"),
+        }
+        self.convert_space(Operand::Register(address), AddressSpace::LOCAL, AddressSpace::GENERIC)
     }
 
     /// The value of a call that has these flat results.

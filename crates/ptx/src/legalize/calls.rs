@@ -1,70 +1,90 @@
 //! Variadic calls, and vectors in inline assembly.
 //!
-//! A variadic call stores its extra arguments on the stack, each at its natural alignment, and passes their address as
-//! one more parameter. A `va_list` is a pointer to the next of them. That is also what `vprintf` takes.
+//! A variadic call stores its extra arguments in a buffer on the stack, each at its natural alignment, and passes that
+//! as one more parameter. A `va_list` is a generic pointer to the next of them.
 
 use std::sync::Arc;
 
 use raddle_base::{Position, Result, bail};
-use raddle_ir::{Access, Callee, Entity, Inst, Layout, Module, Opcode, Param, Passing, Signature, Type, Value};
+use raddle_ir::{
+    Access, AddressSpace, Callee, Entity, FunctionInfo, Inst, Layout, Module, Opcode, OpcodeSet, Param, Passing,
+    Signature, Symbol, Type, Value,
+};
 
 use super::Outcome;
 use super::code::{Code, Term, Terms};
+use crate::Options;
+use crate::abi::{Extras, VARIADIC_ALIGN};
 use crate::select::is_lanes;
 
-/// Makes a `printf` that the module only declares stand for `vprintf`, which the driver provides.
-pub(crate) fn redirect_printf(module: &mut Module) {
-    let Some(printf) = module.find("printf").filter(|&id| !module.defines(id)) else { return };
-    if module.symbols[printf].function().is_none_or(|info| info.signature.variadic_from != Some(1)) {
-        return;
-    }
-    let Some(vprintf) = module.find("vprintf") else {
-        module.symbols[printf].name = "vprintf".into();
-        return;
-    };
-    if matches!(module.symbols[vprintf].entity, Entity::Function(_)) {
-        let map = |id| if id == printf { vprintf } else { id };
-        module.symbols.items_mut().iter_mut().for_each(|symbol| symbol.remap_symbols(map));
-        module.bodies.items_mut().iter_mut().flatten().for_each(|body| body.remap_symbols(map));
-    }
-}
-
-pub(super) fn variadic<'a>(code: &'a Code<'a>, operands: &[Term<'a>]) -> Result<Outcome<'a>> {
-    let callee = code.builder().callee(code.at).clone();
-    let fixed = callee.signature.variadic_from.unwrap_or(0).min(callee.signature.params.len());
-    let mut layout = Layout { size: 0, align: 8 };
-    let extra = callee.signature.numbered_params().skip(fixed);
-    let extra = Vec::from_iter(extra.map(|(first, param)| (layout.push(layout_of(param)), &operands[first..], param)));
-    let buffer = match layout.size {
-        0 => code.constant(Type::PTR, 0),
-        _ => code.with(|builder| builder.alloca(Type::PTR, layout.padded())),
-    };
-    for (offset, values, param) in extra {
-        let access = Access::aligned(layout.align).at_offset(offset);
-        match &param.passing {
-            Passing::Scalar(_) => buffer.offset(offset).store(values[0], access),
-            Passing::Aggregate(aggregate) => {
-                for (field, &value) in aggregate.fields.iter().zip(values) {
-                    buffer.offset(offset + field.offset).store(value, access.at_offset(field.offset));
-                }
-            }
-            Passing::ByValue { layout, .. } => {
-                let copy = [buffer.offset(offset), values[0], code.constant(Type::I64, layout.size.into())];
-                code.builder().memory(
-                    Opcode::MemCpy,
-                    copy.map(|term| term.value),
-                    access.with_source_align(layout.align),
-                );
+/// Turns the calls of a `printf` that the module only declares into calls of `vprintf`, which the driver provides.
+pub(crate) fn redirect_printf(module: &mut Module, options: &Options) -> Result<()> {
+    let Some(printf) = module.find("printf").filter(|&id| !module.defines(id)) else { return Ok(()) };
+    let vprintf = module.find("vprintf").unwrap_or_else(|| {
+        let entity = Entity::Function(FunctionInfo::new(Arc::new(Signature::of(&[Type::PTR; 2], &[Type::I32]))));
+        module.add(Symbol { name: "vprintf".into(), entity, ..module.symbols[printf].clone() }, None)
+    });
+    for function in module.bodies.items_mut().iter_mut().flatten() {
+        for call in &function.view(&const { OpcodeSet::of(&[Opcode::Call]) }) {
+            let is_printf = function.block_of(call).is_some() && function.direct_callee(call) == Some(printf);
+            if is_printf && function.callee(call).signature.variadic_from == Some(1) {
+                let mut operands = Vec::from_iter(function.operands(call));
+                operands.pop();
+                operands.push(function.address(Type::PTR, vprintf, 0));
+                let code = Code::before(function, call, options);
+                variadic(&code, &Vec::from_iter(operands.into_iter().map(|value| code.term(value))), Extras::Generic)?;
             }
         }
     }
+    Ok(())
+}
 
+pub(super) fn variadic<'a>(code: &'a Code<'a>, operands: &[Term<'a>], extras: Extras) -> Result<Outcome<'a>> {
+    let callee = code.builder().callee(code.at).clone();
+    let fixed = callee.signature.variadic_from.unwrap_or(0).min(callee.signature.params.len());
+    let mut layout = Layout { size: 0, align: VARIADIC_ALIGN };
+    let extra = callee.signature.numbered_params().skip(fixed);
+    let extra = Vec::from_iter(extra.map(|(first, param)| (layout.push(layout_of(param)), &operands[first..], param)));
+    if extras == Extras::Copied && layout.align > VARIADIC_ALIGN {
+        bail!(Position::NONE, "before sm_100, a variadic argument may be aligned to at most {VARIADIC_ALIGN} bytes");
+    }
+    let layout = Layout { size: layout.size.max(1), ..layout }.padded();
+    let buffer = match extras {
+        Extras::Generic if extra.is_empty() => code.constant(Type::PTR, 0),
+        _ => code.with(|builder| builder.alloca(Type::PTR, layout)),
+    };
+    for (offset, values, param) in extra {
+        store_argument(buffer.offset(offset), Access::aligned(layout.align).at_offset(offset), param, values);
+    }
+
+    let local = Type::pointer(AddressSpace::LOCAL);
+    let (buffer, passing) = match extras {
+        Extras::Copied => (buffer, Passing::ByValue { pointer: Type::PTR, layout }),
+        Extras::Local => (buffer.cast(Opcode::AddrSpaceCast, local), Passing::Scalar(local)),
+        Extras::Generic => (buffer, Passing::Scalar(Type::PTR)),
+    };
     let mut params = callee.signature.params[..fixed].to_vec();
     let flat = params.iter().map(Param::len).sum();
-    params.push(Param::scalar(Type::PTR));
+    params.push(Param::new(passing));
+    let (result, variadic_from) = (callee.signature.result.clone(), (extras == Extras::Copied).then_some(fixed));
     let operands = operands[..flat].iter().copied().chain([buffer, operands[operands.len() - 1]]);
-    retype(code, &callee, Signature { params, result: callee.signature.result.clone(), variadic_from: None }, operands);
+    retype(code, &callee, Signature { params, result, variadic_from }, operands);
     Ok(Outcome::Kept)
+}
+
+fn store_argument<'a>(place: Term<'a>, access: Access, param: &Param, values: &[Term<'a>]) {
+    match &param.passing {
+        Passing::Scalar(_) => place.store(values[0], access),
+        Passing::Aggregate(aggregate) => {
+            for (field, &value) in aggregate.fields.iter().zip(values) {
+                place.offset(field.offset).store(value, access.at_offset(field.offset));
+            }
+        }
+        Passing::ByValue { layout, .. } => {
+            let copy = [place, values[0], place.code.constant(Type::I64, layout.size.into())].map(|term| term.value);
+            place.code.builder().memory(Opcode::MemCpy, copy, access.with_source_align(layout.align));
+        }
+    }
 }
 
 fn layout_of(param: &Param) -> Layout {

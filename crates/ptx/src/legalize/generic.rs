@@ -1,7 +1,7 @@
 //! LLVM's own intrinsics that have no opcode.
 
 use raddle_base::{Position, Result, bail};
-use raddle_ir::{Access, Flags, FloatPredicate, Inst, IntPredicate, Opcode, Type};
+use raddle_ir::{Access, Flags, Inst, IntPredicate, Opcode, Type};
 
 use super::Outcome;
 use super::code::{Code, Operand, Term, Terms};
@@ -35,9 +35,7 @@ pub(super) fn expand<'a>(code: &'a Code<'a>, inst: &Inst, operands: &[Term<'a>])
         ("stacksave", [], ty) if ty.is_pointer() => return Ok(Outcome::Kept),
         ("stackrestore" | "va_start", [_], Type::VOID) if are_pointers => return Ok(Outcome::Kept),
 
-        ("va_end" | "prefetch" | "sideeffect" | "donothing" | "assume" | "lifetime", _, Type::VOID) => {
-            return Ok(Outcome::Removed);
-        }
+        ("va_end", _, Type::VOID) => return Ok(Outcome::Removed),
         ("va_copy", &[to, from], Type::VOID) if are_pointers => {
             to.store(from.load(Type::PTR, Access::aligned(8)), Access::aligned(8));
             return Ok(Outcome::Removed);
@@ -51,7 +49,7 @@ pub(super) fn expand<'a>(code: &'a Code<'a>, inst: &Inst, operands: &[Term<'a>])
 
     let lane = |lane| {
         let operands = Terms::from_iter(operands.iter().map(|operand| operand.lane(lane)));
-        on_scalars(name, stem, inst.flags, &operands, inst.ty.element())
+        on_scalars(stem, inst.flags, &operands, inst.ty.element())
     };
     let has_lanes = operands.iter().all(|operand| !operand.ty.is_vector() || operand.ty.lanes() == inst.ty.lanes());
     let lanes = (has_lanes && inst.ty.is_data()).then(|| (0..inst.ty.lanes()).map(lane).collect::<Option<Terms>>());
@@ -67,16 +65,10 @@ pub(super) fn expand<'a>(code: &'a Code<'a>, inst: &Inst, operands: &[Term<'a>])
 }
 
 /// The value of an intrinsic that works lane by lane, if it is one and the types are right.
-fn on_scalars<'a>(name: &str, stem: &str, flags: Flags, operands: &[Term<'a>], ty: Type) -> Option<Term<'a>> {
+fn on_scalars<'a>(stem: &str, flags: Flags, operands: &[Term<'a>], ty: Type) -> Option<Term<'a>> {
     use Opcode::*;
-    let x = *operands.first().filter(|x| x.ty.is_float())?;
+    let x = *operands.first().filter(|x| x.ty.is_float() && x.ty == ty)?;
     Some(match (stem, &operands[1..]) {
-        ("fptosi" | "fptoui", []) if ty.is_int() && name[stem.len()..].starts_with(".sat") => {
-            saturating_conversion(if stem == "fptosi" { FpToSi } else { FpToUi }, x, ty)
-        }
-        ("lround" | "llround", []) if ty.is_int() => x.unary(Round).cast(FpToSi, ty),
-        ("lrint" | "llrint", []) if ty.is_int() => x.unary(RoundEven).cast(FpToSi, ty),
-        _ if ty != x.ty => return None,
         ("canonicalize", []) => x * 1.0,
         ("ldexp", &[exponent]) if exponent.ty.is_int() => scale(x, exponent),
         ("powi", &[exponent]) if exponent.ty.is_int() && exponent.width() > 1 => power(x, exponent),
@@ -88,20 +80,6 @@ fn on_scalars<'a>(name: &str, stem: &str, flags: Flags, operands: &[Term<'a>], t
         }
         _ => return None,
     })
-}
-
-fn saturating_conversion(opcode: Opcode, value: Term, ty: Type) -> Term {
-    let value = if value.width() == 16 { value.cast(Opcode::FpExt, Type::F32) } else { value };
-    let (least, greatest, magnitude_bits) = match opcode {
-        Opcode::FpToSi => (ty.sign_bit(), ty.sign_bit() - 1, ty.bits() - 1),
-        _ => (0, ty.mask(), ty.bits()),
-    };
-    let limit = 2_f64.powi(magnitude_bits as i32);
-    value
-        .cast(opcode, ty)
-        .unless(value.fcmp(FloatPredicate::Oge, limit), greatest)
-        .unless(value.fcmp(FloatPredicate::Ole, if least == 0 { 0.0 } else { -limit }), least)
-        .unless(value.fcmp(FloatPredicate::Uno, value), 0)
 }
 
 /// `ldexp`, with one rounding.

@@ -24,6 +24,7 @@ use raddle_ir::{Block, Function, Inst, Opcode, OpcodeSet, Shape, Type, Value};
 use smallvec::SmallVec;
 
 use crate::Options;
+use crate::abi::Extras;
 use crate::select::is_legal;
 pub(crate) use calls::redirect_printf;
 use code::{Code, Term};
@@ -117,7 +118,7 @@ fn expand(function: &mut Function, value: Value, options: &Options) -> Result<()
 fn outcome<'a>(code: &'a Code<'a>, inst: &Inst, operands: &[Term<'a>]) -> Result<Outcome<'a>> {
     use Opcode::*;
     Ok(Outcome::Replaced(match (inst.opcode, operands) {
-        (Call, _) => return calls::variadic(code, operands),
+        (Call, _) => return calls::variadic(code, operands, Extras::of(code.options.target)),
         (Asm, _) => return calls::assembly(code, operands),
         (Intrinsic, _) => return generic::expand(code, inst, operands),
         (Switch, _) => return Ok(integers::switch(code, operands)),

@@ -13,7 +13,7 @@ use super::RESULT;
 use crate::function::FRAME;
 
 /// Identifiers that PTX, or the body of every function, has a use for. So have those that start as labels do.
-const RESERVED: [&str; 8] = ["", "_", "$", "WARP_SZ", "function_name", "inlined_at", RESULT, FRAME];
+const RESERVED: [&str; 9] = ["", "_", "$", "A7", "WARP_SZ", "function_name", "inlined_at", RESULT, FRAME];
 
 pub(super) fn assign(symbols: &Symbols) -> Table<SymbolId, Cow<'_, str>> {
     let mut names = Table::from_iter(symbols.items().iter().map(|symbol| Cow::from(&symbol.name)));

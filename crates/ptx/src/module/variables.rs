@@ -15,33 +15,27 @@ pub(crate) fn home_space(variable: &Variable) -> AddressSpace {
 impl Context<'_> {
     /// Writes the variables that are defined or referenced, each after those whose addresses it holds.
     pub(super) fn variables(&self, referenced: &View<SymbolId>, text: &mut Text) -> Result<PtxVersion> {
-        let (mut started, mut written) = (View::default(), View::default());
-        let mut version = PtxVersion::OLDEST;
-        let relocations = |id| if self.defined.contains(id) { self.symbols[id].relocations() } else { &[] }.iter();
-        for (root, symbol) in self.symbols.iter() {
-            let is_wanted = self.defined.contains(root) || referenced.contains(root);
-            if symbol.variable().is_none() || !is_wanted || !started.insert(root) {
-                continue;
-            }
-            let mut path = vec![(root, relocations(root))];
+        let (mut started, mut declared, mut version) = (View::default(), View::default(), PtxVersion::OLDEST);
+        let targets = |id| {
+            let relocations = if self.defined.contains(id) { self.symbols[id].relocations() } else { &[] };
+            relocations.iter().map(|relocation| relocation.symbol).filter(move |&target| target != id)
+        };
+        let mut write = |id, is_definition| -> Result<()> {
+            let Some(variable) = self.symbols[id].variable() else { return Ok(()) };
+            let needed = self.variable(id, variable, is_definition, text);
+            version = version.max(needed.map_err(|error| error.or_at(self.symbols[id].position))?);
+            Ok(())
+        };
+        for root in self.symbols.ids().filter(|&id| self.defined.contains(id) || referenced.contains(id)) {
+            let mut path = Vec::from_iter(started.insert(root).then(|| (root, targets(root))));
             while let Some((id, rest)) = path.last_mut() {
-                let (id, symbol) = (*id, &self.symbols[*id]);
-                match (rest.next(), symbol.variable()) {
-                    (Some(next), _) if started.insert(next.symbol) => {
-                        path.push((next.symbol, relocations(next.symbol)))
-                    }
-                    (Some(next), _) if !written.contains(next.symbol) => {
-                        let name = symbol.name.escape_debug();
-                        bail!(
-                            symbol.position,
-                            "the initializer of `{name}` leads back to it, which PTX cannot express"
-                        );
-                    }
-                    (Some(_), _) => {}
-                    (None, variable) => {
-                        let needed = variable.map(|variable| self.variable(id, variable, text)).transpose();
-                        version = version.max(needed.map_err(|error| error.or_at(symbol.position))?.unwrap_or(version));
-                        written.insert(id);
+                match rest.next() {
+                    Some(next) if started.insert(next) => path.push((next, targets(next))),
+                    Some(next) if declared.insert(next) => write(next, false)?,
+                    Some(_) => {}
+                    None => {
+                        declared.insert(*id);
+                        write(*id, self.defined.contains(*id))?;
                         path.pop();
                     }
                 }
@@ -50,14 +44,16 @@ impl Context<'_> {
         Ok(version)
     }
 
-    fn variable(&self, id: SymbolId, variable: &Variable, text: &mut Text) -> Result<PtxVersion> {
+    fn variable(&self, id: SymbolId, variable: &Variable, is_definition: bool, text: &mut Text) -> Result<PtxVersion> {
         let (symbol, name, size) = (&self.symbols[id], &*self.names[id], variable.layout.size);
         let initializer = variable.initializer.as_ref().filter(|initializer| {
-            self.defined.contains(id)
-                && (!initializer.relocations.is_empty() || initializer.bytes.iter().any(|&byte| byte != 0))
+            is_definition && (!initializer.relocations.is_empty() || initializer.bytes.iter().any(|&byte| byte != 0))
         });
         let refuse = |what: &str| bail!(Position::NONE, "`{}` is {what}", symbol.name.escape_debug());
         let space = match home_space(variable) {
+            _ if !is_definition && self.defined.contains(id) && symbol.linkage == Linkage::Internal => {
+                return refuse("internal and in a cycle of initializers, which PTX cannot express");
+            }
             _ if variable.thread_local => return refuse("thread-local, which PTX does not support"),
             _ if matches!(&*symbol.name, "llvm.global_ctors" | "llvm.global_dtors") && size > 0 => {
                 return refuse("a list of constructors or destructors, which nothing runs on a GPU");
@@ -70,7 +66,16 @@ impl Context<'_> {
             _ => return refuse("a variable outside the global, shared and constant address spaces"),
         };
         let is_common = symbol.linkage == Linkage::Common && space == ".global" && initializer.is_none();
-        put!(*text, if is_common { ".common " } else { self.linkage(id) });
+        put!(
+            *text,
+            if !is_definition {
+                ".extern "
+            } else if is_common {
+                ".common "
+            } else {
+                self.linkage(id)
+            }
+        );
         let reference = match variable.kind {
             VariableKind::Texture => ".texref ",
             VariableKind::Surface => ".surfref ",
@@ -84,7 +89,7 @@ impl Context<'_> {
         put!(*text, space, " .align ", variable.layout.align);
         match initializer {
             Some(initializer) => return self.initialized(name, variable, initializer, text),
-            None if size == 0 && !self.defined.contains(id) => put!(*text, " .b8 ", name, "[];\n"),
+            None if size == 0 && !is_definition => put!(*text, " .b8 ", name, "[];\n"),
             None => put!(*text, " .b8 ", name, "[", size.max(1), "];\n"),
         }
         Ok(PtxVersion::OLDEST)

@@ -5,6 +5,7 @@ mod rules;
 use raddle_base::Table;
 use raddle_ir::{Access, AddressSpace, AtomicOperation, FloatPredicate, Function, Inst, Opcode, Ordering, Type, Value};
 
+use crate::abi::Extras;
 use crate::registers::{Class, is_packed, parts};
 use crate::{Needs, Target};
 use rules::RULES;
@@ -199,7 +200,7 @@ pub(crate) fn is_legal(function: &Function, value: Value, target: Target) -> boo
                 && atomic(inst.access().operation(), inst.ty).is_some_and(|(_, needs)| target.has(needs))
         }
         CmpXchg => inst.ty != Type::I8 && can_access(function, function.operand(value, 0), inst.ty, inst.access()),
-        Call => function.callee(value).signature.variadic_from.is_none(),
+        Call => Extras::of(target).are_packed(&function.callee(value).signature),
         Intrinsic => function.intrinsic_name(value).is_some_and(|name| name.starts_with("llvm.nvvm.")),
         Asm => {
             let signature = &function.callee(value).signature;
