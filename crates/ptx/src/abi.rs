@@ -68,7 +68,6 @@ pub(crate) enum Slot {
 }
 
 /// The slots of a signature. A variadic function gets one more, for its [`Extras`].
-#[derive(PartialEq, Eq, Debug)]
 pub(crate) struct Slots {
     pub params: SmallVec<[Slot; 16]>,
     pub result: Option<Slot>,
@@ -89,6 +88,13 @@ impl Slots {
             bail!(Position::NONE, "a kernel cannot have a parameter of no bytes");
         }
         Ok(Self { params, result })
+    }
+
+    /// Whether both have the same slots, but perhaps for their alignment, on which the callee has the say.
+    pub fn fit(&self, other: &Self) -> bool {
+        let unaligned = |slot: &Slot| if let Slot::Bytes(layout) = slot { Slot::Bytes(layout.packed()) } else { *slot };
+        self.params.iter().map(unaligned).eq(other.params.iter().map(unaligned))
+            && self.result.as_ref().map(unaligned) == other.result.as_ref().map(unaligned)
     }
 
     /// The slots that are passed, each with the number of its parameter.

@@ -189,7 +189,7 @@ fn variables_come_before_their_users() {
         ".u8 packed[9] = {1, 0xFF(a_$_b$1+2), 0xFF00(a_$_b$1+2),",
         ".weak .global .align 4 .b8 a_$_b[4];",
         ".common .global .align 4 .b8 _$_A7[4];",
-        ".extern .global .align 8 .b8 ring[16];",
+        ".extern .global .align 8 .u64 ring[2];",
         "other[1] = {generic(ring)};",
         "ring[2] = {generic(ring), generic(other)};",
         ".extern .shared .align 16 .b8 dynamic[];",

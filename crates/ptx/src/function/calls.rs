@@ -3,7 +3,7 @@
 //! The `.param` variables of a call start with `%`, as no symbol's name does, so they hide none.
 
 use raddle_base::Result;
-use raddle_ir::{AddressSpace, Layout, Passing, Type, Value};
+use raddle_ir::{AddressSpace, Layout, Passing, SymbolId, Type, Value};
 use smallvec::SmallVec;
 
 use super::Emitter;
@@ -52,13 +52,17 @@ impl Emitter<'_> {
     pub fn call(&mut self, call: Value) -> Result<Operand> {
         let (function, target) = (self.function, self.context.options.target);
         let signature = &function.callee(call).signature;
-        let slots = Slots::of(signature, Convention::Device, target)?;
+        let callee = self.context.direct_callee(function, call);
+        let slots = Slots::of(callee.map_or(signature, |(_, declared)| declared), Convention::Device, target)?;
         let arguments = Operands::from_iter(function.operands(call).map(|argument| self.operand(argument)));
         self.context.check_callee(function, call)?;
 
         put!(self.text, "\t{\n");
         for (number, (first, param)) in signature.numbered_params().enumerate() {
-            let (name, slot) = (("%param", number), Slot::of(param, Convention::Device, target)?);
+            let (name, slot) = match slots.params[number] {
+                Slot::Unsized => (("%param", number), Slot::of(param, Convention::Device, target)?),
+                slot => (("%param", number), slot),
+            };
             if !slot.is_empty() {
                 statement!(self.text, Declared(slot, name));
             }
@@ -72,7 +76,7 @@ impl Emitter<'_> {
         if let Some(slot) = slots.result {
             statement!(self.text, Declared(slot, "%result"));
         }
-        self.call_instruction(call, &slots, arguments[arguments.len() - 1])?;
+        self.call_instruction(callee.map(|(id, _)| id), &slots, arguments[arguments.len() - 1])?;
 
         let mut results = Operands::new();
         if let (Some(slot), Some(result)) = (slots.result, &signature.result) {
@@ -84,11 +88,11 @@ impl Emitter<'_> {
         Ok(self.results(&results))
     }
 
-    /// A call that is not direct, or whose slots differ from the callee's, goes through `pointer` and a prototype.
-    fn call_instruction(&mut self, call: Value, slots: &Slots, pointer: Operand) -> Result<()> {
+    /// A call that cannot name its callee goes through `pointer` and a prototype.
+    fn call_instruction(&mut self, callee: Option<SymbolId>, slots: &Slots, pointer: Operand) -> Result<()> {
         let result = if slots.result.is_some() { "(%result), " } else { "" };
         let names = List(slots.passed().map(|(number, _)| ("%param", number)));
-        if let Some(callee) = self.context.direct_callee(self.function, call) {
+        if let Some(callee) = callee {
             let name = self.refer_to(callee)?;
             statement!(self.text, "call.uni ", result, name, ", (", names, ")");
             return Ok(());

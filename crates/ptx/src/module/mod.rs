@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use raddle_base::{Error, Position, Result, Table, View, bail, parallel};
-use raddle_ir::{Function, Linkage, Module, Symbol, SymbolId, Symbols, Value, VariableKind};
+use raddle_ir::{Function, Linkage, Module, Signature, Symbol, SymbolId, Symbols, Value, VariableKind};
 
 use crate::abi::{Convention, Declared, Slots};
 use crate::function::{self, Definition};
@@ -113,12 +113,12 @@ impl Context<'_> {
         if self.symbols[id].is_kernel() { Convention::Kernel } else { Convention::Device }
     }
 
-    /// The function that a call may name: its direct callee, if both agree on the slots.
-    pub fn direct_callee(&self, function: &Function, call: Value) -> Option<SymbolId> {
+    /// The function that a call may name, and its signature: the direct callee, if its slots fit the call.
+    pub fn direct_callee(&self, function: &Function, call: Value) -> Option<(SymbolId, &Signature)> {
         let id = function.direct_callee(call)?;
         let (declared, used) = (&self.symbols[id].function()?.signature, &function.callee(call).signature);
         let slots = |signature| Slots::of(signature, Convention::Device, self.options.target).ok();
-        (declared == used || slots(declared) == slots(used)).then_some(id)
+        (declared == used || slots(declared)?.fit(&slots(used)?)).then_some((id, declared))
     }
 
     pub fn check_callee(&self, function: &Function, call: Value) -> Result<()> {

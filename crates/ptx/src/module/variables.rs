@@ -1,7 +1,7 @@
 //! Global variables and their initializers.
 
 use raddle_base::{Position, Result, View, bail};
-use raddle_ir::{AddressSpace, Initializer, Linkage, Relocation, SymbolId, Variable, VariableKind};
+use raddle_ir::{AddressSpace, Initializer, Layout, Linkage, Relocation, SymbolId, Variable, VariableKind};
 
 use super::Context;
 use crate::text::{List, Offset, Piece, Text, put};
@@ -44,78 +44,63 @@ impl Context<'_> {
         Ok(version)
     }
 
+    /// Writes a variable's definition, or declares it as external.
     fn variable(&self, id: SymbolId, variable: &Variable, is_definition: bool, text: &mut Text) -> Result<PtxVersion> {
         let (symbol, name, size) = (&self.symbols[id], &*self.names[id], variable.layout.size);
-        let initializer = variable.initializer.as_ref().filter(|initializer| {
-            is_definition && (!initializer.relocations.is_empty() || initializer.bytes.iter().any(|&byte| byte != 0))
-        });
-        let refuse = |what: &str| bail!(Position::NONE, "`{}` is {what}", symbol.name.escape_debug());
+        let is_zero = |initializer: &Initializer| {
+            initializer.relocations.is_empty() && initializer.bytes.iter().all(|&byte| byte == 0)
+        };
+        let initializer = variable.initializer.as_ref().filter(|initializer| is_definition && !is_zero(initializer));
         let space = match home_space(variable) {
             _ if !is_definition && self.defined.contains(id) && symbol.linkage == Linkage::Internal => {
-                return refuse("internal and in a cycle of initializers, which PTX cannot express");
+                Err("internal and in a cycle of initializers, which PTX cannot express")
             }
-            _ if variable.thread_local => return refuse("thread-local, which PTX does not support"),
+            _ if variable.thread_local => Err("thread-local, which PTX does not support"),
             _ if matches!(&*symbol.name, "llvm.global_ctors" | "llvm.global_dtors") && size > 0 => {
-                return refuse("a list of constructors or destructors, which nothing runs on a GPU");
+                Err("a list of constructors or destructors, which nothing runs on a GPU")
             }
-            AddressSpace::GLOBAL if variable.kind == VariableKind::Managed => ".global .attribute(.managed)",
-            AddressSpace::GLOBAL => ".global",
-            AddressSpace::CONSTANT => ".const",
-            AddressSpace::SHARED if initializer.is_none() => ".shared",
-            AddressSpace::SHARED => return refuse("in shared memory, which cannot have an initializer"),
-            _ => return refuse("a variable outside the global, shared and constant address spaces"),
+            AddressSpace::GLOBAL if variable.kind == VariableKind::Managed => Ok(".global .attribute(.managed)"),
+            AddressSpace::GLOBAL => Ok(".global"),
+            AddressSpace::CONSTANT => Ok(".const"),
+            AddressSpace::SHARED if initializer.is_none() => Ok(".shared"),
+            AddressSpace::SHARED => Err("in shared memory, which cannot have an initializer"),
+            _ => Err("a variable outside the global, shared and constant address spaces"),
         };
-        let is_common = symbol.linkage == Linkage::Common && space == ".global" && initializer.is_none();
-        put!(
-            *text,
-            if !is_definition {
-                ".extern "
-            } else if is_common {
-                ".common "
-            } else {
-                self.linkage(id)
-            }
-        );
-        let reference = match variable.kind {
-            VariableKind::Texture => ".texref ",
-            VariableKind::Surface => ".surfref ",
-            VariableKind::Sampler => ".samplerref ",
-            VariableKind::Plain | VariableKind::Managed => "",
+        let space = space.or_else(|what| bail!(Position::NONE, "`{}` is {what}", symbol.name.escape_debug()))?;
+        let linkage = match symbol.linkage {
+            _ if !is_definition => ".extern ",
+            Linkage::Common if space == ".global" && initializer.is_none() => ".common ",
+            _ => self.linkage(id),
         };
-        if !reference.is_empty() {
-            put!(*text, ".global ", reference, name, ";\n");
+        if let Some(reference) = reference_type(variable.kind) {
+            put!(*text, linkage, ".global ", reference, " ", name, ";\n");
             return Ok(PtxVersion::OLDEST);
         }
-        put!(*text, space, " .align ", variable.layout.align);
-        match initializer {
-            Some(initializer) => return self.initialized(name, variable, initializer, text),
-            None if size == 0 && !is_definition => put!(*text, " .b8 ", name, "[];\n"),
-            None => put!(*text, " .b8 ", name, "[", size.max(1), "];\n"),
+
+        let (ty, unit, needs) = element_type(variable.layout, symbol.relocations());
+        put!(*text, linkage, space, " .align ", variable.layout.align, " ", ty, " ", name, "[");
+        if size > 0 || is_definition {
+            put!(*text, (size / unit).max(1));
         }
-        Ok(PtxVersion::OLDEST)
+        put!(*text, "]");
+        if let Some(initializer) = initializer {
+            self.elements(initializer, unit, text)?;
+        }
+        put!(*text, ";\n");
+        self.check(needs, &"an address in a packed initializer")
     }
 
-    /// An array of bytes or, if that lets each address be one element, of 64-bit words. Zeros at its end are left out.
-    fn initialized(
-        &self,
-        name: &str,
-        variable: &Variable,
-        initializer: &Initializer,
-        text: &mut Text,
-    ) -> Result<PtxVersion> {
-        let (Initializer { bytes, relocations, .. }, size) = (initializer, variable.layout.size);
-        let is_aligned = relocations.iter().all(|relocation| relocation.offset.is_multiple_of(8));
-        let has_words = !relocations.is_empty() && is_aligned && size.is_multiple_of(8) && variable.layout.align >= 8;
-        let unit: u64 = if has_words { 8 } else { 1 };
+    /// Writes an initializer as elements of `unit` bytes. Zeros at its end are left out.
+    fn elements(&self, initializer: &Initializer, unit: u64, text: &mut Text) -> Result<()> {
+        let Initializer { bytes, relocations, .. } = initializer;
         let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last as u64 + 1);
         let end = end.max(relocations.last().map_or(0, |relocation| relocation.offset + 8));
-
         let addresses = relocations.iter().map(|relocation| self.address(relocation)).collect::<Result<Vec<_>>>()?;
         let mut addresses = addresses.iter().peekable();
         let elements = (0..end).step_by(unit as usize).map(|offset| {
             addresses.next_if(|address| address.offset + 8 <= offset);
             match addresses.peek().filter(|address| address.offset <= offset) {
-                Some(address) if has_words => Element::Address(address),
+                Some(address) if unit == 8 => Element::Address(address),
                 Some(address) => Element::AddressByte(address, offset - address.offset),
                 None => {
                     let bytes = bytes.iter().skip(offset as usize).take(unit as usize);
@@ -123,16 +108,8 @@ impl Context<'_> {
                 }
             }
         });
-        let ty = if has_words {
-            " .u64 "
-        } else if relocations.is_empty() {
-            " .b8 "
-        } else {
-            " .u8 "
-        };
-        put!(*text, ty, name, "[", size / unit, "] = {", List(elements), "};\n");
-        let needs = if has_words || relocations.is_empty() { Needs::NOTHING } else { Needs::NOTHING.ptx(7, 1) };
-        self.check(needs, &"an address in a packed initializer")
+        put!(*text, " = {", List(elements), "}");
+        Ok(())
     }
 
     fn address(&self, relocation: &Relocation) -> Result<Address<'_>> {
@@ -151,6 +128,25 @@ impl Context<'_> {
             addend: relocation.addend,
             is_generic,
         })
+    }
+}
+
+fn reference_type(kind: VariableKind) -> Option<&'static str> {
+    match kind {
+        VariableKind::Texture => Some(".texref"),
+        VariableKind::Surface => Some(".surfref"),
+        VariableKind::Sampler => Some(".samplerref"),
+        VariableKind::Plain | VariableKind::Managed => None,
+    }
+}
+
+/// A variable is an array of bytes or, if that lets each address in it be one element, of 64-bit words.
+fn element_type(layout: Layout, relocations: &[Relocation]) -> (&'static str, u64, Needs) {
+    let is_aligned = relocations.iter().all(|relocation| relocation.offset.is_multiple_of(8));
+    match relocations {
+        [] => (".b8", 1, Needs::NOTHING),
+        _ if is_aligned && layout.size.is_multiple_of(8) && layout.align >= 8 => (".u64", 8, Needs::NOTHING),
+        _ => (".u8", 1, Needs::NOTHING.ptx(7, 1)),
     }
 }
 
