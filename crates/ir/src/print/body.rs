@@ -251,7 +251,8 @@ impl<'p, 'a: 'p> Body<'p, 'a> {
             format!(" ({})", list(types.chain(["...".into()])))
         });
         let text = format!(
-            "call {}{} {target}({arguments}){attributes}",
+            "call {}{}{} {target}({arguments}){attributes}",
+            if function.inst(call).flags.contains(Flags::APPROXIMATE) { "afn " } else { "" },
             syntax::result(signature),
             fixed.unwrap_or_default()
         );

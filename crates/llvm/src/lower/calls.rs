@@ -113,6 +113,9 @@ impl Lowering<'_> {
             self.scratch.arguments.push(pointer);
         }
         let value = self.builder.call(callee, &self.scratch.arguments);
+        if matches!(callee.target, Target::Intrinsic(_)) && self.builder.ty(value).element().is_float() {
+            self.builder.set_flags(value, call.flags & Flags::APPROXIMATE);
+        }
         if call.result.ty == Ty::VOID {
             return Ok(Lowered::VOID);
         }
