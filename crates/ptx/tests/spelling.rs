@@ -184,7 +184,7 @@ fn variables_come_before_their_users() {
         !2 = !{ptr addrspace(1) @surface, !"surface", i32 1}"#;
     let pieces = [
         ".weak .func (.param .b64 func_retval0) f();",
-        "; .global .align 2 .b8 a_$_b$1[6] = {1, 0, 2};",
+        " .global .align 2 .b8 a_$_b$1[6] = {1, 0, 2};",
         ".visible .const .align 8 .u64 table[3] = {generic(a_$_b$1), 1, f};",
         ".u8 packed[9] = {1, 0xFF(a_$_b$1+2), 0xFF00(a_$_b$1+2),",
         ".weak .global .align 4 .b8 a_$_b[4];",
