@@ -24,7 +24,8 @@ impl Frontiers {
         Self(Groups::new(cfg.block_count(), &pairs))
     }
 
-    /// The blocks that `block` does not strictly dominate, though it dominates a predecessor of each.
+    /// The blocks that `block` does not strictly dominate, though it dominates a predecessor of each. They stand in
+    /// reverse post-order.
     pub fn of(&self, block: Block) -> &[Block] {
         &self.0[block]
     }

@@ -62,7 +62,7 @@ impl Function {
             new.set_incoming(values[phi], &incoming);
         }
         new.locations = std::mem::take(&mut self.locations);
-        new.origin = self.origin;
+        (new.origin, new.inline_depth) = (self.origin, self.inline_depth);
         *self = new;
     }
 

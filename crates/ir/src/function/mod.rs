@@ -26,6 +26,8 @@ pub struct Function {
     pub locations: Table<LocationId, Location>,
     /// Where the function itself is defined.
     pub origin: Origin,
+    /// How many levels of calls have been inlined into it.
+    pub inline_depth: u32,
 
     insts: Table<Value, Inst>,
     /// The opcodes again, as a dense column that views are selected from.
@@ -84,6 +86,7 @@ impl Function {
             signature: signature.clone(),
             locations: Table::new(),
             origin: Origin::NONE,
+            inline_depth: 0,
             insts: Table::new(),
             opcodes: Vec::new(),
             links: Table::new(),

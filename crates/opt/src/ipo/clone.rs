@@ -42,6 +42,7 @@ impl Inliner {
     /// Replaces `call` with a copy of `callee`, whose flat types are those of the call.
     pub fn inline(&mut self, function: &mut Function, call: Value, callee: &Function) {
         let (ty, site) = (function.ty(call), function.origin(call));
+        function.inline_depth = function.inline_depth.max(callee.inline_depth + 1);
         let first_location = import_locations(function, callee, site.location);
         let builder = Builder::before(function, call);
         let mut cloner = Cloner { builder, callee, site, first_location, maps: &mut self.maps };

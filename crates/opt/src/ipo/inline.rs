@@ -12,6 +12,8 @@ use crate::manager::pass::{Callees, Context};
 
 /// No function grows past this many values, which stops inlining that doubles at every level.
 const MAX_CALLER_SIZE: usize = 1 << 20;
+/// Code is copied and optimized again at each level, so without a limit a long chain of calls takes quadratic time.
+const MAX_DEPTH: u32 = 48;
 /// A callee this small is no larger than its call.
 const TINY: usize = 16;
 const HINT_FACTOR: usize = 3;
@@ -80,6 +82,8 @@ fn obstacle(function: &Function, call: Value, body: &Function, limit: usize) -> 
         "it is too large; mark it alwaysinline to insist"
     } else if size > TINY && function.value_count() + size > MAX_CALLER_SIZE {
         "the caller has grown too large"
+    } else if size > TINY && body.inline_depth >= MAX_DEPTH {
+        "too many levels of calls are inlined into it already"
     } else if body.has_any(&const { OpcodeSet::of(&[Opcode::DynamicAlloca]) }) {
         "it allocates a varying amount of stack"
     } else {

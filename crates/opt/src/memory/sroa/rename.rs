@@ -4,7 +4,7 @@
 //! first only a record, and becomes an instruction when something reads it, so dead phis are never built.
 
 use raddle_analysis::{Cfg, Dominators, Frontiers};
-use raddle_base::{Groups, Table, View};
+use raddle_base::{Groups, Table};
 use raddle_ir::{Access, Block, Builder, Flags, Function, Opcode, Origin, Type, Value};
 use smallvec::SmallVec;
 
@@ -78,44 +78,55 @@ pub fn rename(function: &mut Function, touches: &[Touch], pieces: &Pieces, graph
     renamer.fill_phis(graph.cfg);
 }
 
-/// The iterated dominance frontier of each piece's definitions, if some block reads the piece before writing it.
+/// The iterated dominance frontier of each piece's definitions, as far as some read can see it.
 fn place_joins(touches: &[Touch], pieces: &Pieces, graph: &Graph) -> Table<Join, JoinRecord> {
+    let Graph { cfg, dominators, frontiers } = graph;
     let mut joins = Table::new();
-    if graph.cfg.order().len() == 1 {
+    if cfg.order().len() == 1 {
         return joins;
     }
-    let mut last_written = Table::filled(pieces.count(), Block::NONE);
-    let (mut crosses_blocks, mut definitions) = (View::empty(pieces.count()), Vec::new());
-    for touch in touches {
-        for piece in touch.reads.into_iter().flat_map(|start| pieces.covering(start, touch.size)) {
-            if last_written[piece] != touch.block {
-                crosses_blocks.insert(piece);
-            }
-        }
-        for piece in touch.writes.into_iter().flat_map(|start| pieces.covering(start, touch.size)) {
-            if std::mem::replace(&mut last_written[piece], touch.block) != touch.block
-                && !graph.frontiers.of(touch.block).is_empty()
-            {
-                definitions.push((piece, touch.block));
-            }
-        }
-    }
-    let definitions = Groups::new(pieces.count(), &definitions);
-    let mut joined = Table::filled(graph.cfg.block_count(), Piece::NONE);
+    let (definitions, readers) = definitions_and_readers(touches, pieces);
+    let mut joined = Table::filled(cfg.block_count(), Piece::NONE);
     let (mut pending, mut operands) = (Vec::new(), 0);
-    for piece in &crosses_blocks {
-        pending.extend(&definitions[piece]);
+    for (piece, &[first, last]) in readers.iter().filter(|(_, readers)| readers[0] != Block::NONE) {
+        // A definition above all readers hides whatever happens outside its own part of the dominator tree.
+        let covers = |&&block: &&Block| {
+            block != first && dominators.dominates(block, first) && dominators.dominates(block, last)
+        };
+        let top = *definitions[piece].iter().rfind(covers).unwrap_or(&Block::ENTRY);
+        pending.extend(definitions[piece].iter().filter(|&&block| dominators.dominates(top, block)));
         while let Some(definition) = pending.pop() {
-            for &block in graph.frontiers.of(definition) {
-                if std::mem::replace(&mut joined[block], piece) != piece {
+            for &block in frontiers.of(definition).iter().rev().take_while(|&&block| cfg.rank(block) > cfg.rank(top)) {
+                if dominators.dominates(top, block) && std::mem::replace(&mut joined[block], piece) != piece {
                     joins.push(JoinRecord { piece, block, operands, phi: Value::NONE });
-                    operands += graph.cfg.predecessors(block).len();
+                    operands += cfg.predecessors(block).len();
                     pending.push(block);
                 }
             }
         }
     }
     joins
+}
+
+/// For each piece, the blocks that write it, and the first and the last that read what another block left there.
+fn definitions_and_readers(touches: &[Touch], pieces: &Pieces) -> (Groups<Piece, Block>, Table<Piece, [Block; 2]>) {
+    let mut last_written = Table::filled(pieces.count(), Block::NONE);
+    let mut readers = Table::filled(pieces.count(), [Block::NONE; 2]);
+    let mut definitions = Vec::new();
+    for &Touch { block, size, reads, writes, .. } in touches {
+        if let Some(start) = reads {
+            for piece in pieces.covering(start, size).filter(|&piece| last_written[piece] != block) {
+                readers[piece] = [readers[piece][0].some().unwrap_or(block), block];
+            }
+        }
+        if let Some(start) = writes {
+            let fresh = pieces
+                .covering(start, size)
+                .filter(|&piece| std::mem::replace(&mut last_written[piece], block) != block);
+            fresh.for_each(|piece| definitions.push((piece, block)));
+        }
+    }
+    (Groups::new(pieces.count(), &definitions), readers)
 }
 
 struct Renamer<'a> {
