@@ -121,11 +121,13 @@ pub struct Formal {
 pub fn signature(
     types: &mut Types,
     result: Formal,
-    params: impl Iterator<Item = Formal>,
+    formals: impl ExactSizeIterator<Item = Formal>,
     variadic_from: Option<usize>,
 ) -> Result<Signature> {
-    let params = params.filter(|formal| formal.ty != Ty::Metadata).map(|formal| param(types, formal));
-    let params: Vec<_> = params.collect::<Result<_>>()?;
+    let mut params = Vec::with_capacity(formals.len());
+    for formal in formals.filter(|formal| formal.ty != Ty::Metadata) {
+        params.push(param(types, formal)?);
+    }
     if variadic_from > Some(params.len()) {
         refuse!("a call has fewer arguments than its function type has parameters");
     }

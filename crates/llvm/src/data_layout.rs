@@ -5,12 +5,16 @@ use raddle_ir::{AddressSpace, Type};
 
 use crate::types::Types;
 
+/// The layout that the specification of NVVM IR asks for. It is too common, and too long, to check each time.
+const NVVM: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-\
+                    v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64";
+
 /// Refuses a layout that differs from ours, but for the older alignment of `i128`, which `types` then follows.
 pub fn adopt(layout: &str, triple: &str, types: &mut Types) -> Result<()> {
     if triple.starts_with("nvptx-") || triple == "nvptx" {
         refuse!("the 32-bit target `nvptx` is not supported: use `nvptx64`");
     }
-    if layout.is_empty() {
+    if layout.is_empty() || layout == NVVM {
         return Ok(());
     }
     if let Some(part) = layout.split('-').find(|part| !agrees(part)) {

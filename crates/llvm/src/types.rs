@@ -187,17 +187,21 @@ impl Types {
     /// A member of a struct, or an element of an array.
     #[inline]
     pub fn member(&mut self, ty: Ty, index: u64) -> Result<Member> {
-        self.measure(ty, 0)?;
-        let (Ty::Compound(id), true) = (ty, self.len(ty).is_some_and(|len| index < len)) else {
-            refuse!("{} has no member {index}", self.describe(ty));
-        };
-        let start = self.compounds[id].members.start;
-        if !matches!(self.compounds[id].shape, Shape::Array(_)) {
-            return Ok(self.members[start + index as usize]);
+        if let Ty::Compound(id) = ty {
+            self.measure(ty, 0)?;
+            let Compound { shape, ref members, .. } = self.compounds[id];
+            match (shape, &self.members[members.clone()]) {
+                (Shape::Array(count), &[Member { ty, .. }]) if index < count => {
+                    let element = self.measure(ty, 0)?;
+                    return Ok(Member { ty, offset: element.layout.size * index, first_field: element.fields * index });
+                }
+                (Shape::Struct | Shape::PackedStruct, members) if index < members.len() as u64 => {
+                    return Ok(members[index as usize]);
+                }
+                _ => {}
+            }
         }
-        let ty = self.members[start].ty;
-        let element = self.measure(ty, 0)?;
-        Ok(Member { ty, offset: element.layout.size * index, first_field: element.fields * index })
+        refuse!("{} has no member {index}", self.describe(ty))
     }
 
     /// The element of an array or a vector.

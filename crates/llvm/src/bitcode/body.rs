@@ -198,7 +198,7 @@ impl Decoder<'_, '_> {
                 let list = self.ty(fields).and_then(|ty| self.operand_of(ty, fields))?;
                 self.lowering.next_argument(list, self.ty(fields)?)
             }
-            code::RETURN | code::BRANCH | code::SWITCH | code::UNREACHABLE => {
+            code::RETURN | code::BRANCH | code::SWITCH | code::UNREACHABLE | code::RESUME => {
                 self.terminator(code, fields)?;
                 self.current += 1;
                 if self.current < self.blocks {
@@ -389,6 +389,7 @@ impl Decoder<'_, '_> {
                 }
                 self.lowering.switch(value, default, &self.lists.edges)?;
             }
+            // With no `invoke` there is no exception to resume.
             _ => self.lowering.unreachable(),
         }
         Ok(())
@@ -437,7 +438,6 @@ impl Decoder<'_, '_> {
 fn foreign_instruction(code: u64) -> Option<&'static str> {
     Some(match code {
         code::INVOKE => "invoke",
-        code::RESUME => "resume",
         code::LANDING_PAD | code::OLD_LANDING_PAD => "landingpad",
         code::CATCH_SWITCH => "catchswitch",
         code::CATCH_PAD => "catchpad",

@@ -95,13 +95,16 @@ pub fn function(
     let prototype = unit.prototype(definition.global).expect("a definition is a function");
     let signature = prototype.callee.as_ref().expect("a definition has a signature").signature.clone();
     let size = definition.body.bytes.len();
-    let mut function = Function::with_capacity(signature, 16 + (size / crate::BYTES_PER_INSTRUCTION).min(1 << 16));
+    let expected = 16 + (size / crate::BYTES_PER_INSTRUCTION).min(1 << 16);
+    let mut function = Function::with_capacity(signature, expected);
     let origin = Origin { position: unit.globals[definition.global].position, ..Origin::NONE };
     function.origin = origin;
 
     scratch.tables.constants.truncate(unit.tables.constants.len());
     scratch.locals.clear();
+    scratch.locals.reserve(expected / 2);
     scratch.fields.clear();
+    scratch.fields.reserve(expected);
     scratch.phis.clear();
     scratch.incoming.clear();
     scratch.late_slots.clear();
@@ -251,12 +254,16 @@ impl Lowering<'_> {
     }
 
     /// Says what a local stands for. It must not be defined yet.
-    #[inline]
+    #[inline(always)]
     pub fn define(&mut self, id: LocalId, value: Lowered) -> Result<()> {
         if id.index() == self.scratch.locals.len() {
             self.scratch.locals.push(Local::Defined(value));
             return Ok(());
         }
+        self.define_out_of_order(id, value)
+    }
+
+    fn define_out_of_order(&mut self, id: LocalId, value: Lowered) -> Result<()> {
         match std::mem::replace(self.local(id), Local::Defined(value)) {
             Local::Unknown => Ok(()),
             Local::Promised(promised) => self.keep_promise(promised, value),

@@ -10,14 +10,14 @@ use crate::types::Ty;
 
 impl Lowering<'_> {
     /// The value of a scalar or a vector.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, operand: Operand) -> Result<Value> {
         self.scratch.tables.types.plain(operand.ty)?;
         let lowered = self.operand(operand)?;
         Ok(self.builder.resolve(Value(lowered.at)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, operand: Operand) -> Result<Lowered> {
         if let Term::Local(id) = operand.term
             && let Some(&Local::Defined(value)) = self.scratch.locals.get(id.index())

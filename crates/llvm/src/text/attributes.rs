@@ -26,6 +26,10 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
             return Ok(Formal { ty, attributes: Attributes::default() });
         }
         let pointee = self.pointee;
+        // clang puts this on most arguments, and mostly alone.
+        if self.eat_word(b"noundef") && self.peek() == b'%' {
+            return Ok(Formal { ty, attributes: Attributes::default() });
+        }
         let mut attributes = self.attributes(&mut Extras::default())?;
         if attributes.marks.contains(Marks::BY_VALUE) {
             attributes.copied = attributes.copied.or(pointee);
@@ -95,7 +99,7 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
         Ok(align)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn alignment(&mut self) -> Result<u32> {
         let at = self.at;
         attributes::alignment(self.number()?).map_err(|error| error.or_at(self.position_of(at)))

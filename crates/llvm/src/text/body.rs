@@ -2,9 +2,9 @@
 
 use raddle_base::{Id, Result, Source};
 use raddle_ir::Block;
-use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Name, unescape};
+use super::locals::Locals;
 use super::metadata::DebugText;
 use super::{Index, Parser, Scope};
 use crate::constants::{Constant, LocalId, Operand, Tables, Term};
@@ -15,28 +15,16 @@ use crate::unit::Definition;
 /// What a thread keeps from body to body.
 #[derive(Default)]
 pub struct Scratch<'a> {
-    numbered: Vec<LocalId>,
-    named: FxHashMap<Name<'a>, LocalId>,
-    locals: Vec<Local>,
+    locals: Locals<'a>,
     pub(super) operands: Vec<Operand>,
     pub(super) arguments: Vec<Argument>,
     pub(super) edges: Vec<(Block, Operand)>,
-}
-
-#[derive(Clone, Copy)]
-struct Local {
-    /// The offset of its first mention, as long as it is not defined.
-    awaited_since: Option<u32>,
-    /// What it names, if it is a label.
-    block: Block,
 }
 
 pub struct InBody<'a, 'b, 'c> {
     pub(super) index: &'b Index,
     pub(super) lowering: &'b mut Lowering<'c>,
     pub(super) scratch: &'b mut Scratch<'a>,
-    /// Numbers below this index an array. It is the size of the body, so that a huge number costs nothing.
-    dense_numbers: usize,
     /// The number of the next local that has no name.
     next_number: u32,
 }
@@ -51,12 +39,8 @@ impl Index {
         scratch: &mut Scratch<'a>,
     ) -> Result<()> {
         let bytes = &definition.body.bytes;
-        scratch.numbered.clear();
-        scratch.locals.clear();
-        // Clearing takes time for the whole capacity, which one huge function must not make the others pay.
-        scratch.named.clear();
-        scratch.named.shrink_to(bytes.len().max(1 << 10));
-        let scope = InBody { index: self, lowering, scratch, dense_numbers: bytes.len(), next_number: 0 };
+        scratch.locals.reset(bytes.len());
+        let scope = InBody { index: self, lowering, scratch, next_number: 0 };
         let mut parser = Parser::new(Cursor::new(source, bytes.start), scope);
         for &at in &definition.body.param_names {
             let name = at.map(|at| parser.moved_to(at).name()).transpose()?;
@@ -67,25 +51,6 @@ impl Index {
 }
 
 impl<'a> InBody<'a, '_, '_> {
-    #[inline]
-    fn mention(&mut self, name: Name<'a>, at: usize) -> LocalId {
-        let Scratch { numbered, named, locals, .. } = &mut *self.scratch;
-        let id = match name {
-            Name::Number(number) if (number as usize) < self.dense_numbers => {
-                if number as usize >= numbered.len() {
-                    numbered.resize(number as usize + 64, LocalId::NONE);
-                }
-                &mut numbered[number as usize]
-            }
-            _ => named.entry(name).or_insert(LocalId::NONE),
-        };
-        if *id == LocalId::NONE {
-            *id = LocalId::new(locals.len());
-            locals.push(Local { awaited_since: Some(at as u32), block: Block::NONE });
-        }
-        *id
-    }
-
     /// The local that a definition gives this name to, or the next number.
     #[inline]
     fn define(&mut self, name: Option<Name<'a>>) -> Result<LocalId> {
@@ -93,8 +58,8 @@ impl<'a> InBody<'a, '_, '_> {
         if let Name::Number(number) = name {
             self.next_number = number.wrapping_add(1);
         }
-        let id = self.mention(name, 0);
-        if self.scratch.locals[id.index()].awaited_since.take().is_none() {
+        let id = self.scratch.locals.mention(name, 0);
+        if self.scratch.locals.all[id.index()].awaited_since.take().is_none() {
             refuse!("`%{name}` is defined twice");
         }
         Ok(id)
@@ -102,7 +67,7 @@ impl<'a> InBody<'a, '_, '_> {
 
     #[inline]
     fn block(&mut self, id: LocalId) -> Block {
-        let block = &mut self.scratch.locals[id.index()].block;
+        let block = &mut self.scratch.locals.all[id.index()].block;
         if *block == Block::NONE {
             *block = self.lowering.add_block();
         }
@@ -127,7 +92,7 @@ impl<'a> Scope<'a> for InBody<'a, '_, '_> {
 
     #[inline]
     fn local(&mut self, name: Name<'a>, at: usize) -> Option<Term> {
-        Some(Term::Local(self.mention(name, at)))
+        Some(Term::Local(self.scratch.locals.mention(name, at)))
     }
 
     fn named_type(&mut self, name: Name<'a>, _: usize) -> Option<Ty> {
@@ -153,7 +118,7 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
         self.expect(b'{')?;
         let entry = self.label()?;
         let entry = self.scope.define(entry)?;
-        self.scope.scratch.locals[entry.index()].block = Block::ENTRY;
+        self.scope.scratch.locals.all[entry.index()].block = Block::ENTRY;
         loop {
             while let Outcome::Value(_) = self.statement()? {}
             while self.eat_word(b"uselistorder") {
@@ -170,7 +135,7 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
         if self.at != end {
             return Err(self.error("the brackets of this function do not match"));
         }
-        if let Some(at) = self.scope.scratch.locals.iter().find_map(|local| local.awaited_since) {
+        if let Some(at) = self.scope.scratch.locals.all.iter().find_map(|local| local.awaited_since) {
             let name = self.moved_to(at as usize).name()?;
             return Err(self.error_at(at as usize, format!("`%{name}` is not defined")));
         }
@@ -227,7 +192,8 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
 
     /// `!dbg !7`
     fn attachment(&mut self) -> Result<()> {
-        match self.metadata_name()? {
+        let name = if self.eat_word(b"!tbaa") { b"tbaa" } else { self.metadata_name()? };
+        match name {
             b"dbg" => {
                 let node = self.scope.index.node_reference(&mut self.cursor)?;
                 let nodes = DebugText { index: self.scope.index, cursor: self.cursor };
@@ -253,7 +219,7 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
             return Err(self.expected("the name of a block"));
         }
         let (at, name) = (self.at, self.name()?);
-        let id = self.scope.mention(name, at);
+        let id = self.scope.scratch.locals.mention(name, at);
         Ok(self.scope.block(id))
     }
 }

@@ -87,17 +87,25 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes a token of `len` bytes.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, len: usize) {
         self.at += len;
-        self.at += usize::from(self.peek() == b' ');
-        if matches!(CLASSES[usize::from(self.peek())], Class::Space | Class::Comment) {
-            self.skip_space();
+        match self.text().get(self.at..self.at + 2) {
+            Some(&[first, _]) if starts_token(first) => {}
+            Some(&[b' ', second]) if starts_token(second) => self.at += 1,
+            _ => self.skip_space(),
         }
     }
 
     #[inline(never)]
     fn skip_space(&mut self) {
+        // This is how LLVM, and most other writers, go on to the next instruction.
+        if let [b'\n', b' ', b' ', next, ..] = *self.rest()
+            && starts_token(next)
+        {
+            self.at += 3;
+            return;
+        }
         loop {
             let rest = self.rest();
             let spaces = rest.iter().take_while(|&&byte| CLASSES[usize::from(byte)] == Class::Space).count();
@@ -113,7 +121,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         if found {
@@ -122,13 +130,13 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
+        if self.eat(byte) { Ok(()) } else { Err(self.expected_token(&[byte])) }
     }
 
     /// Takes a comma, unless metadata follows it: that ends a list of operands.
-    #[inline]
+    #[inline(always)]
     pub fn eat_separator(&mut self) -> bool {
         let start = self.at;
         let found = self.eat(b',') && self.peek() != b'!';
@@ -152,7 +160,7 @@ impl<'a> Cursor<'a> {
         word
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word<const N: usize>(&mut self, word: &[u8; N]) -> bool {
         let found = self.rest().first_chunk() == Some(word) && CLASSES[usize::from(self.peek_at(N))] != Class::Word;
         if found {
@@ -161,19 +169,38 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_word<const N: usize>(&mut self, word: &[u8; N]) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{}`", word.escape_ascii()))) }
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected_token(word)) }
     }
 
     /// An unsigned decimal number.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self) -> Result<u64> {
-        let (mut number, mut len) = (0_u64, 0);
-        while let digit @ b'0'..=b'9' = self.peek_at(len) {
-            number = number.saturating_mul(10).saturating_add((digit - b'0').into());
-            len += 1;
+        self.short_number().map_or_else(|| self.long_number(), |number| Ok(number.into()))
+    }
+
+    /// A number of up to seven digits that no other part of a word follows. Nearly all are such.
+    #[inline(always)]
+    pub fn short_number(&mut self) -> Option<u32> {
+        let mut number = 0;
+        for (len, &byte) in self.rest().first_chunk::<8>()?.iter().enumerate() {
+            if !byte.is_ascii_digit() {
+                return (len > 0 && CLASSES[usize::from(byte)] != Class::Word && byte != b'+').then(|| {
+                    self.advance(len);
+                    number
+                });
+            }
+            number = number * 10 + u32::from(byte - b'0');
         }
+        None
+    }
+
+    #[inline(never)]
+    fn long_number(&mut self) -> Result<u64> {
+        let digits = self.rest().iter().take_while(|byte| byte.is_ascii_digit());
+        let step = |number: u64, digit: &u8| number.saturating_mul(10).saturating_add((digit - b'0').into());
+        let (len, number) = (digits.clone().count(), digits.fold(0, step));
         if len == 0 {
             return Err(self.expected("a number"));
         }
@@ -195,13 +222,32 @@ impl<'a> Cursor<'a> {
     }
 
     /// A sigil, which the caller has seen, and a name.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self) -> Result<Name<'a>> {
         self.at += 1;
-        self.bare_name()
+        let short = if self.peek() == b'"' {
+            self.short_string().map(Name::Text)
+        } else {
+            self.short_number().map(Name::Number)
+        };
+        short.map_or_else(|| self.bare_name(), Ok)
     }
 
-    #[inline]
+    /// A string that starts here and ends within two words, which are searched for its quote at once.
+    #[inline(always)]
+    fn short_string(&mut self) -> Option<&'a [u8]> {
+        const ONES: u64 = u64::MAX / 0xff;
+        let window: &[u8; 16] = self.text().get(self.at + 1..)?.first_chunk()?;
+        let len = window.as_chunks().0.iter().zip([0, 8]).find_map(|(&word, start)| {
+            let zero_at_quotes = u64::from_le_bytes(word) ^ (ONES * u64::from(b'"'));
+            let found = zero_at_quotes.wrapping_sub(ONES) & !zero_at_quotes & ONES << 7;
+            (found != 0).then(|| start + found.trailing_zeros() as usize / 8)
+        })?;
+        self.advance(len + 2);
+        Some(&window[..len])
+    }
+
+    #[inline(never)]
     pub fn bare_name(&mut self) -> Result<Name<'a>> {
         match self.peek() {
             b'"' => self.raw_string().map(Name::Text),
@@ -290,9 +336,14 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    fn expected_byte(&self, byte: u8) -> Error {
-        self.expected(&format!("`{}`", char::from(byte)))
+    fn expected_token(&self, token: &[u8]) -> Error {
+        self.expected(&format!("`{}`", token.escape_ascii()))
     }
+}
+
+#[inline]
+pub fn starts_token(byte: u8) -> bool {
+    matches!(CLASSES[usize::from(byte)], Class::Word | Class::Other)
 }
 
 /// Replaces `\\` and `\XX`.

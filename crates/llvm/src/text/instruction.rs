@@ -15,10 +15,15 @@ use crate::unit;
 
 impl<'a> Parser<'a, InBody<'a, '_, '_>> {
     pub(super) fn instruction(&mut self) -> Result<Outcome> {
+        // These are half of all unoptimized code, and are found sooner without the length of their word.
+        if self.eat_word(b"load") {
+            return self.load().map(Outcome::Value);
+        }
+        if self.eat_word(b"store") {
+            return self.store().map(Outcome::Value);
+        }
         let (at, word) = (self.at, self.word());
         let value = match word {
-            b"load" => self.load(),
-            b"store" => self.store(),
             b"call" => self.call(),
             b"tail" | b"musttail" | b"notail" => self.expect_word(b"call").and_then(|()| self.call()),
             b"alloca" => self.alloca(),
@@ -45,12 +50,16 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
             b"br" => return self.branch().map(|()| Outcome::EndOfBlock),
             b"switch" => return self.switch().map(|()| Outcome::EndOfBlock),
             b"ret" => return self.ret().map(|()| Outcome::EndOfBlock),
-            b"unreachable" => {
+            // With no `invoke` there is no exception to resume, but rustc leaves such blocks in.
+            b"unreachable" | b"resume" => {
+                if word == b"resume" {
+                    self.operand()?;
+                }
                 self.scope.lowering.unreachable();
                 return Ok(Outcome::EndOfBlock);
             }
-            b"invoke" | b"resume" | b"landingpad" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
-            | b"cleanupret" | b"indirectbr" | b"callbr" => {
+            b"invoke" | b"landingpad" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret"
+            | b"indirectbr" | b"callbr" => {
                 Err(self.error_at(at, format!("`{}` is not supported", word.escape_ascii())))
             }
             _ => match self.operation(word)? {

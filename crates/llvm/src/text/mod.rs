@@ -7,6 +7,7 @@ mod attributes;
 mod body;
 mod cursor;
 mod instruction;
+mod locals;
 mod metadata;
 mod top_level;
 mod types;

@@ -4,6 +4,7 @@ use raddle_base::Result;
 use raddle_ir::Type;
 use smallvec::SmallVec;
 
+use super::cursor::starts_token;
 use super::{Parser, Scope};
 use crate::types::{Foreign, Shape, Ty};
 
@@ -31,7 +32,37 @@ impl<'a> Recent<'a> {
 }
 
 impl<'a, S: Scope<'a>> Parser<'a, S> {
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Ty> {
+        self.common_type().map_or_else(|| self.any_type(), Ok)
+    }
+
+    /// A short cut for the commonest scalars and pointers to them, spaced as usual.
+    #[inline(always)]
+    fn common_type(&mut self) -> Option<Ty> {
+        let window: &[u8; 10] = self.rest().first_chunk()?;
+        let (scalar, len) = match window {
+            [b'p', b't', b'r', ..] => (Type::PTR, 3),
+            [b'i', b'6', b'4', ..] => (Type::I64, 3),
+            [b'i', b'3', b'2', ..] => (Type::I32, 3),
+            [b'i', b'8', ..] => (Type::I8, 2),
+            [b'i', b'1', ..] => (Type::I1, 2),
+            [b'f', b'l', b'o', b'a', b't', ..] => (Type::F32, 5),
+            [b'd', b'o', b'u', b'b', b'l', b'e', ..] => (Type::F64, 6),
+            _ => return None,
+        };
+        let (ty, len) = if window[len] == b'*' { (Type::PTR, len + 1) } else { (scalar, len) };
+        self.at += match (window[len], window[len + 1]) {
+            (b',', _) => len,
+            (b' ', next) if starts_token(next) && !matches!(next, b'a' | b'(' | b'*') => len + 1,
+            _ => return None,
+        };
+        self.pointee = (ty != scalar).then_some(Ty::Plain(scalar));
+        Some(Ty::Plain(ty))
+    }
+
+    #[inline(never)]
+    fn any_type(&mut self) -> Result<Ty> {
         let mut ty = match self.peek() {
             b'i' if self.peek_at(1).is_ascii_digit() => {
                 self.at += 1;
@@ -45,7 +76,9 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
                 let ty = self.scope.named_type(name, at);
                 ty.ok_or_else(|| self.error_at(at, format!("the type `%{name}` is not defined")))?
             }
-            _ if self.eat_word(b"ptr") => {
+            b'd' if self.eat_word(b"double") => Ty::Plain(Type::F64),
+            b'f' if self.eat_word(b"float") => Ty::Plain(Type::F32),
+            b'p' if self.eat_word(b"ptr") => {
                 self.pointee = None;
                 self.address_space()?.map_or(Ty::PTR, |space| self.scope.tables().types.pointer(space))
             }
@@ -81,8 +114,6 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
         let word = self.peek_word();
         let ty = match word {
             b"void" => Ty::VOID,
-            b"double" => Ty::Plain(Type::F64),
-            b"float" => Ty::Plain(Type::F32),
             b"half" => Ty::Plain(Type::F16),
             b"bfloat" => Ty::Plain(Type::BF16),
             b"x86_fp80" => Ty::Plain(Type::F80),

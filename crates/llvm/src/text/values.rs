@@ -17,12 +17,16 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
     }
 
     /// A value of a type that is known.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, ty: Ty) -> Result<Operand> {
         let term = if self.peek() == b'%' {
             let (at, name) = (self.at, self.name()?);
             let local = self.scope.local(name, at).filter(|_| self.depth == 0);
             local.ok_or_else(|| self.error_at(at, "a constant cannot hold a local value"))?
+        } else if matches!(ty, Ty::Plain(ty) if ty.is_int())
+            && let Some(number) = self.short_number()
+        {
+            Term::Bits(number.into())
         } else {
             self.constant(ty)?
         };
@@ -47,6 +51,7 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
                 }
                 Ok(self.scope.tables().add(Constant::Bytes(bytes)))
             }
+            b'z' if self.eat_word(b"zeroinitializer") => Ok(Term::Zero),
             b'u' | b's' if self.rest()[1..].starts_with(b"0x") => self.literal(ty),
             _ => self.keyword_constant(ty),
         }
@@ -57,7 +62,7 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
         let (at, word) = (self.at, self.word());
         let is_int = matches!(ty, Ty::Plain(ty) if ty.is_int());
         Ok(match word {
-            b"zeroinitializer" | b"none" => Term::Zero,
+            b"none" => Term::Zero,
             b"null" if !matches!(ty, Ty::Plain(ty) if !ty.is_pointer()) => Term::Zero,
             b"undef" => Term::Undef,
             b"poison" => Term::Poison,
@@ -212,7 +217,7 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
     /// Any number of flags, of integers or of floats.
     #[inline]
     pub(super) fn flags(&mut self) -> Flags {
-        let mut flags = Flags::NONE;
+        let mut flags = Flags::INBOUNDS.when(self.eat_word(b"inbounds"));
         // Mostly a type comes next, and two letters tell so.
         while let (b'n' | b'e' | b'a' | b'c' | b'r' | b's', _) | (b'i', b'n') | (b'd', b'i') | (b'f', b'a') =
             (self.peek(), self.peek_at(1))
