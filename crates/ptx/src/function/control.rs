@@ -1,13 +1,12 @@
 //! Branches and switches, and the moves that phis turn into.
 //!
-//! A phi's registers are written on each edge into its block. If the edge leads forward in reverse post-order, the
-//! block does not dominate the branch, so its phis are not live there and the moves may stand before the branch, even
-//! on a critical edge. If the edge leads back they may be live, so the moves stand on the edge itself, and those that
-//! read a phi of the same block read it before any is written.
+//! The moves always stand before the branch, even on a critical edge: ptxas makes worse loops if an edge has a block of
+//! its own. That is right if the registers that they write are dead on the other edges, and are read by no other move.
+//! It holds for a block that only forward edges enter, since that dominates none of its predecessors. The phis of a
+//! loop header get a second set of registers for the moves to write, and the header starts by copying those.
 
 use raddle_base::{Result, bail};
 use raddle_ir::{Block, Inst, Opcode, Value};
-use smallvec::SmallVec;
 
 use super::Emitter;
 use super::operands::Operand;
@@ -36,15 +35,39 @@ impl Emitter<'_> {
         Label(self.labels - 1)
     }
 
+    /// Gives each phi the registers that its predecessors write.
+    pub fn reserve_phis(&mut self) {
+        for &phi in &self.plan.phis {
+            let incoming = self.fresh(self.function.ty(phi));
+            self.incoming.push(incoming);
+        }
+    }
+
+    /// The value of a phi, at the start of its block.
+    pub fn phi(&mut self, phi: Value) -> Operand {
+        let (incoming, ty) = (self.incoming_for(phi), self.function.ty(phi));
+        if !self.function.block_of(phi).is_some_and(|block| self.plan.loop_headers.contains(block)) {
+            return incoming;
+        }
+        let own = self.fresh(ty);
+        self.copy_value(own, incoming, ty);
+        own
+    }
+
+    fn incoming_for(&self, phi: Value) -> Operand {
+        self.incoming[self.plan.phis.partition_point(|&other| other < phi)]
+    }
+
     /// Ends a block. `next` is the block that follows it in the text.
     pub fn terminator(&mut self, value: Value, inst: &Inst, next: Block) -> Result<()> {
         let function = self.function;
-        let from = function.block_of(value).unwrap_or(Block::NONE);
+        for transfer in self.plan.transfers(function.block_of(value).unwrap_or(Block::NONE)) {
+            self.copy_value(self.incoming_for(transfer.phi), self.operand(transfer.value), function.ty(transfer.phi));
+        }
         match (inst.opcode, function.targets(value)) {
-            (Opcode::Jump, &[to]) => self.jump(from, to, next),
-            (Opcode::Branch, &[to, other]) if to == other => self.jump(from, to, next),
-            (Opcode::Branch, &[if_true, if_false]) => self.branch(from, inst.args[0], [if_true, if_false], next),
-            (Opcode::Switch, _) => self.switch(from, value, next),
+            (Opcode::Jump, &[to]) => self.jump(to, next),
+            (Opcode::Branch, &[if_true, if_false]) => self.branch(inst.args[0], [if_true, if_false], next),
+            (Opcode::Switch, _) => self.switch(value),
             (Opcode::Return, _) => return self.ret(value),
             // Without the `exit`, ptxas sees an edge to the next block, and may move where threads reconverge.
             (Opcode::Unreachable, _) => put!(self.text, "\ttrap;\n\texit;\n"),
@@ -53,93 +76,37 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    fn jump(&mut self, from: Block, to: Block, next: Block) {
-        self.moves(from, to);
+    fn label_of(&mut self, block: Block) -> Label {
+        self.labelled.insert(block);
+        Label(block.0)
+    }
+
+    fn jump(&mut self, to: Block, next: Block) {
         if to != next {
-            self.labelled.insert(to);
-            statement!(self.text, "bra.uni ", Label(to.0));
+            let label = self.label_of(to);
+            statement!(self.text, "bra.uni ", label);
         }
     }
 
-    fn branch(&mut self, from: Block, condition: Value, targets: [Block; 2], next: Block) {
+    /// The conditional branch is never to the next block, and is the one that leads back if there is one.
+    fn branch(&mut self, condition: Value, targets: [Block; 2], next: Block) {
         let condition = self.in_register(self.operand(condition), Class::Predicate);
-        let on_edge = targets.map(|to| self.leads_back(from, to) && !self.plan.transfers(from, to).is_empty());
-        // The branch goes to one target, and what follows it goes to the other.
-        let taken = usize::from(if on_edge[0] == on_edge[1] { targets[0] == next } else { on_edge[0] });
-        let (to, other, guard) = (targets[taken], targets[1 - taken], ["@", "@!"][taken]);
-        if on_edge[taken] {
-            let edge = self.label();
-            statement!(self.text, guard, condition, " bra ", edge);
-            self.jump(from, other, Block::NONE);
-            put!(self.text, edge, ":\n");
-            return self.jump(from, to, next);
-        }
-        self.moves(from, to);
-        self.labelled.insert(to);
-        statement!(self.text, guard, condition, " bra ", Label(to.0));
-        self.jump(from, other, next);
+        let is_inverted = targets[0] == next || (targets[1] != next && self.plan.loop_headers.contains(targets[1]));
+        let label = self.label_of(targets[usize::from(is_inverted)]);
+        statement!(self.text, if is_inverted { "@!" } else { "@" }, condition, " bra ", label);
+        self.jump(targets[usize::from(!is_inverted)], next);
     }
 
-    fn leads_back(&self, from: Block, to: Block) -> bool {
-        self.plan.ranks[to] <= self.plan.ranks[from]
-    }
-
-    /// Gives the phis of `to` their values, as if all at once.
-    fn moves(&mut self, from: Block, to: Block) {
-        let mut moves = SmallVec::<[(Register, Operand); 16]>::new();
-        for transfer in self.plan.transfers(from, to) {
-            let ty = self.function.ty(transfer.phi);
-            match (self.operand(transfer.phi), self.operand(transfer.value)) {
-                (phi, value) if phi == value => {}
-                (Operand::Register(phi), value) => moves.push((phi, value)),
-                (phi, value) => {
-                    for ((phi, ty), (value, _)) in self.leaves(phi, ty).into_iter().zip(self.leaves(value, ty)) {
-                        moves.extend((phi != value).then(|| (self.in_register(phi, Class::of(ty)), value)));
-                    }
-                }
-            }
-        }
-        if moves.len() > 1 && self.leads_back(from, to) {
-            moves.sort_unstable_by_key(|&(phi, _)| phi);
-            for index in 0..moves.len() {
-                if let Operand::Register(source) = moves[index].1
-                    && moves[..index].binary_search_by_key(&source, |&(phi, _)| phi).is_ok()
-                {
-                    let saved = self.register(source.class);
-                    self.copy(saved, moves[index].1);
-                    moves[index].1 = Operand::Register(saved);
-                }
-            }
-        }
-        moves.into_iter().for_each(|(phi, value)| self.copy(phi, value));
-    }
-
-    fn switch(&mut self, from: Block, switch: Value, next: Block) {
+    fn switch(&mut self, switch: Value) {
         let function = self.function;
         let (value, targets) = (function.operand(switch, 0), function.targets(switch));
         let value = self.in_register(self.operand(value), Class::of(function.ty(value)));
-
-        // An edge that has moves gets a label of its own.
-        let mut edges = Vec::from_iter(targets.iter().copied().filter(|&to| !self.plan.transfers(from, to).is_empty()));
-        edges.sort_unstable();
-        edges.dedup();
-        let first_edge = self.labels;
-        self.labels += edges.len() as u32;
-        let mut label_of = |to: Block| {
-            self.labelled.insert(to);
-            Label(edges.binary_search(&to).map_or(to.0, |index| first_edge + index as u32))
-        };
-        let default = label_of(targets[0]);
+        let default = self.label_of(targets[0]);
         let constants = function.operands(switch).skip(1).map(|case| function.as_signed(case).unwrap_or(0) as i64);
-        let mut cases = Vec::from_iter(constants.zip(targets[1..].iter().map(|&to| label_of(to))));
+        let mut cases = Vec::from_iter(constants.zip(targets[1..].iter().map(|&to| self.label_of(to))));
         cases.retain(|&(_, label)| label != default);
         cases.sort_unstable_by_key(|&(constant, _)| constant);
-
         self.dispatch(value, &cases, default);
-        for (index, &to) in edges.iter().enumerate() {
-            put!(self.text, Label(first_edge + index as u32), ":\n");
-            self.jump(from, to, if index + 1 == edges.len() { next } else { Block::NONE });
-        }
     }
 
     /// A binary search for the case, with jump tables where cases are dense. Its depth is the logarithm of their number.

@@ -56,6 +56,7 @@ pub(crate) fn define(context: &Context, id: SymbolId, function: &Function, scrat
         text: std::mem::take(scratch),
         operands: Table::filled(function.value_count(), Operand::ZERO),
         parts: Vec::new(),
+        incoming: Vec::new(),
         registers: [0; 4],
         labelled: plan.loop_headers.clone(),
         labels: function.block_count() as u32,
@@ -94,6 +95,8 @@ struct Emitter<'a> {
     operands: Table<Value, Operand>,
     /// The lists that [`Operand::Parts`] refers to.
     parts: Vec<Operand>,
+    /// For each of the plan's phis, where its predecessors put its value.
+    incoming: Vec<Operand>,
     /// How many registers of each class there are.
     registers: [u32; 4],
     /// The blocks that a branch names.
@@ -118,9 +121,7 @@ impl Emitter<'_> {
         for &leaf in &self.plan.leaves {
             self.operands[leaf] = self.leaf(leaf)?;
         }
-        for &phi in &self.plan.phis {
-            self.operands[phi] = self.fresh(function.ty(phi));
-        }
+        self.reserve_phis();
         for (index, &block) in order.iter().enumerate() {
             if self.labelled.contains(block) {
                 put!(self.text, control::Label(block.0), ":\n");
@@ -153,7 +154,7 @@ impl Emitter<'_> {
         self.operands[value] = match (step, inst.opcode) {
             (Step::Rule(rule), _) => self.apply_rule(rule, value, &inst)?,
             (Step::Alias, _) => self.operand(inst.args[0]),
-            (_, Phi) => return Ok(()),
+            (_, Phi) => self.phi(value),
             (_, Bitcast) => self.join_or_split(&inst),
             (_, ZExt) => self.extend_high_half(&inst),
             (_, BuildVector) => self.build_vector(value, inst.ty),

@@ -7,7 +7,7 @@ use super::Emitter;
 use crate::registers::{Class, Register, parts};
 use crate::text::{Hex, Piece, Text, put, statement};
 
-/// Where a value is. Only the registers of phis are written twice, so any operand may be shared.
+/// Where a value is. Its registers change only when its definition runs again, so other values may share them.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Operand {
     Register(Register),
@@ -131,6 +131,17 @@ impl Emitter<'_> {
     #[inline]
     pub fn copy(&mut self, to: Register, from: Operand) {
         statement!(self.text, "mov", to.class.name(), " ", to, ", ", from.bits(to.class.ty()));
+    }
+
+    /// Copies a value into registers that [`Self::fresh`] gave.
+    pub fn copy_value(&mut self, to: Operand, from: Operand, ty: Type) {
+        match (to, parts(ty)) {
+            (Operand::Register(to), _) => self.copy(to, from),
+            (_, parts) => {
+                let (part, count) = parts.unwrap_or((ty, 0));
+                (0..count).for_each(|index| self.copy_value(self.part(to, index), self.part(from, index), part));
+            }
+        }
     }
 
     /// Two halves, the low one first, as one operand.

@@ -33,7 +33,6 @@ pub(super) enum Step {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Transfer {
     from: Block,
-    to: Block,
     pub phi: Value,
     pub value: Value,
 }
@@ -46,11 +45,11 @@ pub(super) struct Plan {
     pub uses: Table<Value, u8>,
     /// The needed addresses of symbols, and constants of more than 64 bits.
     pub leaves: Vec<Value>,
+    /// The needed phis, sorted.
     pub phis: Vec<Value>,
     /// Sorted.
     transfers: Vec<Transfer>,
-    /// The index of each reachable block in the text.
-    pub ranks: Table<Block, u32>,
+    reachable: View<Block>,
     /// The blocks that a branch leads back to.
     pub loop_headers: View<Block>,
     pub frame: Option<Layout>,
@@ -67,13 +66,13 @@ impl Plan {
             leaves: Vec::new(),
             phis: Vec::new(),
             transfers: Vec::new(),
-            ranks: Table::filled(function.block_count(), u32::MAX),
+            reachable: View::empty(function.block_count()),
             loop_headers: View::default(),
             frame: None,
             pending: Vec::with_capacity(count),
         };
-        for (&block, rank) in order.iter().zip(0..) {
-            plan.ranks[block] = rank;
+        for &block in order {
+            plan.reachable.insert(block);
             plan.survey(function, block);
         }
         let addressing = Addressing { context, function, convention };
@@ -85,10 +84,10 @@ impl Plan {
         Ok(plan)
     }
 
-    /// What the phis of `to` receive from `from`.
-    pub fn transfers(&self, from: Block, to: Block) -> &[Transfer] {
-        let rest = &self.transfers[self.transfers.partition_point(|other| (other.from, other.to) < (from, to))..];
-        &rest[..rest.iter().take_while(|other| (other.from, other.to) == (from, to)).count()]
+    /// What the phis of its successors receive from a block.
+    pub fn transfers(&self, from: Block) -> &[Transfer] {
+        let rest = &self.transfers[self.transfers.partition_point(|other| other.from < from)..];
+        &rest[..rest.iter().take_while(|other| other.from == from).count()]
     }
 
     fn survey(&mut self, function: &Function, block: Block) {
@@ -99,7 +98,7 @@ impl Plan {
             }
         }
         for &successor in function.successors(block) {
-            if self.ranks[successor] != u32::MAX {
+            if self.reachable.contains(successor) {
                 self.loop_headers.insert(successor);
             }
         }
@@ -151,10 +150,9 @@ impl Plan {
 
     fn phi(&mut self, function: &Function, phi: Value) {
         self.phis.push(phi);
-        let to = function.block_of(phi).unwrap_or(Block::NONE);
         for (from, value) in function.incoming(phi) {
-            if self.ranks[from] != u32::MAX && !function.is_undefined(value) {
-                self.transfers.push(Transfer { from, to, phi, value });
+            if self.reachable.contains(from) && !function.is_undefined(value) {
+                self.transfers.push(Transfer { from, phi, value });
                 self.need(value);
             }
         }
