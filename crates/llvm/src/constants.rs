@@ -86,8 +86,8 @@ impl Tables {
     }
 
     #[inline]
-    pub fn bits(&mut self, bits: u128) -> Term {
-        i64::try_from(bits as i128).map_or_else(|_| self.add(Constant::Wide(bits)), Term::Bits)
+    pub fn bits(&mut self, bits: i128) -> Term {
+        i64::try_from(bits).map_or_else(|_| self.add(Constant::Wide(bits as u128)), Term::Bits)
     }
 
     pub fn constant(&self, term: Term) -> Option<&Arc<Constant>> {

@@ -25,6 +25,7 @@ pub const ABBREVIATION: usize = 256;
 pub const ALIGNMENT: u64 = 1 << 31;
 
 /// What is left of [`EXPANSION`].
+#[derive(Default)]
 pub(crate) struct Fuel(usize);
 
 impl Fuel {
@@ -35,7 +36,7 @@ impl Fuel {
     #[inline]
     pub fn spend(&mut self, steps: usize) -> raddle_base::Result<()> {
         let Some(left) = self.0.checked_sub(steps) else {
-            refuse!("aggregates and constants expand to more than {EXPANSION} values");
+            refuse!("aggregates, constants or metadata expand to more than {EXPANSION} values");
         };
         self.0 = left;
         Ok(())

@@ -105,7 +105,10 @@ impl Linker {
         if module.nvvm_version.is_empty() {
             module.nvvm_version.clone_from(&other.nvvm_version);
         }
-        module.assembly += &other.assembly;
+        // Each extract of a library brings the library's assembly along.
+        if !module.assembly.contains(&other.assembly) {
+            module.assembly += &other.assembly;
+        }
         for setting in &other.reflect {
             if module.reflect.iter().all(|known| known.0 != setting.0) {
                 module.reflect.push(setting.clone());

@@ -31,8 +31,8 @@ struct Lists {
     operands: Vec<Operand>,
     arguments: Vec<Argument>,
     edges: Vec<(Block, Operand)>,
-    /// The number of each load among the instructions, and its values. Attachments come after all instructions.
-    loads: Vec<(u64, Range<usize>)>,
+    /// The values that each instruction made, for the attachments that come after them all.
+    made: Vec<Range<usize>>,
 }
 
 struct Decoder<'a, 'b> {
@@ -45,7 +45,6 @@ struct Decoder<'a, 'b> {
     most: usize,
     blocks: u64,
     current: u64,
-    instructions: u64,
     /// The last debug location.
     spot: Option<Spot>,
     position: Position,
@@ -67,7 +66,7 @@ impl Index {
             params.iter().zip(0..).map(|(formal, id)| Operand { ty: formal.ty, term: Term::Local(LocalId(id)) }),
         );
         lists.metadata.clear();
-        lists.loads.clear();
+        lists.made.clear();
         let extent =
             Extent { id: block::FUNCTION, width: definition.body.entry_width, bytes: definition.body.bytes.clone() };
         let bytes = &source.bytes[self.stream.clone()];
@@ -82,7 +81,7 @@ impl Index {
             most,
             blocks: 0,
             current: 0,
-            instructions: 0,
+
             spot: None,
             position: source.whole(),
         };
@@ -124,14 +123,25 @@ impl Decoder<'_, '_> {
                     self.lowering.locate_function(&nodes, NodeId(pair[1] as u32))?;
                 }
                 (Some(number), attachment::INVARIANT_LOAD) => {
-                    if let Ok(index) = self.lists.loads.binary_search_by_key(&number, |load| load.0) {
-                        self.lowering.mark_invariant(std::mem::take(&mut self.lists.loads[index].1));
-                    }
+                    let values = self.take_values_of(number);
+                    self.lowering.mark_invariant(values);
+                }
+                (Some(number), kind) if Some(kind) == self.index.metadata.call_align => {
+                    let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
+                    let (values, tables) = (nodes.values(NodeId(pair[1] as u32)), self.lowering.tables());
+                    let number_of = |value| Some(tables.literal(self.values.get(value)?)? as u32);
+                    let (numbers, values) =
+                        (Vec::from_iter(values.into_iter().filter_map(number_of)), self.take_values_of(number));
+                    self.lowering.align_call(values, &numbers)?;
                 }
                 _ => {}
             }
         }
         Ok(())
+    }
+
+    fn take_values_of(&mut self, instruction: u64) -> Range<usize> {
+        self.lists.made.get_mut(instruction as usize).map(std::mem::take).unwrap_or_default()
     }
 
     #[inline]
@@ -152,7 +162,7 @@ impl Decoder<'_, '_> {
             _ => {
                 self.lowering.begin(self.position);
                 let value = self.instruction(code, &mut fields)?;
-                self.instructions += 1;
+                self.lists.made.push(self.lowering.made());
                 if value.ty != Ty::VOID {
                     let id = LocalId(self.values.own.len() as u32);
                     self.values.own.push(Operand { ty: value.ty, term: Term::Local(id) });
@@ -270,9 +280,7 @@ impl Decoder<'_, '_> {
     #[inline]
     fn load(&mut self, fields: &mut Fields) -> Result<Lowered> {
         let (pointer, ty, memory) = (self.operand(fields)?, self.ty(fields)?, self.access(fields)?);
-        let value = self.lowering.load(ty, pointer, memory)?;
-        self.lists.loads.push((self.instructions, self.lowering.made()));
-        Ok(value)
+        self.lowering.load(ty, pointer, memory)
     }
 
     /// `[alignment, volatile]`, and perhaps `[ordering, scope]`

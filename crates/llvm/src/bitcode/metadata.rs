@@ -16,6 +16,8 @@ pub struct Metadata {
     entries: Vec<Entry>,
     text: Vec<u8>,
     elements: Vec<NodeId>,
+    /// The kind of attachment that is `callalign`. Unlike LLVM's own kinds, it has no fixed number.
+    pub call_align: Option<u64>,
     pub named: Vec<(Vec<u8>, Vec<NodeId>)>,
 }
 
@@ -71,6 +73,9 @@ impl Metadata {
                 metadata::NAMED => {
                     self.named
                         .push((std::mem::take(&mut name), fields.0.iter().map(|&id| NodeId(id as u32)).collect()));
+                }
+                metadata::KIND if fields.0.iter().skip(1).copied().eq(b"callalign".map(u64::from)) => {
+                    self.call_align = Some(fields.at(0))
                 }
                 metadata::KIND | metadata::GLOBAL_ATTACHMENT | metadata::INDEX_OFFSET | metadata::INDEX => {}
                 _ => {
@@ -155,6 +160,13 @@ impl Visible<'_> {
         let own = index.checked_sub(self.module.entries.len());
         let owner = if own.is_some() { self.function } else { self.module };
         Some((owner, owner.entries.get(own.unwrap_or(index))?))
+    }
+
+    /// The numbers of the values in a tuple.
+    pub fn values(&self, tuple: NodeId) -> Vec<u64> {
+        let Some((owner, Entry::Tuple(range))) = self.entry(tuple) else { return Vec::new() };
+        let value = |&id: &NodeId| if let Entry::Value(number) = self.entry(id)?.1 { Some(*number) } else { None };
+        owner.elements[range.clone()].iter().filter_map(value).collect()
     }
 
     fn string(&self, id: NodeId) -> String {

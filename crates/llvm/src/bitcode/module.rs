@@ -148,7 +148,7 @@ impl Reader<'_> {
             block::CONSTANTS => {
                 constants::read(block, record, types, &mut self.unit.tables, &mut Values { outer: &[], own: values })?;
             }
-            block::METADATA => metadata.read(block, record, self.bytes)?,
+            block::METADATA | block::METADATA_KINDS => metadata.read(block, record, self.bytes)?,
             block::SCOPE_NAMES => {
                 while block.next_record(record)?.is_some() {
                     scope_names.push(record.fields().bytes());
@@ -212,6 +212,7 @@ impl Tuples for Reader<'_> {
 
     fn tuple(&mut self, node: NodeId) -> Result<Vec<Item>> {
         let items = self.index.metadata.tuple(node, &self.index.values);
-        self.fuel.spend(items.len()).map(|()| items)
+        let size = |item: &Item| if let Item::String(text) = item { 1 + text.len() } else { 1 };
+        self.fuel.spend(items.iter().map(size).sum()).map(|()| items)
     }
 }

@@ -1,9 +1,12 @@
 //! Calls of functions, intrinsics and inline assembly.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use raddle_base::Result;
-use raddle_ir::{Callee, Effects, Flags, InlineAsm, Inlining, Signature, Target, intrinsics};
+use raddle_base::{Id, Result};
+use raddle_ir::{
+    Aggregate, Callee, Effects, Flags, InlineAsm, Inlining, Opcode, Passing, Signature, Target, Value, intrinsics,
+};
 
 use super::{Builtin, Lowered, Lowering};
 use crate::attributes::{self, Attributes, Code, Formal};
@@ -101,6 +104,28 @@ impl Lowering<'_> {
         let attributes = with(call.result.attributes, prototype.map(|prototype| &prototype.result));
         let result = Formal { attributes, ..call.result };
         attributes::signature(&mut self.scratch.tables.types, result, params, call.variadic_from).map(Arc::new)
+    }
+
+    /// Notes `!callalign` on the call among these values. Each number is an alignment below a parameter's number.
+    pub fn align_call(&mut self, values: Range<usize>, numbers: &[u32]) -> Result<()> {
+        let Some(call) = values.map(Value::new).find(|&value| self.builder.opcode(value) == Opcode::Call) else {
+            return Ok(());
+        };
+        let mut callee = Callee::clone(self.builder.callee(call));
+        let signature = Arc::make_mut(&mut callee.signature);
+        self.fuel.spend(numbers.len() + signature.param_types().count())?;
+        for number in numbers {
+            let index = (number >> 16).checked_sub(1);
+            let param = index.map_or(signature.result.as_mut(), |index| signature.params.get_mut(index as usize));
+            if let Some(Passing::ByValue { layout, .. } | Passing::Aggregate(Aggregate { layout, .. })) =
+                param.map(|param| &mut param.passing)
+            {
+                layout.align = attributes::alignment((number & 0xffff).into())?;
+            }
+        }
+        let inst = self.builder.inst(call).with_immediate(self.builder.intern_callee(&Arc::new(callee)).0);
+        self.builder.set_inst(call, inst);
+        Ok(())
     }
 
     fn emit_call(&mut self, callee: &Arc<Callee>, call: &Call) -> Result<Lowered> {

@@ -15,6 +15,13 @@ use crate::types::{Shape, Ty};
 /// Zeros are stored with a `MemSet` if they have more fields than this.
 const MOST_ZERO_STORES: u64 = 64;
 
+const RECENT_FIELDS: usize = 64;
+
+/// The addresses of some fields, each by its block, its pointer and its offset.
+pub(super) type RecentFields = [((Block, Value, u64), Value); RECENT_FIELDS];
+
+pub(super) const NO_FIELDS: RecentFields = [((Block::NONE, Value::NONE, 0), Value::NONE); RECENT_FIELDS];
+
 /// What the input says of a memory operation.
 #[derive(Clone, Copy)]
 pub struct Memory {
@@ -41,12 +48,11 @@ impl Lowering<'_> {
     /// `count` objects of type `ty`, or one.
     pub fn alloca(&mut self, ty: Ty, count: Option<Operand>, align: u32, pointer: Type) -> Result<Lowered> {
         let layout = self.scratch.tables.types.object_layout(ty, align)?;
-        let count = count.unwrap_or(Operand { ty: Ty::Plain(Type::I32), term: Term::Bits(1) });
-        let count_type = self.scratch.tables.types.plain(count.ty)?;
-        if !count_type.is_int() {
-            refuse!("the count of an `alloca` must be an integer, and this is `{count_type}`");
+        let count = count.filter(|count| count.term != Term::Bits(1)).map(|count| self.value(count)).transpose()?;
+        if let Some(ty) = count.map(|count| self.builder.ty(count)).filter(|ty| !ty.is_int()) {
+            refuse!("the count of an `alloca` must be an integer, and this is `{ty}`");
         }
-        let known = self.scratch.tables.literal(count).map(|count| count as u128 & count_type.mask());
+        let known = count.map_or(Some(1), |count| self.builder.as_constant(count));
         let fixed = known.map(|count| layout.array(count.try_into().unwrap_or(u64::MAX)));
         let size = match fixed {
             Some(layout) if layout.size > Layout::MAX_SIZE => {
@@ -58,8 +64,7 @@ impl Lowering<'_> {
             }
             Some(layout) => self.builder.constant(Type::I64, layout.size.into()),
             None => {
-                let count = self.value(count)?;
-                let count = self.builder.resize(Opcode::ZExt, count, Type::I64);
+                let count = self.builder.resize(Opcode::ZExt, count.expect("no count is a known one"), Type::I64);
                 self.builder.binary_constant(Opcode::Mul, count, layout.size.into())
             }
         };
@@ -91,7 +96,7 @@ impl Lowering<'_> {
     pub fn load(&mut self, ty: Ty, pointer: Operand, memory: Memory) -> Result<Lowered> {
         let (pointer, access) = (self.pointer(pointer)?, self.access(ty, memory)?);
         self.gather(ty, |this, _, field| {
-            let address = this.builder.offset(pointer, field.offset as i64, Flags::INBOUNDS);
+            let address = this.field_address(pointer, field.offset);
             Ok(this.builder.load(field.ty, address, access.at_offset(field.offset)))
         })
     }
@@ -131,10 +136,24 @@ impl Lowering<'_> {
         self.fuel.spend(numbers.len())?;
         for (index, number) in numbers.enumerate() {
             let (offset, field) = (self.scratch.tables.types.field(number).offset, self.field(value, index));
-            let address = self.builder.offset(pointer, offset as i64, Flags::INBOUNDS);
+            let address = self.field_address(pointer, offset);
             self.builder.store(address, field, access.at_offset(offset));
         }
         Ok(())
+    }
+
+    /// Numba loads and stores the same structs over and over. Asking here is much cheaper than asking the builder.
+    #[inline]
+    fn field_address(&mut self, pointer: Value, offset: u64) -> Value {
+        if offset == 0 {
+            return pointer;
+        }
+        let (key, slot) =
+            ((self.builder.block(), pointer, offset), (pointer.index() * 13 + offset as usize / 8) % RECENT_FIELDS);
+        if self.scratch.recent_fields[slot].0 != key {
+            self.scratch.recent_fields[slot] = (key, self.builder.offset(pointer, offset as i64, Flags::INBOUNDS));
+        }
+        self.scratch.recent_fields[slot].1
     }
 
     pub fn atomic_rmw(

@@ -65,12 +65,22 @@ pub struct Scratch {
     /// Allocas of a constant size outside the entry block.
     late_slots: Vec<Value>,
     arguments: Vec<Value>,
+    recent_fields: memory::RecentFields,
 }
 
 impl Scratch {
     pub fn new(unit: &Unit) -> Self {
         let (locals, fields, phis, incoming, late_slots, arguments) = Default::default();
-        Self { tables: unit.tables.clone(), locals, fields, phis, incoming, late_slots, arguments }
+        Self {
+            tables: unit.tables.clone(),
+            locals,
+            fields,
+            phis,
+            incoming,
+            late_slots,
+            arguments,
+            recent_fields: memory::NO_FIELDS,
+        }
     }
 }
 
@@ -108,6 +118,7 @@ pub fn function(
     scratch.phis.clear();
     scratch.incoming.clear();
     scratch.late_slots.clear();
+    scratch.recent_fields = memory::NO_FIELDS;
     let builder = Builder::at_end(&mut function, Block::ENTRY, origin);
     let (locations, fuel) = (Locations::default(), Fuel::for_input(size));
     let mut lowering = Lowering { unit, locations, builder, scratch, fuel, first_value: 0 };

@@ -199,6 +199,11 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
                 let nodes = DebugText { index: self.scope.index, cursor: self.cursor };
                 return self.scope.lowering.locate(|locations| locations.of_node(&nodes, node));
             }
+            b"callalign" => {
+                let node = self.scope.index.node_reference(&mut self.cursor)?;
+                let numbers = self.moved_to(node.0 as usize).tuple_of_numbers()?;
+                return self.scope.lowering.align_call(self.scope.lowering.made(), &numbers);
+            }
             b"invariant.load" => self.scope.lowering.mark_invariant(self.scope.lowering.made()),
             _ => {}
         }

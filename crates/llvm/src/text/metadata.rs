@@ -28,6 +28,18 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// `!{i32 1, i32 2}`
+    pub(super) fn tuple_of_numbers(&mut self) -> Result<Vec<u32>> {
+        let mut numbers = Vec::new();
+        self.expect(b'!')?;
+        self.expect(b'{')?;
+        while self.eat_word(b"i32") {
+            numbers.push(self.small_number()?);
+            self.eat(b',');
+        }
+        self.expect(b'}').map(|()| numbers)
+    }
+
     /// Takes `!name` and returns the name, which may have escapes.
     #[inline]
     pub(super) fn metadata_name(&mut self) -> Result<&'a [u8]> {

@@ -28,11 +28,12 @@ use crate::unit::GlobalId;
 use cursor::{Cursor, Name};
 
 /// How the first pass finds the end of a body.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub enum BodyEnds {
     /// At the first line that starts with `}`. That is fast, and parsing the body shows whether it is right.
     Guessed,
     /// By matching braces.
+    #[default]
     Scanned,
 }
 

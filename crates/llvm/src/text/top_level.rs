@@ -11,6 +11,7 @@ use crate::annotations::{self, Item, Tuples};
 use crate::attributes::Formal;
 use crate::constants::{Constant, Operand, Operation, Tables, Term};
 use crate::debug::NodeId;
+use crate::limits::Fuel;
 use crate::types::Ty;
 use crate::unit::{self, Body, Global, GlobalId, GlobalKind, Prototype, Storage, Unit};
 
@@ -23,10 +24,13 @@ pub fn index(mut source: Source, ends: BodyEnds) -> Result<(Unit, Index)> {
         refuse!("a module may not exceed 4 GiB");
     }
     let start = if source.bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-    let mut parser = Parser::new(Cursor::new(source, start), TopLevel::default());
+    let mut parser = Parser::new(
+        Cursor::new(source, start),
+        TopLevel { ends, tuple_fuel: Fuel::for_input(source.bytes.len()), ..TopLevel::default() },
+    );
     while !parser.rest().is_empty() {
         let position = parser.position();
-        parser.entity(ends).map_err(|error| error.or_at(position))?;
+        parser.entity().map_err(|error| error.or_at(position))?;
     }
     parser.apply_groups()?;
     for (name, at) in std::mem::take(&mut parser.scope.named_metadata) {
@@ -42,6 +46,9 @@ pub fn index(mut source: Source, ends: BodyEnds) -> Result<(Unit, Index)> {
 struct TopLevel<'a> {
     unit: Unit,
     index: Index,
+    ends: BodyEnds,
+    /// Many annotations can share one long tuple.
+    tuple_fuel: Fuel,
     /// The globals, as they are declared.
     order: Vec<GlobalId>,
     /// Each global's name, and where it is first mentioned.
@@ -89,7 +96,7 @@ impl<'a> Scope<'a> for TopLevel<'a> {
 }
 
 impl<'a> Parser<'a, TopLevel<'a>> {
-    fn entity(&mut self, ends: BodyEnds) -> Result<()> {
+    fn entity(&mut self) -> Result<()> {
         match self.peek() {
             b'@' => return self.variable(),
             b'%' => return self.type_definition(),
@@ -99,8 +106,7 @@ impl<'a> Parser<'a, TopLevel<'a>> {
         }
         let at = self.at;
         match self.word() {
-            b"define" => self.function(Some(ends)),
-            b"declare" => self.function(None),
+            keyword @ (b"define" | b"declare") => self.function(keyword == b"define"),
             b"attributes" => self.attribute_group(),
             b"target" => self.target(),
             b"source_filename" => self.expect(b'=').and_then(|()| self.raw_string()).map(drop),
@@ -287,8 +293,8 @@ impl<'a> Parser<'a, TopLevel<'a>> {
         Ok(true)
     }
 
-    /// What follows `declare` or, with a way to find the end of the body, `define`.
-    fn function(&mut self, ends: Option<BodyEnds>) -> Result<()> {
+    /// What follows `declare` or `define`.
+    fn function(&mut self, has_body: bool) -> Result<()> {
         self.skip_attachments()?;
         let (linkage, mut extras) = (self.prefix()?.linkage, Extras::default());
         let result = Formal { attributes: self.attributes(&mut extras)?, ty: self.ty()? };
@@ -305,7 +311,7 @@ impl<'a> Parser<'a, TopLevel<'a>> {
             }
             prototype.params.push(this.formal()?);
             let name = (this.peek() == b'%').then_some(this.at);
-            param_names.extend(ends.map(|_| name));
+            param_names.extend(has_body.then_some(name));
             name.map_or(Ok(()), |_| this.name().map(drop))
         })?;
         loop {
@@ -319,11 +325,8 @@ impl<'a> Parser<'a, TopLevel<'a>> {
             }
         }
         prototype.is_kernel = extras.is_kernel;
-        prototype.body = ends.map(|ends| self.skip_body(ends)).transpose()?.map(|bytes| Body {
-            bytes,
-            param_names,
-            ..Body::default()
-        });
+        prototype.body =
+            has_body.then(|| self.skip_body()).transpose()?.map(|bytes| Body { bytes, param_names, ..Body::default() });
         let id = self.declare(name, at, linkage, GlobalKind::Function(prototype))?;
         if !extras.groups.is_empty() || !extras.settings.is_empty() {
             self.scope.extras.push((id, extras));
@@ -340,19 +343,20 @@ impl<'a> Parser<'a, TopLevel<'a>> {
     }
 
     /// The offsets from a function's attachments to its closing brace.
-    fn skip_body(&mut self, ends: BodyEnds) -> Result<std::ops::Range<usize>> {
+    fn skip_body(&mut self) -> Result<std::ops::Range<usize>> {
         let start = self.at;
         self.skip_attachments()?;
         if self.peek() != b'{' {
             return Err(self.expected("`{`"));
         }
-        if ends == BodyEnds::Guessed
-            && matches!(self.peek_at(1), b'\n' | b'\r')
-            && let Some(distance) = memchr::memmem::find(self.rest(), b"\n}")
-        {
-            let close = self.at + distance + 1;
-            self.advance(distance + 2);
-            return Ok(start..close);
+        if self.scope.ends == BodyEnds::Guessed && matches!(self.peek_at(1), b'\n' | b'\r') {
+            if let Some(distance) = memchr::memmem::find(self.rest(), b"\n}") {
+                let close = self.at + distance + 1;
+                self.advance(distance + 2);
+                return Ok(start..close);
+            }
+            // Or each of the other functions would search to the end again.
+            self.scope.ends = BodyEnds::Scanned;
         }
         Ok(start..self.skip_brackets()?)
     }
@@ -445,8 +449,8 @@ impl<'a> Tuples for Parser<'a, TopLevel<'a>> {
     }
 
     fn tuple(&mut self, node: NodeId) -> Result<Vec<Item>> {
-        let mut items = Vec::new();
-        self.at = node.0 as usize;
+        let (mut items, start) = (Vec::new(), node.0 as usize);
+        self.at = start;
         self.eat_word(b"distinct");
         if self.eat(b'!') && self.eat(b'{') {
             self.list(b'}', |this| {
@@ -462,6 +466,7 @@ impl<'a> Tuples for Parser<'a, TopLevel<'a>> {
                 Ok(())
             })?;
         }
-        Ok(items)
+        let len = self.at - start;
+        self.scope.tuple_fuel.spend(len).map(|()| items)
     }
 }

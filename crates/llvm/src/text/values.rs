@@ -94,9 +94,9 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
         }
         let text = &self.rest()[..len];
         let bits = match ty {
-            Ty::Plain(ty) if ty.is_int() => integer(text),
+            Ty::Plain(ty) if ty.is_int() => integer(text).map(|bits| ty.signed(bits)),
             Ty::Plain(ty) => match ty.kind() {
-                Kind::Float(kind) => float(text, kind),
+                Kind::Float(kind) => float(text, kind).map(|bits| ty.signed(bits)),
                 _ => None,
             },
             _ => {

@@ -79,6 +79,7 @@ fn clashes_are_errors() {
 }
 
 const LIBRARY: &str = "
+    module asm \".global .b8 once;\"
     @table = internal constant [1 x ptr] [ptr @by_table]
     declare void @elsewhere()
     define internal void @by_table() { call void @elsewhere() ret void }
@@ -101,7 +102,7 @@ fn extracts_share_their_helpers_and_leave_the_users_names_alone() {
         linker.link(library.extract("second").unwrap()).unwrap();
         let module = linker.finish();
         assert_eq!(["caller1", "first", "second"].map(|name| answer(&module, name)), [1, 5, 5]);
-        assert_eq!(module.symbols.len(), 8);
+        assert_eq!((module.symbols.len(), module.assembly.as_str()), (8, ".global .b8 once;\n"));
         let error = library.extract("unreadable").unwrap_err();
         assert_eq!(error.message(), "tools: the type `i256` is not supported (in function `unreadable`)");
     }

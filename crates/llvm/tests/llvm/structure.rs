@@ -129,6 +129,19 @@ fn older_forms_of_intrinsics() {
 }
 
 #[test]
+fn an_indirect_call_aligns_its_aggregates_as_it_is_told() {
+    let text = "define void @f(ptr %p) { call {i8} %p(i32 0, {i8, i8} undef), !callalign !0 ret void }
+                !0 = !{i32 4, i32 131088}";
+    for module in [read(text), read(raddle_judges::to_bitcode(text))] {
+        let function = body(&module, "f");
+        let signature = &function.callee(all(function, Opcode::Call)[0]).signature;
+        let passings = [&signature.result.as_ref().unwrap().passing, &signature.params[1].passing];
+        let [Passing::Aggregate(result), Passing::Aggregate(param)] = passings else { panic!() };
+        assert_eq!((result.layout.align, param.layout.align), (4, 16));
+    }
+}
+
+#[test]
 fn an_older_data_layout_aligns_i128_to_eight_bytes() {
     for (layout, size) in [("e-i64:64-v16:16", 24), ("e-i64:64-i128:128", 32)] {
         let module = read(format!("target datalayout = \"{layout}\"\n@pair = global {{i8, i128}} zeroinitializer"));
@@ -155,7 +168,7 @@ fn only_an_alloca_that_runs_once_gets_a_fixed_slot() {
          before:  %a = alloca i8  br i1 %again, label %left, label %right
          left:    %b = alloca i16 br label %right
          right:   %c = alloca i32 br i1 %again, label %left, label %after
-         after:   %d = alloca i64 br label %alone
+         after:   %two = add i8 1, 1 %d = alloca i32, i8 %two br label %alone
          alone:   %e = alloca i64, i32 2 br label %alone
          }",
     );

@@ -157,6 +157,13 @@ define void @vectors(<4 x i32> %a, i64 %lane) {
   ret void
 }
 
+; rustc leaves such blocks in modules that never unwind.
+define void @cleanup() personality ptr @printf {
+  ret void
+dead:
+  resume { ptr, i32 } poison
+}
+
 define i32 @main() {
   call void @initializers()
   call void @aggregates(i32 -2)
