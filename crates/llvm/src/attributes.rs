@@ -6,6 +6,9 @@ use raddle_ir::{Aggregate, Effects, Inlining, Layout, Param, ParamFlags, Passing
 use crate::limits;
 use crate::types::{Ty, Types};
 
+/// The number of the calling convention `ptx_kernel`.
+pub const KERNEL_CONVENTION: u64 = 71;
+
 raddle_base::flags! {
     /// Attributes that have no argument.
     pub struct Marks: u16 {

@@ -64,9 +64,6 @@ codes! {
     }
 }
 
-/// The calling convention `ptx_kernel`.
-pub const KERNEL_CONVENTION: u64 = 71;
-
 /// The entry of a table that a number in the input selects.
 #[inline]
 pub fn pick<T: Copy>(table: &[T], number: u64, what: &str) -> Result<T> {

@@ -9,7 +9,7 @@ use super::codes::{self, block, module, value_name};
 use super::constants::{self, Values};
 use super::stream::{Block, Entry, Extent, Fields, Record, damaged};
 use crate::annotations::{self, Item, Tuples};
-use crate::attributes::Formal;
+use crate::attributes::{Formal, KERNEL_CONVENTION};
 use crate::constants::{Operand, Term};
 use crate::debug::NodeId;
 use crate::limits::Fuel;
@@ -129,7 +129,7 @@ impl Reader<'_> {
         let params = ty.params.iter().enumerate().map(param).collect::<Result<_>>()?;
         let mut prototype = Prototype::new(Formal { ty: ty.result, attributes: list.result() }, params, ty.is_variadic);
         prototype.attributes = list.function;
-        prototype.is_kernel = fields.at(1) == codes::KERNEL_CONVENTION;
+        prototype.is_kernel = fields.at(1) == KERNEL_CONVENTION;
         annotations::apply_settings(&mut prototype, settings)?;
         self.bodiless.extend((fields.at(2) == 0).then_some(id));
         Ok(GlobalKind::Function(prototype))

@@ -14,9 +14,6 @@ pub struct Extras {
     pub is_kernel: bool,
 }
 
-/// The number of the calling convention `ptx_kernel`.
-const KERNEL_CONVENTION: u64 = 71;
-
 impl<'a, S: Scope<'a>> Parser<'a, S> {
     /// A type and the attributes after it.
     #[inline]
@@ -80,7 +77,7 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
             }
             Meaning::Memory => attributes.marks |= self.memory_effects()?,
             Meaning::Kernel => extras.is_kernel = true,
-            Meaning::Convention => extras.is_kernel |= self.number()? == KERNEL_CONVENTION,
+            Meaning::Convention => extras.is_kernel |= self.number()? == attributes::KERNEL_CONVENTION,
             Meaning::Foreign => {
                 let message = format!("the attribute `{}` is not supported", word.escape_ascii());
                 return Err(self.error(message));

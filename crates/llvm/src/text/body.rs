@@ -122,7 +122,7 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
         loop {
             while let Outcome::Value(_) = self.statement()? {}
             while self.eat_word(b"uselistorder") {
-                self.skip_use_list_order()?;
+                self.skip_line();
             }
             if self.peek() == b'}' || self.at > end {
                 break;

@@ -276,6 +276,11 @@ impl<'a> Cursor<'a> {
         crate::unit::utf8(self.string()?, "this string").map_err(|error| error.or_at(position))
     }
 
+    /// Skips the rest of the line: a `uselistorder` directive, which means nothing to us.
+    pub fn skip_line(&mut self) {
+        self.advance(memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len()));
+    }
+
     /// Skips from an opening bracket to past the one that closes it, and returns the offset of that.
     pub fn skip_brackets(&mut self) -> Result<usize> {
         let (start, mut depth) = (self.at, 0_usize);

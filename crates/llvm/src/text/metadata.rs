@@ -7,12 +7,6 @@ use super::cursor::Cursor;
 use crate::debug::{Node, NodeId, Nodes, Spot};
 
 impl<'a> Cursor<'a> {
-    /// Skips the rest of `uselistorder i32 %name, { 1, 0 }`.
-    pub(super) fn skip_use_list_order(&mut self) -> Result<()> {
-        self.advance(memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len()));
-        Ok(())
-    }
-
     /// Skips `!7`, `!"string"`, `!{...}` or `!DIThing(...)`.
     #[inline]
     pub(super) fn skip_metadata(&mut self) -> Result<()> {

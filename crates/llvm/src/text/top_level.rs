@@ -116,7 +116,10 @@ impl<'a> Parser<'a, TopLevel<'a>> {
                 self.scope.unit.module.assembly.extend([&line, "\n"]);
                 Ok(())
             }
-            b"uselistorder" | b"uselistorder_bb" => self.skip_use_list_order(),
+            b"uselistorder" | b"uselistorder_bb" => {
+                self.skip_line();
+                Ok(())
+            }
             _ => Err(self.moved_to(at).expected("a definition or a declaration")),
         }
     }
@@ -144,7 +147,12 @@ impl<'a> Parser<'a, TopLevel<'a>> {
         self.expect(b'=')?;
         self.word();
         self.eat(b':');
-        if self.peek() == b'(' { self.skip_brackets().map(drop) } else { Ok(_ = self.word()) }
+        if self.peek() == b'(' {
+            self.skip_brackets()?;
+        } else {
+            self.word();
+        }
+        Ok(())
     }
 
     /// `%name = type { ... }`
