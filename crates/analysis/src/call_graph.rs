@@ -1,13 +1,17 @@
-//! The call graph, as its strongly connected components. Taking a function's address counts as a call.
+//! The call graph, as its strongly connected components.
+//!
+//! Any reference counts as a call, also one through the initializers of variables. So whatever call the optimizer
+//! makes direct, its callee is in the caller's component or in an earlier one.
 
 use raddle_base::{Groups, Table};
-use raddle_ir::{Module, SymbolId};
+use raddle_ir::{Function, Module, SymbolId};
 
 /// Which defined functions refer to which.
 pub struct CallGraph {
     /// The components in waves: each refers only to itself and to earlier waves, so a wave's are independent.
+    /// Variables are among their members.
     pub waves: Vec<Vec<Vec<SymbolId>>>,
-    /// For each defined function, how many functions refer to it.
+    /// For each defined symbol, how many others refer to it.
     pub callers: Table<SymbolId, u32>,
 }
 
@@ -26,8 +30,10 @@ impl CallGraph {
     pub fn new(module: &Module) -> Self {
         let mut edges = Vec::new();
         let mut callers = Table::filled(module.symbols.len(), 0);
-        for (caller, body) in module.functions() {
-            for callee in body.referenced_symbols().into_iter().filter(|&callee| module.bodies[callee].is_some()) {
+        for (caller, symbol) in module.symbols.iter() {
+            let in_body = module.bodies[caller].iter().flat_map(Function::referenced_symbols);
+            let in_initializer = symbol.relocations().iter().map(|relocation| relocation.symbol);
+            for callee in in_body.chain(in_initializer).filter(|&callee| module.defines(callee)) {
                 callers[callee] += 1;
                 edges.push((caller, callee));
             }

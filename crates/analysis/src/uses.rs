@@ -1,10 +1,10 @@
 //! Def-use: a packed index from each value to the instructions that use it.
 
-use raddle_base::Groups;
+use raddle_base::{Groups, Id};
 use raddle_ir::{Function, OpcodeSet, Value};
 
 /// The users of each value, as they were when this was built.
-#[derive(PartialEq, Eq, Debug)]
+#[derive(Debug)]
 pub struct Uses(Groups<Value, Value>);
 
 impl Uses {
@@ -18,6 +18,13 @@ impl Uses {
 
     /// The instructions that use `value`, once for each use, by rising number.
     pub fn of(&self, value: Value) -> &[Value] {
-        &self.0[value]
+        self.0.get(value)
+    }
+}
+
+/// A constant that was made since, and that nothing uses, makes no difference.
+impl PartialEq for Uses {
+    fn eq(&self, other: &Self) -> bool {
+        (0..self.0.len().max(other.0.len())).map(Value::new).all(|value| self.of(value) == other.of(value))
     }
 }

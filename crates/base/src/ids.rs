@@ -219,6 +219,18 @@ impl<K: Id, V: Copy> Groups<K, V> {
         }
         Self { starts, items, key: PhantomData }
     }
+
+    /// The number of groups.
+    #[allow(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The group of `id`, which is empty if there is none.
+    #[inline]
+    pub fn get(&self, id: K) -> &[V] {
+        if id.index() < self.len() { &self[id] } else { &[] }
+    }
 }
 
 impl<K: Id, V> Index<K> for Groups<K, V> {

@@ -17,7 +17,7 @@ impl Block {
 }
 
 raddle_base::flags! {
-    /// Promises about an instruction, as in LLVM. Clearing one is always legal. Integer and floating-point
+    /// Promises about an instruction, as in LLVM. Clearing one never changes what a correct program does. Integer and floating-point
     /// flags share bits: the opcode and the type say which are meant.
     pub struct Flags: u8 {
         /// No signed wrap: `Add`, `Sub`, `Mul`, `Shl`.

@@ -55,11 +55,11 @@ pub enum Linkage {
     External,
     /// LLVM's `internal` and `private`.
     Internal,
-    /// Dropped if unused, and any definition will do: `linkonce` and `linkonce_odr`.
+    /// Dropped if unused, and any definition will do: `linkonce_odr`.
     LinkOnce,
     /// Kept if unused, and any definition will do.
     WeakOdr,
-    /// Another module may define it differently: `weak` and, for a declaration, `extern_weak`.
+    /// Another module may define it differently: `weak`, `linkonce` and, for a declaration, `extern_weak`.
     Weak,
     Common,
     /// A copy of a definition that is elsewhere, only to be inlined.

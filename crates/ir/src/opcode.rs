@@ -288,9 +288,14 @@ impl OpcodeSet {
 
     /// These opcodes.
     pub const fn of(opcodes: &[Opcode]) -> Self {
+        Self(ByteSet::EMPTY).with(opcodes)
+    }
+
+    /// The class and these opcodes.
+    pub const fn with(self, opcodes: &[Opcode]) -> Self {
         match opcodes {
-            [] => Self(ByteSet::EMPTY),
-            [first, rest @ ..] => Self(Self::of(rest).0.with(*first as u8)),
+            [] => self,
+            [first, rest @ ..] => Self(self.0.with(*first as u8)).with(rest),
         }
     }
 

@@ -48,8 +48,10 @@ pub type Setting = (String, String);
 pub enum Code {
     /// It may loop forever, or hide a warp operation, unless it says otherwise.
     Function,
-    /// An intrinsic or inline assembly: if it writes nothing, it returns.
-    Primitive,
+    /// If it writes nothing, it returns.
+    Intrinsic,
+    /// If it writes nothing, it returns. But it may ask which threads run with it, whatever it says.
+    Assembly,
 }
 
 impl Attributes {
@@ -90,7 +92,7 @@ impl Attributes {
         Effects::TRAPS
             | Effects::READS.when(!has(Marks::NO_READ))
             | Effects::SIDE_EFFECT.when(unknown)
-            | Effects::CONVERGENT.when(unknown || has(Marks::CONVERGENT))
+            | Effects::CONVERGENT.when(unknown || code == Code::Assembly || has(Marks::CONVERGENT))
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Modules that are linked lazily, such as libdevice: a body is decoded only when it is asked for.
 
 use std::hash::{BuildHasher, Hasher};
+use std::sync::Arc;
 
 use hashbrown::HashTable;
 use raddle_base::{Error, Position, Result, Source};
@@ -13,7 +14,7 @@ use crate::text::BodyEnds;
 /// An indexed module of text or bitcode. Its code and its errors have no positions.
 pub struct Library {
     name: String,
-    bytes: Vec<u8>,
+    bytes: Arc<[u8]>,
     reader: Reader,
     /// The definitions that other modules can see.
     exports: HashTable<SymbolId>,
@@ -23,7 +24,7 @@ pub struct Library {
 
 impl Library {
     /// Reads the top level of a module. `name` is for messages.
-    pub fn new(name: &str, bytes: impl Into<Vec<u8>>) -> Result<Self> {
+    pub fn new(name: &str, bytes: impl Into<Arc<[u8]>>) -> Result<Self> {
         let bytes = bytes.into();
         let reader = Reader::new(Source::detached(name, &bytes), BodyEnds::Scanned).map_err(|e| in_library(e, name))?;
         let (module, definitions) = (&reader.unit.module, &reader.unit.definitions);

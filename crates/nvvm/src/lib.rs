@@ -8,13 +8,14 @@
 
 #![allow(unsafe_code, non_snake_case, clippy::missing_safety_doc)]
 
+mod libraries;
 mod options;
 
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use raddle::{ErrorKind, Library, Options, Program};
+use raddle::{ErrorKind, Options, Program};
 
 /// `nvvmResult`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -127,7 +128,9 @@ pub unsafe extern "C" fn nvvmLazyAddModuleToProgram(
     name: *const c_char,
 ) -> Status {
     // SAFETY: the caller's promises are those that `add` asks for.
-    unsafe { add(program, buffer, size, name, |program, name, bytes| program.add_library(&Library::new(name, bytes))) }
+    unsafe {
+        add(program, buffer, size, name, |program, name, bytes| program.add_library(&libraries::get(name, bytes)))
+    }
 }
 
 /// Checks that the modules are valid and link.
@@ -149,8 +152,9 @@ pub unsafe extern "C" fn nvvmCompileProgram(
     options: *const *const c_char,
 ) -> Status {
     program.iter_mut().for_each(|handle| handle.result = String::new());
-    let compile =
-        |handle: &mut Handle, options: &Options| handle.program.compile(options).map(|ptx| handle.result = ptx);
+    let compile = |handle: &mut Handle, options: &Options| {
+        handle.program.compile(options).map(|output| handle.result = output.into_text())
+    };
     // SAFETY: the caller's promises are those that `run` asks for.
     unsafe { run(program, count, options, Status::Compilation, compile) }
 }

@@ -27,18 +27,19 @@ fn apply(options: &mut Options, word: &str) -> Result<(), String> {
         ("-prec-sqrt", Some(value)) => options.precise_sqrt = switch(value)?,
         ("-fma", Some(value)) => options.fma = switch(value)?,
         ("-g", None) => options.debug = true,
-        ("-jump-table-density", Some(value)) => options.jump_table_density = number(value)?,
+        ("-jump-table-density", Some(value)) => options.jump_table_density = Some(number(value)?),
         ("-maxreg", Some(value)) => options.max_registers = Some(number(value)?),
         ("-ptx-version-target", Some(value)) => {
             let version = number(value)?;
             options.ptx_version = Some(format!("{}.{}", version / 10, version % 10).parse().map_err(message)?);
         }
         ("-split-compile", Some(value)) => options.threads = (number(value)? as usize).try_into().ok(),
-        // Line information comes from the metadata, there is one dialect for all targets, and every compile is fast.
-        ("-generate-line-info" | "-numba-debug" | "-nvvm-latest", None) => {}
+        // Line information comes from the metadata, there is one dialect for all targets, exported
+        // functions are always kept, and every compile is fast.
+        ("-generate-line-info" | "-numba-debug" | "-nvvm-latest" | "--device-c", None) => {}
         ("-Ofast-compile", Some("0" | "min" | "mid" | "max")) => {}
         ("-gen-lto", None) => return Err(NO_LTO.into()),
-        _ => return Err("see nvvm.h for the options".into()),
+        _ => return Err("raddle's docs/libnvvm.md lists the options and their values".into()),
     }
     Ok(())
 }

@@ -25,9 +25,13 @@ pub static PASSES: &[Pass] = &[
     Pass::new("always-inline", "Inlines the calls that ask for it", Run::Component(ipo::inline::always))
         .works_on(CALLS)
         .mandatory(),
-    Pass::new("inline", "Inlines calls of small functions, and only calls", Run::Component(ipo::inline::by_cost))
-        .works_on(CALLS)
-        .options(&[PassOption::new("threshold", 100, "the largest callee, in percent of the target's limit")]),
+    Pass::new(
+        "inline",
+        "Inlines small functions, and those that are called once",
+        Run::Component(ipo::inline::by_cost),
+    )
+    .works_on(CALLS)
+    .options(&[PassOption::new("threshold", 100, "the largest callee, in percent of the target's limit")]),
     Pass::new(
         "nvvm-reflect",
         "Answers `__nvvm_reflect` and drops the code that it rules out",
@@ -47,7 +51,7 @@ pub static PASSES: &[Pass] = &[
         Run::Function(scalar::instcombine::run),
     )
     .delivers(&["instsimplify"])
-    .works_on(WorksOn::new("changed", OpcodeSet::PLACED))
+    .works_on(WorksOn::new("pure|phi|load", OpcodeSet::having(Properties::PURE).with(&[Phi, Load])))
     .requires(&[Cfg])
     .preserves(AnalysisSet::CONTROL_FLOW),
     Pass::new(
@@ -65,9 +69,13 @@ pub static PASSES: &[Pass] = &[
     .works_on(WorksOn::new("phi", OpcodeSet::of(&[Phi])))
     .requires(&[Cfg])
     .preserves(AnalysisSet::CONTROL_FLOW),
-    Pass::new("adce", "Removes instructions that no effect depends on", Run::Function(scalar::adce::run))
-        .delivers(&["dce"])
-        .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "adce",
+        "Removes values that no effect or branch depends on, cycles too",
+        Run::Function(scalar::adce::run),
+    )
+    .delivers(&["dce"])
+    .preserves(AnalysisSet::CONTROL_FLOW),
     Pass::new(
         "simplifycfg",
         "Folds branches, merges blocks and turns small branches into selects",

@@ -10,8 +10,8 @@
 //!
 //! let mut program = raddle::Program::new();
 //! program.add_module("clear.ll", kernel);
-//! let ptx = program.compile(&options)?;
-//! assert!(ptx.contains(".entry clear("));
+//! let output = program.compile(&options)?;
+//! assert!(output.text().contains(".entry clear("));
 //! # Ok::<(), raddle::Error>(())
 //! ```
 //!
@@ -29,7 +29,7 @@ mod program;
 pub use error::{Error, ErrorKind};
 pub use library::Library;
 pub use options::{Arch, Emit, OptLevel, Options, PtxVersion};
-pub use program::Program;
+pub use program::{Output, Program};
 
 /// What the `raddle` command needs beyond the public interface. It may change in any release.
 #[doc(hidden)]

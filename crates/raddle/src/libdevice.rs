@@ -2,14 +2,15 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use raddle_base::{View, bail};
+use raddle_ir::{Module, Opcode, OpcodeSet, Signature, Symbol, SymbolId, Type};
+
+use crate::Library;
 
 /// Every function of libdevice has a name that starts so.
-pub(crate) const PREFIX: &str = "__nv_";
-
-/// What to tell a user who has none.
-pub(crate) const ADVICE: &str = "install it (`pip install nvidia-nvvm`, or the CUDA toolkit), \
-     or name it with `--libdevice PATH` or `RADDLE_LIBDEVICE`";
-
+const PREFIX: &str = "__nv_";
 const FILE: &str = "libdevice.10.bc";
 /// Its folder within a toolkit, a conda environment, and Debian's `/usr`.
 const IN_PREFIX: [&str; 4] =
@@ -17,8 +18,60 @@ const IN_PREFIX: [&str; 4] =
 /// The toolkit's folder within `site-packages`, for CUDA 13 and for CUDA 12.
 const IN_WHEELS: [&str; 2] = ["nvidia/cu13", "nvidia/cuda_nvcc"];
 
+/// A function of libdevice that the module needs and does not define.
+pub(crate) fn first_call(module: &Module) -> Option<&Symbol> {
+    let is_missing = |id| !module.defines(id) && module.symbols[id].name.starts_with(PREFIX);
+    let needed = module.symbols.ids().any(is_missing).then(|| module.needed())?;
+    needed.iter().find(|&id| is_missing(id)).map(|id| &module.symbols[id])
+}
+
+/// Refuses calls of libdevice's functions at other types than theirs. They would link, and compute nonsense.
+pub(crate) fn check_calls(module: &Module, own: &View<SymbolId>) -> raddle_base::Result<()> {
+    let spell = |signature: &Signature| {
+        let list = |types: &mut dyn Iterator<Item = Type>| Vec::from_iter(types.map(|ty| ty.to_string())).join(", ");
+        format!("({}) -> ({})", list(&mut signature.param_types()), list(&mut signature.result_types()))
+    };
+    for (_, body) in module.functions().filter(|&(id, _)| own.contains(id)) {
+        for call in &body.view(&const { OpcodeSet::of(&[Opcode::Call]) }) {
+            let Some(id) = body.direct_callee(call).filter(|&id| !own.contains(id)) else { continue };
+            let (name, called) = (&module.symbols[id].name, &body.callee(call).signature);
+            if let Some(defined) = module.bodies[id].as_ref().map(|callee| &callee.signature)
+                && name.starts_with(PREFIX)
+                && !(called.param_types().eq(defined.param_types()) && called.result_types().eq(defined.result_types()))
+            {
+                bail!(
+                    body.origin(call).position,
+                    "`{name}` is called as {}, but libdevice has {}",
+                    spell(called),
+                    spell(defined)
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The installed libdevice, which is read once in a process. If there is none, a message for the caller of `function`.
+pub(crate) fn installed(function: &str) -> Result<Library, String> {
+    static INSTALLED: OnceLock<Library> = OnceLock::new();
+    if let Some(library) = INSTALLED.get() {
+        return Ok(library.clone());
+    }
+    let missing = |reason: &str| {
+        format!(
+            "`{}` needs NVIDIA's libdevice, {reason}: install it (`pip install nvidia-nvvm`, or the CUDA toolkit), \
+             or name it with `--libdevice PATH` or `RADDLE_LIBDEVICE`",
+            function.escape_debug()
+        )
+    };
+    let path = find().ok_or_else(|| missing("which was not found"))?;
+    let bytes =
+        std::fs::read(&path).map_err(|error| missing(&format!("and {} cannot be read ({error})", path.display())))?;
+    Ok(INSTALLED.get_or_init(|| Library::new(&path.to_string_lossy(), &bytes)).clone())
+}
+
 /// The first libdevice found. What the user has named or activated comes before what is merely installed.
-pub(crate) fn find() -> Option<PathBuf> {
+fn find() -> Option<PathBuf> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     if let Some(named) = variable("RADDLE_LIBDEVICE") {
         return Some(named);

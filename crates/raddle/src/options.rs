@@ -29,8 +29,9 @@ pub struct Options {
     pub fma: bool,
     /// Compile for a debugger. Line information needs only the module's debug metadata, not this.
     pub debug: bool,
-    /// The percentage of its range that a switch's cases must fill to get a jump table. The default, 101, is never.
-    pub jump_table_density: u32,
+    /// The percentage of its range that a switch's cases must fill to get a jump table.
+    /// With none, the default, no switch gets one.
+    pub jump_table_density: Option<u32>,
     /// A limit on registers, for kernels that state none.
     pub max_registers: Option<u32>,
     /// The most threads to use. With none, `RADDLE_THREADS` or else every core. The output does not depend on it.
@@ -50,7 +51,7 @@ impl Default for Options {
             precise_sqrt: ptx.precise_sqrt,
             fma: ptx.fma,
             debug: ptx.debug,
-            jump_table_density: ptx.jump_table_density,
+            jump_table_density: None,
             max_registers: None,
             threads: None,
         }
@@ -68,7 +69,7 @@ impl Options {
             precise_sqrt: self.precise_sqrt,
             fma: self.fma,
             debug: self.debug,
-            jump_table_density: self.jump_table_density,
+            jump_table_density: self.jump_table_density.unwrap_or(raddle_ptx::Options::default().jump_table_density),
             threads: self.threads_for(input_size),
         }
     }

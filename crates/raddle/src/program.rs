@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use raddle_base::{Id, Place, Position, Sources};
+use raddle_base::{Id, Place, Position, Sources, View};
 use raddle_ir::{Entity, Linkage, Module, SymbolId};
 use raddle_llvm::Linker;
 use raddle_opt::{Pipeline, Report, Span, Switches, Target};
@@ -23,6 +23,24 @@ pub struct Program {
     finds_libdevice: bool,
     /// What [`Self::verify`] read, which the next compilation takes over.
     verified: Option<Module>,
+}
+
+/// What a compilation made.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Output {
+    text: String,
+}
+
+impl Output {
+    /// The PTX, or the LLVM IR.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The same, without a copy.
+    pub fn into_text(self) -> String {
+        self.text
+    }
 }
 
 /// The pass manager's switches, and what they made it report.
@@ -74,17 +92,17 @@ impl Program {
             self.verified = Some(self.read(options)?);
             self.libraries
                 .iter()
-                .try_for_each(|library| library.index().map(drop).map_err(|error| in_library(library, &error)))
+                .try_for_each(|library| library.index().map(drop).map_err(|error| library.explain(&error)))
         })
     }
 
-    /// Compiles the program, and gives the text that `options` ask for.
-    pub fn compile(&mut self, options: &Options) -> Result<String, Error> {
+    /// Compiles the program.
+    pub fn compile(&mut self, options: &Options) -> Result<Output, Error> {
         self.compile_with(options, &mut Tuning::default())
     }
 
     #[doc(hidden)]
-    pub fn compile_with(&mut self, options: &Options, tuning: &mut Tuning) -> Result<String, Error> {
+    pub fn compile_with(&mut self, options: &Options, tuning: &mut Tuning) -> Result<Output, Error> {
         without_panic(|| {
             let mut module = tuning.time("(read)", || self.read(options))?;
             let gpu = Gpu(options.for_ptx(self.size()));
@@ -100,10 +118,18 @@ impl Program {
             tuning.switches.threads = gpu.0.threads;
             let pipeline = tuning.pipeline.as_ref().unwrap_or_else(|| Pipeline::for_level(options.opt_level as usize));
             raddle_opt::run(&mut module, pipeline, target, &tuning.switches, &mut tuning.report).map_err(failed)?;
-            tuning.time("(emit)", || match options.emit {
+            if options.emit == Emit::Ptx && tuning.switches.watches_passes() {
+                // The back end legalizes as it emits. To show that step on its own, it is taken once more, on a copy.
+                let legalize =
+                    Pipeline::parse("legalize").map_err(|message| Error::new(ErrorKind::Internal, message))?;
+                raddle_opt::run(&mut module.clone(), &legalize, target, &tuning.switches, &mut tuning.report)
+                    .map_err(failed)?;
+            }
+            let text = tuning.time("(emit)", || match options.emit {
                 Emit::Ptx => raddle_ptx::emit(&mut module, &gpu.0).map_err(failed),
                 Emit::Llvm => Ok(raddle_ir::print::module(&module)),
-            })
+            });
+            Ok(Output { text: text? })
         })
     }
 
@@ -138,44 +164,42 @@ impl Program {
         if module.symbols.ids().all(|id| module.defines(id)) {
             return Ok(module);
         }
-        let own = Vec::from_iter(module.symbols.ids().map(|id| module.defines(id)));
-        let mut libraries = self.libraries.clone();
-        let mut may_search = self.finds_libdevice;
+        let own = View::from_iter(module.symbols.ids().filter(|&id| module.defines(id)));
         let mut linker = Linker::new(module);
-        // A definition may bring declarations along, which this loop then reaches too.
-        let mut id = SymbolId(0);
-        while id.index() < linker.module().symbols.len() {
-            if !linker.module().defines(id) && !supply(&mut linker, id, &libraries, gpu)? {
-                let module = linker.module();
-                if may_search && module.symbols[id].name.starts_with(libdevice::PREFIX) && module.needed().contains(id)
-                {
-                    may_search = false;
-                    libraries.push(self.installed_libdevice(module, id)?);
-                    continue;
+        let supply_all = |linker: &mut Linker, libraries: &[Library]| {
+            // A definition may bring declarations along, which this loop then reaches too.
+            let mut id = SymbolId(0);
+            while id.index() < linker.module().symbols.len() {
+                for library in libraries {
+                    if !linker.module().defines(id) {
+                        library
+                            .supply(linker, id, gpu, |id| own.contains(id))
+                            .map_err(|error| library.explain(&error))?;
+                    }
                 }
+                id.0 += 1;
             }
-            id.0 += 1;
+            Ok(())
+        };
+        supply_all(&mut linker, &self.libraries)?;
+        if self.finds_libdevice
+            && let Some(symbol) = libdevice::first_call(linker.module())
+        {
+            let library = libdevice::installed(&symbol.name);
+            let library = library
+                .map_err(|message| Error::new(ErrorKind::Compilation, message).at(self.place(symbol.position)))?;
+            supply_all(&mut linker, &[library])?;
         }
         let mut module = linker.finish();
         for id in module.symbols.ids() {
-            if module.defines(id) && own.get(id.index()) != Some(&true) {
+            if module.defines(id) && !own.contains(id) {
                 module.symbols[id].linkage = Linkage::Internal;
             }
         }
+        if self.finds_libdevice || !self.libraries.is_empty() {
+            libdevice::check_calls(&module, &own).map_err(|error| self.locate(ErrorKind::Compilation, &error))?;
+        }
         Ok(module)
-    }
-
-    fn installed_libdevice(&self, module: &Module, wanted: SymbolId) -> Result<Library, Error> {
-        let symbol = &module.symbols[wanted];
-        let missing = |reason: String| {
-            let message =
-                format!("`{}` needs NVIDIA's libdevice, {reason}: {}", symbol.name.escape_debug(), libdevice::ADVICE);
-            Error::new(ErrorKind::Compilation, message).at(self.place(symbol.position))
-        };
-        let path = libdevice::find().ok_or_else(|| missing("which was not found".into()))?;
-        let bytes = std::fs::read(&path)
-            .map_err(|error| missing(format!("and {} cannot be read ({error})", path.display())))?;
-        Ok(Library::new(&path.to_string_lossy(), &bytes))
     }
 
     fn size(&self) -> usize {
@@ -192,23 +216,6 @@ impl Program {
     fn locate(&self, kind: ErrorKind, error: &raddle_base::Error) -> Error {
         Error::new(kind, error.message()).at(self.place(error.position()))
     }
-}
-
-/// Links in the first library's definition of a declared symbol, and says whether there was one.
-fn supply(linker: &mut Linker, id: SymbolId, libraries: &[Library], gpu: &Gpu) -> Result<bool, Error> {
-    for library in libraries {
-        let module = linker.module();
-        let failed = |error| in_library(library, &error);
-        if let Some(definition) = library.definition(&module.symbols[id].name, gpu, &module.reflect).map_err(failed)? {
-            return linker.link_copy(&definition).map(|()| true).map_err(failed);
-        }
-    }
-    Ok(false)
-}
-
-fn in_library(library: &Library, error: &raddle_base::Error) -> Error {
-    let place = Place { file: library.name().to_owned(), line_and_column: None, excerpt: String::new() };
-    Error::new(ErrorKind::InvalidIr, error.message()).at(Some(place))
 }
 
 fn limit_registers(module: &mut Module, limit: Option<u32>) {

@@ -1,10 +1,10 @@
 //! Rebuilds a function without its garbage.
 
-use raddle_base::Table;
+use raddle_base::{Table, View};
 
 use super::Function;
 use crate::cfg::reverse_post_order;
-use crate::{Block, CalleeId, Opcode, OpcodeSet, Properties, Shape, Value};
+use crate::{Block, CalleeId, Location, LocationId, Opcode, OpcodeSet, Properties, Shape, Value};
 
 impl Function {
     /// Drops unreachable blocks, removed instructions and unused constants, and renumbers the rest.
@@ -64,6 +64,30 @@ impl Function {
         new.locations = std::mem::take(&mut self.locations);
         (new.origin, new.inline_depth) = (self.origin, self.inline_depth);
         *self = new;
+        if !self.locations.is_empty() {
+            self.drop_unused_locations();
+        }
+    }
+
+    /// Inlining copies a callee's whole table, so without this it could double at every level of calls.
+    fn drop_unused_locations(&mut self) {
+        let mut used = View::from_iter(
+            self.origins.items().iter().chain([&self.origin]).filter_map(|origin| origin.location.some()),
+        );
+        for (id, location) in self.locations.iter().rev() {
+            if used.contains(id) && location.inlined_at != LocationId::NONE {
+                used.insert(location.inlined_at);
+            }
+        }
+        let mut numbers = Table::filled(self.locations.len(), LocationId::NONE);
+        used.iter().zip(0..).for_each(|(old, new)| numbers[old] = LocationId(new));
+        let renumber = |id: LocationId| id.some().map_or(id, |id| numbers[id]);
+        let kept = used.iter().map(|id| &self.locations[id]);
+        self.locations =
+            kept.map(|location| Location { inlined_at: renumber(location.inlined_at), ..location.clone() }).collect();
+        for origin in self.origins.items_mut().iter_mut().chain([&mut self.origin]) {
+            origin.location = renumber(origin.location);
+        }
     }
 
     /// The new number of `value`. Definitions come before their uses, so only a constant can lack one.

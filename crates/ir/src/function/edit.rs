@@ -262,8 +262,12 @@ impl Function {
     pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
         let mut walk = self.walk(block);
         while let Some(phi) = walk.next(self).filter(|&value| self.opcode(value) == Opcode::Phi) {
-            if let Some(target) = self.targets_mut(phi).iter_mut().find(|target| **target == old) {
-                *target = new;
+            // Compacting sorts a phi's predecessors, and most edits keep enough of that order to save a linear search.
+            let targets = self.targets_mut(phi);
+            if let Some(index) =
+                targets.binary_search(&old).ok().or_else(|| targets.iter().position(|&target| target == old))
+            {
+                targets[index] = new;
             }
         }
     }

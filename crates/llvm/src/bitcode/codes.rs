@@ -73,8 +73,8 @@ pub fn pick<T: Copy>(table: &[T], number: u64, what: &str) -> Result<T> {
 pub fn linkage(code: u64) -> Linkage {
     match code {
         3 | 9 | 13 | 14 => Linkage::Internal,
-        4 | 11 | 18 | 19 => Linkage::LinkOnce,
-        1 | 7 | 16 => Linkage::Weak,
+        11 | 19 => Linkage::LinkOnce,
+        1 | 4 | 7 | 16 | 18 => Linkage::Weak,
         10 | 17 => Linkage::WeakOdr,
         8 => Linkage::Common,
         12 => Linkage::AvailableExternally,

@@ -38,7 +38,7 @@ pub fn intrinsic(name: &str, signature: Arc<Signature>, attributes: Attributes) 
         Some(rest) if !rest.starts_with(".internal") => format!("llvm.nvvm.texsurf.handle.internal{rest}").into(),
         _ => name.into(),
     };
-    let effects = intrinsics::effects(&name).unwrap_or(attributes.effects(Code::Primitive));
+    let effects = intrinsics::effects(&name).unwrap_or(attributes.effects(Code::Intrinsic));
     Callee { target: Target::Intrinsic(name), signature, effects, inlining: Inlining::Default }
 }
 
@@ -87,7 +87,7 @@ impl Lowering<'_> {
     fn call_assembly(&mut self, asm: &InlineAsm, call: &Call) -> Result<Lowered> {
         let touches_memory = asm.constraints.split(',').any(|each| each == "~{memory}" || each.contains('*'));
         let effects =
-            if asm.volatile || touches_memory { Effects::ALL } else { call.attributes.effects(Code::Primitive) };
+            if asm.volatile || touches_memory { Effects::ALL } else { call.attributes.effects(Code::Assembly) };
         let signature = self.signature(call, None)?;
         let callee = Callee { target: Target::Asm(asm.clone()), signature, effects, inlining: Inlining::Default };
         self.emit_call(&Arc::new(callee), call)

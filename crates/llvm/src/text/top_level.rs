@@ -238,8 +238,8 @@ impl<'a> Parser<'a, TopLevel<'a>> {
             prefix.linkage = match word {
                 b"external" | b"appending" => Linkage::External,
                 b"internal" | b"private" => Linkage::Internal,
-                b"linkonce" | b"linkonce_odr" => Linkage::LinkOnce,
-                b"weak" | b"extern_weak" => Linkage::Weak,
+                b"linkonce_odr" => Linkage::LinkOnce,
+                b"weak" | b"linkonce" | b"extern_weak" => Linkage::Weak,
                 b"weak_odr" => Linkage::WeakOdr,
                 b"common" => Linkage::Common,
                 b"available_externally" => Linkage::AvailableExternally,

@@ -52,7 +52,7 @@ fn calls_and_accesses_keep_what_is_known_of_them() {
             effects(Opcode::Call),
             [Effects::TRAPS, Effects::TRAPS | Effects::READS | Effects::CONVERGENT, Effects::ALL]
         );
-        assert_eq!(effects(Opcode::Asm), [Effects::TRAPS, Effects::ALL]);
+        assert_eq!(effects(Opcode::Asm), [Effects::TRAPS | Effects::CONVERGENT, Effects::ALL]);
         let [_, reader, unknown] = all(kernel, Opcode::Call)[..] else { panic!() };
         assert_eq!(kernel.callee(reader).inlining, Inlining::Never);
         assert_eq!(kernel.callee(unknown).signature.params[0].flags, ParamFlags::SIGN_EXTEND);

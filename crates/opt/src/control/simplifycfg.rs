@@ -102,15 +102,17 @@ impl Simplifier<'_> {
             return true;
         }
         let &[first, second] = targets else { return false };
-        let inst = function.inst(condition);
+        let negated = |value| {
+            let is_not =
+                function.opcode(value) == Opcode::Xor && function.as_constant(function.operand(value, 1)) == Some(1);
+            is_not.then(|| function.operand(value, 0))
+        };
         let positive = if function.opcode(terminator) == Opcode::Switch {
             let case = function.operand(terminator, 1);
             Builder::before(function, terminator).icmp(IntPredicate::Eq, condition, case)
-        } else if inst.opcode == Opcode::Xor
-            && function.as_constant(inst.args[1]) == Some(1)
-            && inst.args[0] != condition
-        {
-            inst.args[0]
+        } else if let Some(positive) = negated(condition).filter(|&positive| negated(positive).is_none()) {
+            // In a loop that has just died, negations may form a cycle: stripping only a last one always ends.
+            positive
         } else {
             return false;
         };

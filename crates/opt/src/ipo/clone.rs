@@ -36,6 +36,8 @@ struct Maps {
     pending: Vec<Block>,
     phis: Vec<Value>,
     returns: Vec<(Block, Values)>,
+    /// Copies of indirect calls whose target the arguments have revealed.
+    now_direct: Vec<Value>,
 }
 
 impl Inliner {
@@ -60,6 +62,11 @@ impl Inliner {
             }
             _ => function.replace(call, results[0]),
         }
+    }
+
+    /// The calls that inlining has made direct since this was last asked.
+    pub fn take_direct_calls(&mut self) -> Vec<Value> {
+        std::mem::take(&mut self.maps.now_direct)
     }
 
     /// Hands several results to those who pick them, and says whether anything was inlined.
@@ -102,14 +109,16 @@ impl Cloner<'_> {
         let (builder, values) = (&mut self.builder, &mut self.maps.values);
         values.reset(self.callee.value_count(), Value::NONE);
         self.callee.params().zip(builder.arguments(call)).for_each(|(param, argument)| values[param] = argument);
-        for (number, param) in self.callee.signature.numbered_params() {
+        let at_call = builder.callee(call).signature.clone();
+        for ((number, param), passed) in self.callee.signature.numbered_params().zip(&at_call.params) {
             if let Passing::ByValue { pointer, layout } = param.passing {
+                let source_align = if let Passing::ByValue { layout, .. } = passed.passing { layout.align } else { 1 };
                 let (slot, size) = (builder.alloca(pointer, layout), builder.constant(Type::I64, layout.size.into()));
                 let original = std::mem::replace(&mut values[Value::new(number)], slot);
                 builder.memory(
                     Opcode::MemCpy,
                     [slot, original, size],
-                    Access::aligned(layout.align).with_source_align(layout.align),
+                    Access::aligned(layout.align).with_source_align(source_align),
                 );
             }
         }
@@ -155,7 +164,7 @@ impl Cloner<'_> {
                 opcode if opcode.shape() == Shape::List => {
                     let operands = self.operands(value);
                     if opcode.is(Properties::CALLS) {
-                        self.builder.call(callee.callee(value), &operands)
+                        self.call(value, &operands)
                     } else {
                         let list = self.builder.list(opcode, inst.ty, operands).with_immediate(inst.immediate());
                         self.builder.emit(list)
@@ -167,6 +176,15 @@ impl Cloner<'_> {
                 }
             };
         }
+    }
+
+    fn call(&mut self, original: Value, operands: &[Value]) -> Value {
+        let call = self.builder.call(self.callee.callee(original), operands);
+        self.builder.set_flags(call, self.callee.inst(original).flags);
+        if self.builder.direct_callee(call).is_some() && self.callee.direct_callee(original).is_none() {
+            self.maps.now_direct.push(call);
+        }
+        call
     }
 
     fn terminator(&mut self, block: Block, tail: Block) {

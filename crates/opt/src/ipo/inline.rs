@@ -1,7 +1,8 @@
 //! Decides which calls to inline.
 //!
 //! Callees are finished before their callers, so their size is their optimized size, and the calls that come along
-//! with an inlined body have been refused once already. Functions of one component are never inlined into each other.
+//! with an inlined body have been refused once already, unless they were indirect.
+//! Functions of one component are never inlined into each other.
 
 use raddle_base::Result;
 use raddle_ir::{Function, Inlining, Opcode, OpcodeSet, Passing, Signature, SymbolId, Value};
@@ -17,6 +18,8 @@ const MAX_DEPTH: u32 = 48;
 /// A callee this small is no larger than its call.
 const TINY: usize = 16;
 const HINT_FACTOR: usize = 3;
+/// Each round inlines the calls that the one before has made direct.
+const MAX_ROUNDS: usize = 4;
 
 /// Inlines the calls that are marked `alwaysinline`, or whose callee is.
 pub fn always(function: &mut Function, callees: &Callees, context: &mut Context) -> Result<bool> {
@@ -30,45 +33,63 @@ pub fn by_cost(function: &mut Function, callees: &Callees, context: &mut Context
 }
 
 fn inline_calls(function: &mut Function, callees: &Callees, context: &mut Context, threshold: Option<usize>) -> bool {
-    let direct = |value| Some((value, function.direct_callee(value)?));
-    let calls = Vec::from_iter(function.view(&const { OpcodeSet::of(&[Opcode::Call]) }).iter().filter_map(direct));
-    let mut sites = FxHashMap::<SymbolId, u32>::default();
-    calls.iter().for_each(|&(_, callee)| *sites.entry(callee).or_default() += 1);
-
     let mut inliner = Inliner::default();
-    // Last to first, since splitting a block costs the length of its tail.
-    for &(call, id) in calls.iter().rev() {
-        let symbol = &context.symbols[id];
-        let (Some(info), at_call) = (symbol.function(), function.callee(call).inlining) else { continue };
-        let wish = if at_call == Inlining::Default { info.inlining } else { at_call };
-        let limit = match (wish, threshold) {
-            (Inlining::Always, _) => usize::MAX,
-            (_, None) => continue,
-            _ if symbol.linkage.is_discardable() && callees.callers[id] == 1 && sites[&id] == 1 => usize::MAX,
-            (Inlining::Hint, Some(threshold)) => threshold * HINT_FACTOR,
-            (_, Some(threshold)) => threshold,
-        };
-        let verdict = match &callees.bodies[id] {
-            _ if wish == Inlining::Never => Err("it is marked noinline"),
-            None if callees.callers[id] == 0 => Err("its body is in another module"),
-            None => Err("it is recursive"),
-            Some(_) if symbol.linkage.is_replaceable() && wish != Inlining::Always => {
-                Err("it is weak, so the linker may replace it")
+    let mut calls = Vec::from_iter(&function.view(&const { OpcodeSet::of(&[Opcode::Call]) }));
+    for _ in 0..MAX_ROUNDS {
+        let direct = Vec::from_iter(calls.iter().filter_map(|&call| Some((call, function.direct_callee(call)?))));
+        let mut sites = FxHashMap::<SymbolId, u32>::default();
+        direct.iter().for_each(|&(_, callee)| *sites.entry(callee).or_default() += 1);
+        // Last to first, since splitting a block costs the length of its tail.
+        for &(call, id) in direct.iter().rev() {
+            let is_only_use = callees.callers[id] == 1 && sites[&id] == 1;
+            if let Some(body) = decide(function, Site { call, id, is_only_use }, callees, context, threshold) {
+                inliner.inline(function, call, body);
             }
-            Some(body) => obstacle(function, call, body, limit).map_or(Ok(body), Err),
-        };
-        if verdict.is_ok() || threshold.is_some() {
-            let name = symbol.name.escape_debug();
-            context.remark(function, function.origin(call), || match verdict {
-                Ok(_) => format!("inlined `{name}`"),
-                Err(reason) => format!("did not inline `{name}`: {reason}"),
-            });
         }
-        if let Ok(body) = verdict {
-            inliner.inline(function, call, body);
-        }
+        calls = inliner.take_direct_calls();
     }
     inliner.finish(function)
+}
+
+/// A direct call.
+struct Site {
+    call: Value,
+    id: SymbolId,
+    is_only_use: bool,
+}
+
+/// The body to put in place of a call, if any. With no threshold, only `alwaysinline` counts.
+fn decide<'a>(
+    function: &Function,
+    site: Site,
+    callees: &Callees<'a>,
+    context: &mut Context,
+    threshold: Option<usize>,
+) -> Option<&'a Function> {
+    let (symbol, at_call) = (&context.symbols[site.id], function.callee(site.call).inlining);
+    let wish = if at_call == Inlining::Default { symbol.function()?.inlining } else { at_call };
+    let limit = match (wish, threshold) {
+        (Inlining::Always, _) => usize::MAX,
+        (_, None) => return None,
+        _ if symbol.linkage.is_discardable() && site.is_only_use => usize::MAX,
+        (Inlining::Hint, Some(threshold)) => threshold * HINT_FACTOR,
+        (_, Some(threshold)) => threshold,
+    };
+    let verdict = match &callees.bodies[site.id] {
+        _ if wish == Inlining::Never => Err("it is marked noinline"),
+        None if callees.callers[site.id] == 0 => Err("its body is in another module"),
+        None => Err("it is recursive"),
+        Some(_) if symbol.linkage.is_replaceable() && wish != Inlining::Always => Err("the linker may replace it"),
+        Some(body) => obstacle(function, site.call, body, limit).map_or(Ok(body), Err),
+    };
+    if verdict.is_ok() || threshold.is_some() {
+        let name = symbol.name.escape_debug();
+        context.remark(function, function.origin(site.call), || match verdict {
+            Ok(_) => format!("inlined `{name}`"),
+            Err(reason) => format!("did not inline `{name}`: {reason}"),
+        });
+    }
+    verdict.ok()
 }
 
 /// Why `call` cannot or should not be replaced by `body`, if there is a reason.

@@ -40,6 +40,11 @@ pub struct Switches {
 }
 
 impl Switches {
+    /// Whether the IR is printed or verified between passes.
+    pub fn watches_passes(&self) -> bool {
+        self.print_changed || self.verify_each || !self.print_after.is_empty()
+    }
+
     /// The pass that a switch names, or a message that offers the nearest.
     pub fn pass_named(name: &str) -> std::result::Result<&'static Pass, String> {
         crate::find_pass(name).ok_or_else(|| pipeline::unknown_pass(name))

@@ -108,7 +108,7 @@ impl Known<'_> {
             _ => return false,
         };
         let Some(earlier) = self.find_or_add(function, key, value, block) else { return false };
-        if inst.opcode.is(Properties::PURE) {
+        if inst.opcode.is(Properties::PURE | Properties::CALLS) {
             function.set_flags(earlier, function.inst(earlier).flags & inst.flags);
         }
         function.replace(value, earlier);

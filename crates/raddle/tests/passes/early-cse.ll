@@ -97,3 +97,14 @@ body:
 done:
   ret i32 %next
 }
+
+; Assembly may ask which threads are with it, whatever its attributes say.
+define i32 @keep_assembly(i1 %c) {
+  %all = call i32 asm "activemask.b32 $0;", "=r"() nounwind readnone
+  br i1 %c, label %some, label %none
+some:
+  %fewer = call i32 asm "activemask.b32 $0;", "=r"() nounwind readnone
+  ret i32 %fewer
+none:
+  ret i32 %all
+}

@@ -55,3 +55,18 @@ define void @keep_calls(i64 %n) {
   call void @choose(i32 0)
   ret void
 }
+
+declare float @llvm.sin.f32(float)
+define float @approximates(float %x) {
+  %y = call afn float @llvm.sin.f32(float %x)
+  ret float %y
+}
+define float @applies(ptr %f, float %x) {
+  %y = call float %f(float %x)
+  ret float %y
+}
+; The call through %f becomes direct and is inlined in turn, and the sine keeps its flag.
+define float @follows_pointers(float %x) {
+  %y = call float @applies(ptr @approximates, float %x)
+  ret float %y
+}

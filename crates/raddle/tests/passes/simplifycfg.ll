@@ -67,3 +67,32 @@ entry:
 forever:
   br label %forever
 }
+
+; Once the loop is dead and its phis are gone, the two negations refer to each other.
+declare void @use(i1)
+define void @negations_in_a_dying_loop(i1 %a, i1 %z, i1 %w) {
+E:
+  br i1 true, label %A, label %Z0
+Z0:
+  call void @use(i1 %a)
+  br label %A
+A:
+  %c = phi i1 [false, %E], [%w, %Z0]
+  br i1 %c, label %H, label %X
+H:
+  %p = phi i1 [%a, %A], [%y, %B]
+  %x = xor i1 %p, true
+  br i1 true, label %H2, label %Z
+Z:
+  call void @use(i1 %a)
+  br label %H2
+H2:
+  %q = phi i1 [%x, %H], [%z, %Z]
+  %y = xor i1 %q, true
+  br i1 %y, label %B, label %X
+B:
+  call void @use(i1 %y)
+  br label %H
+X:
+  ret void
+}

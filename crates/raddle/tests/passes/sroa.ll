@@ -70,3 +70,10 @@ define void @keep_slots(i64 %i) {
   store i64 0, ptr %overrun
   ret void
 }
+
+define void @keep_long_copies(ptr %from, ptr %to) {
+  %buffer = alloca [1024 x i8], align 8
+  call void @llvm.memcpy.p0.p0.i64(ptr %buffer, ptr %from, i64 1024, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %buffer, i64 1024, i1 false)
+  ret void
+}

@@ -82,6 +82,16 @@ fn libdevice_is_found_in_toolkits_wheels_and_conda() {
 }
 
 #[test]
+fn libdevice_must_be_called_at_its_own_types() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = compile_in(folder.path(), &CALLS_LIBDEVICE.replace("float", "double"));
+    let (status, _, messages) =
+        outcome(command.arg("-arch=sm_90").arg("--libdevice").arg(raddle_judges::libdevice().parent().unwrap()));
+    let expected = "`__nv_sinf` is called as (double) -> (double), but libdevice has (float) -> (float)";
+    assert!(status == 1 && messages.starts_with("k.ll:3:") && messages.contains(expected), "{messages}");
+}
+
+#[test]
 fn only_a_module_that_calls_libdevice_needs_it() {
     let folder = tempfile::tempdir().unwrap();
     let without = |text| outcome(compile_in(folder.path(), text).env("RADDLE_LIBDEVICE", "missing.bc"));

@@ -31,18 +31,19 @@ fn many_kernels() -> String {
 #[test]
 fn the_output_does_not_depend_on_threads() {
     let (text, libdevice) = (many_kernels(), std::fs::read(raddle_judges::libdevice()).unwrap());
-    let compile = |library: &str, threads: usize| {
+    let compile = |library: &Library, threads: usize| {
         let mut options = Options::default();
         options.threads = threads.try_into().ok();
         let mut program = program(text.as_str());
-        program.add_library(&Library::new(library, &libdevice));
-        program.compile(&options).unwrap()
+        program.add_library(library);
+        program.compile(&options).unwrap().into_text()
     };
-    let alone = compile("first", 1);
+    let alone = compile(&Library::new("libdevice", &libdevice), 1);
     assert_eq!(alone.matches(".entry").count(), 64);
-    // Another name makes another library, so these race to prepare its functions.
+    // These race to prepare the functions of a fresh library.
+    let shared = &Library::new("libdevice", &libdevice);
     std::thread::scope(|scope| {
-        let racers = Vec::from_iter((1..=8).map(|threads| scope.spawn(move || compile("second", threads))));
+        let racers = Vec::from_iter((1..=8).map(|threads| scope.spawn(move || compile(shared, threads))));
         racers.into_iter().for_each(|racer| assert!(racer.join().unwrap() == alone));
     });
 }
@@ -58,7 +59,7 @@ fn a_librarys_functions_follow_each_compilations_options() {
         (options.flush_to_zero, options.precise_sqrt, options.opt_level) = (flush_to_zero, precise_sqrt, OptLevel::O0);
         let mut program = program(text);
         program.add_library(&library);
-        let ptx = program.compile(&options).unwrap();
+        let ptx = program.compile(&options).unwrap().into_text();
         assert!(ptx.contains(instruction), "{ptx}");
     }
 }
@@ -73,8 +74,65 @@ fn modules_link_and_the_programs_own_definitions_win() {
     program.add_library(&Library::new("two", library.as_bytes()));
     let mut options = Options::default();
     options.emit = raddle::Emit::Llvm;
-    let text = program.compile(&options).unwrap();
+    let text = program.compile(&options).unwrap().into_text();
     assert!(text.contains("ret i32 42") && text.matches("define").count() == 2, "{text}");
+}
+
+#[test]
+fn a_library_calls_the_programs_definition_in_place_of_its_own() {
+    let library = "define weak i32 @hook() { ret i32 1 }\ndefine i32 @run() { %x = call i32 @hook()  ret i32 %x }";
+    let library = Library::new("hooks", library.as_bytes());
+    let caller = "declare i32 @run()\ndefine i32 @main() { %x = call i32 @run()  %y = add i32 %x, 40  ret i32 %y }\n";
+    for (own, expected) in [("", "ret i32 41"), ("define i32 @hook() { ret i32 2 }", "ret i32 42")] {
+        let mut program = program(format!("{caller}{own}"));
+        program.add_library(&library);
+        let mut options = Options::default();
+        options.emit = raddle::Emit::Llvm;
+        let text = program.compile(&options).unwrap().into_text();
+        assert!(text.contains(expected), "{text}");
+    }
+}
+
+#[test]
+fn locations_do_not_double_with_each_level_of_inlining() {
+    let mut text = String::from(
+        "!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!2}\n!1 = !DIFile(filename: \"a.cu\", directory: \"\")\n\
+         !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: LineTablesOnly)\n\
+         !2 = !{i32 2, !\"Debug Info Version\", i32 3}\ndefine internal i32 @f0(i32 %x) { ret i32 %x }\n",
+    );
+    for level in 1..=64 {
+        let (callee, scope, place) = (level - 1, 10 * level, 10 * level + 1);
+        writeln!(text, "define i32 @f{level}(i32 %x) !dbg !{scope} {{").unwrap();
+        writeln!(
+            text,
+            "  %a = call i32 @f{callee}(i32 %x), !dbg !{place}\n  %b = call i32 @f{callee}(i32 %a), !dbg !{place}"
+        )
+        .unwrap();
+        writeln!(text, "  ret i32 %b, !dbg !{place}\n}}\n!{place} = !DILocation(line: {level}, scope: !{scope})")
+            .unwrap();
+        writeln!(
+            text,
+            "!{scope} = distinct !DISubprogram(name: \"f{level}\", file: !1, unit: !0, spFlags: DISPFlagDefinition)"
+        )
+        .unwrap();
+    }
+    let optimized = crate::optimize(&text, "inline");
+    assert!(
+        !optimized.contains("call") && (64..256).contains(&optimized.matches("!DILocation").count()),
+        "{optimized}"
+    );
+    raddle_judges::verify_llvm(&optimized).unwrap();
+}
+
+#[test]
+fn a_callee_that_is_reached_through_a_table_is_finished_before_its_caller() {
+    let text = "@name = private constant [12 x i8] c\"__CUDA_ARCH\\00\"\n@table = internal constant ptr @arch
+        declare i32 @__nvvm_reflect(ptr)
+        define internal i32 @same(i32 %x) { ret i32 %x }
+        define internal i32 @arch() { %a = call i32 @__nvvm_reflect(ptr @name)  %b = call i32 @same(i32 %a)  ret i32 %b }
+        define i32 @main() { %f = load ptr, ptr @table  %x = call i32 %f()  ret i32 %x }";
+    let optimized = crate::optimize(text, "default<O3>");
+    assert!(optimized.contains("ret i32 900") && !optimized.contains("call"), "{optimized}");
 }
 
 #[test]
@@ -89,6 +147,11 @@ fn errors_have_a_kind_and_a_place() {
         (error.kind(), error.file(), error.line_and_column().unwrap().0),
         (ErrorKind::InvalidIr, Some("again.ll"), 2)
     );
+
+    let mut lazy = program("declare void @f()\ndefine void @g() { call void @f()  ret void }");
+    lazy.add_library(&Library::new("lazy.ll", b"define void @f() {\n  frobnicate\n}"));
+    let error = lazy.compile(&options).unwrap_err();
+    assert_eq!((error.file(), error.line_and_column()), (Some("lazy.ll"), Some((2, 3))));
 
     let host = program("target triple = \"x86_64-unknown-linux-gnu\"").compile(&options).unwrap_err();
     assert!(host.kind() == ErrorKind::Compilation && host.message().contains("x86_64"), "{host}");

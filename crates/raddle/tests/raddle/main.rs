@@ -20,7 +20,10 @@ fn optimize(text: &str, pipeline: &str) -> String {
     tuning.switches.verify_each = true;
     let mut options = Options::default();
     (options.emit, options.arch) = (Emit::Llvm, "sm_90".parse().unwrap());
-    program(text).compile_with(&options, &mut tuning).unwrap_or_else(|error| panic!("{pipeline}: {error}\n{text}"))
+    program(text)
+        .compile_with(&options, &mut tuning)
+        .unwrap_or_else(|error| panic!("{pipeline}: {error}\n{text}"))
+        .into_text()
 }
 
 fn program(text: impl Into<Vec<u8>>) -> Program {

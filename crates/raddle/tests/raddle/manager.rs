@@ -36,6 +36,13 @@ fn dumps_follow_the_passes_that_were_asked_for() {
 }
 
 #[test]
+fn the_back_ends_step_can_be_watched_too() {
+    let compile = |switches: &[&str]| outcome(raddle().arg("compile").arg(example("saxpy.ll")).args(switches));
+    let (_, ptx, messages) = compile(&["--print-after=legalize", "--verify-each"]);
+    assert!(messages.starts_with("; *** after legalize ***") && ptx == compile(&[]).1, "{messages}");
+}
+
+#[test]
 fn a_bisection_stops_optional_passes_at_its_limit() {
     let (output, messages) = opt(&["--passes=inline,sroa,globaldce", "--opt-bisect-limit=1"]);
     assert_eq!(messages, "BISECT: running pass (1) inline on saxpy\nBISECT: NOT running pass (2) sroa on saxpy\n");

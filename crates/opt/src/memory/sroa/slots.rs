@@ -57,6 +57,8 @@ const ELSEWHERE: Place = Place { slot: 0, offset: 0 };
 
 /// Each byte of the common range costs a table entry, so slots beyond this wait for a later run.
 const MAX_BYTES: u64 = 1 << 24;
+/// A copy becomes a load and a store for each piece, so a longer one is better left as a loop.
+const MAX_COPY: u32 = 512;
 const ACCESSES: OpcodeSet =
     OpcodeSet::of(&[Opcode::Load, Opcode::Store, Opcode::MemCpy, Opcode::MemMove, Opcode::MemSet]);
 
@@ -145,7 +147,10 @@ impl Surveyor<'_> {
         let size = match ty {
             // The lanes of a vector become pieces of their own, so each must be whole bytes.
             Some(ty) => (!ty.is_vector() || ty.element().bits().is_multiple_of(8)).then(|| ty.store_size()),
-            None => function.as_constant(function.operand(value, 2)).and_then(|length| length.try_into().ok()),
+            None => {
+                let length = function.as_constant(function.operand(value, 2)).and_then(|length| length.try_into().ok());
+                length.filter(|&length| inst.opcode == Opcode::MemSet || length <= MAX_COPY)
+            }
         };
         for place in places.into_iter().filter(|place| place.slot != ELSEWHERE.slot) {
             let slot = &mut self.slots[place.slot as usize];

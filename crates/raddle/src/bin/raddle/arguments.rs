@@ -1,5 +1,6 @@
 //! The command line's grammar.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -82,9 +83,9 @@ pub struct Job {
     /// NVIDIA's math library. Without this, `compile` looks for an installed one when a module calls it
     #[arg(long, value_name = "PATH")]
     pub libdevice: Option<PathBuf>,
-    /// The most threads to use [default: RADDLE_THREADS, or every core]
+    /// The most threads to use; 0 is the default: RADDLE_THREADS, or every core
     #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    threads: Option<usize>,
     #[command(flatten, next_help_heading = "Floating point")]
     floats: Floats,
     #[command(flatten, next_help_heading = "Pass manager (it prints to standard error)")]
@@ -139,7 +140,7 @@ impl Job {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         options.arch = self.arch;
-        options.threads = self.threads;
+        options.threads = self.threads.and_then(NonZeroUsize::new);
         options.flush_to_zero = self.floats.ftz;
         options.precise_division = !self.floats.no_prec_div;
         options.precise_sqrt = !self.floats.no_prec_sqrt;
@@ -168,6 +169,14 @@ impl ManagerSwitches {
         }
         let pipeline = pipeline.as_deref().map(Pipeline::parse).transpose().map_err(failure)?;
         Ok(Tuning { pipeline, switches, ..Tuning::default() })
+    }
+}
+
+/// nvcc and LLVM's tools spell these options with one dash, and so do fingers that are used to them.
+pub fn with_two_dashes(argument: OsString) -> OsString {
+    match argument.to_str() {
+        Some(text) if matches!(text.split('=').next(), Some("-arch" | "-passes")) => format!("-{text}").into(),
+        _ => argument,
     }
 }
 

@@ -18,13 +18,15 @@ use raddle::{Emit, Library, Options, Program};
 type Failure = String;
 
 fn main() -> ExitCode {
-    let outcome = match CommandLine::parse().command {
+    let outcome = match CommandLine::parse_from(std::env::args_os().map(arguments::with_two_dashes)).command {
         Command::Compile { job, level, emit, ptx_version, debug } => {
             let mut options = job.options();
             (options.opt_level, options.emit, options.ptx_version, options.debug) =
                 (level, emit.into(), ptx_version, debug);
             let mut program = Program::new();
-            program.add_installed_libdevice();
+            if job.libdevice.is_none() {
+                program.add_installed_libdevice();
+            }
             run(program, &job, &options, job.switches.tuning(None))
         }
         Command::Opt { job, passes } => {
@@ -53,12 +55,13 @@ fn run(mut program: Program, job: &Job, options: &Options, tuning: Result<Tuning
         program.add_module(&files::name(path), files::read(path)?);
     }
     if let Some(path) = &job.libdevice {
+        let path = &if path.is_dir() { path.join("libdevice.10.bc") } else { path.clone() };
         program.add_library(&Library::new(&files::name(path), &files::read(path)?));
     }
 
     let result = program.compile_with(options, &mut tuning);
     eprint!("{}{}", tuning.report.dump, report::remarks(&tuning.report, &program));
-    let text = result.map_err(|error| error.to_string())?;
+    let text = result.map_err(|error| error.to_string())?.into_text();
     if job.switches.stats {
         eprint!("{}", report::stats(&tuning.report));
     }
