@@ -121,6 +121,14 @@ impl Signature {
         self.params.iter().scan(0, |next, param| Some((std::mem::replace(next, *next + param.len()), param)))
     }
 
+    /// Whether a call with this signature gives `callee` the values that it takes, and can make do with its results.
+    ///
+    /// Numba declares libdevice's void functions with a result, which it never uses. That result is undefined.
+    pub fn fits(&self, callee: &Self) -> bool {
+        self.param_types().eq(callee.param_types())
+            && (callee.result.is_none() || self.result_types().eq(callee.result_types()))
+    }
+
     /// The type of a call: void, the one flat result, or a tuple.
     pub fn call_type(&self) -> Type {
         let mut types = self.result_types();

@@ -37,7 +37,7 @@ pub(crate) fn check_calls(module: &Module, own: &View<SymbolId>) -> raddle_base:
             let (name, called) = (&module.symbols[id].name, &body.callee(call).signature);
             if let Some(defined) = module.bodies[id].as_ref().map(|callee| &callee.signature)
                 && name.starts_with(PREFIX)
-                && !(called.param_types().eq(defined.param_types()) && called.result_types().eq(defined.result_types()))
+                && !called.fits(defined)
             {
                 bail!(
                     body.origin(call).position,

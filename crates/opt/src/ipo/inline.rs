@@ -112,12 +112,11 @@ fn obstacle(function: &Function, call: Value, body: &Function, limit: usize) -> 
     })
 }
 
-/// Whether two signatures have the same flat values, and copy the same ones.
+/// Whether a call fits a function, and has no argument copied that the function does not.
 fn passes_alike(call: &Signature, body: &Signature) -> bool {
     let copied =
         |passing: &Passing| if let Passing::ByValue { layout, .. } = passing { Some(layout.size) } else { None };
-    call.param_types().eq(body.param_types())
-        && call.result_types().eq(body.result_types())
+    call.fits(body)
         && call
             .params
             .iter()

@@ -70,3 +70,13 @@ define float @follows_pointers(float %x) {
   %y = call float @applies(ptr @approximates, float %x)
   ret float %y
 }
+
+define void @gives_nothing() {
+  call void @effect()
+  ret void
+}
+; Numba calls void functions so.
+define void @expects_a_result() {
+  %unused = call ptr @gives_nothing()
+  ret void
+}
