@@ -41,7 +41,7 @@ struct Maps {
 }
 
 impl Inliner {
-    /// Replaces `call` with a copy of `callee`, whose flat types are those of the call.
+    /// Replaces `call` with a copy of `callee`, which the call fits.
     pub fn inline(&mut self, function: &mut Function, call: Value, callee: &Function) {
         let (ty, site) = (function.ty(call), function.origin(call));
         function.inline_depth = function.inline_depth.max(callee.inline_depth + 1);
@@ -52,8 +52,11 @@ impl Inliner {
         let results = cloner.body(call);
         self.cut_off |= results.is_none();
         self.inlined_any = true;
-        let results =
-            results.unwrap_or_else(|| callee.signature.result_types().map(|ty| function.poison(ty)).collect());
+        let mut results = results.unwrap_or_default();
+        if results.is_empty() {
+            let signature = function.callee(call).signature.clone();
+            results.extend(signature.result_types().map(|ty| function.undef(ty)));
+        }
         match ty {
             Type::VOID => function.remove(call),
             Type::TUPLE => {
