@@ -7,10 +7,10 @@
 use raddle_ir::{AddressSpace, Type};
 
 use crate::Needs;
-use crate::text::{Piece, Text, put};
+use crate::text::{Piece, Short, Text, put};
 
 /// A kind of register.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Class {
     Predicate,
     B16,
@@ -38,33 +38,38 @@ impl Class {
     }
 
     /// Its type in PTX.
-    pub fn name(self) -> &'static str {
-        [".pred", ".b16", ".b32", ".b64"][self as usize]
+    pub fn name(self) -> Short {
+        const NAMES: &[Short] = &[Short::of(".pred"), Short::of(".b16"), Short::of(".b32"), Short::of(".b64")];
+        NAMES[self as usize]
     }
 
     /// What the names of its registers start with.
-    pub fn prefix(self) -> &'static str {
-        ["%p", "%rs", "%r", "%rd"][self as usize]
+    pub fn prefix(self) -> Short {
+        const PREFIXES: &[Short] = &[Short::of("%p"), Short::of("%rs"), Short::of("%r"), Short::of("%rd")];
+        PREFIXES[self as usize]
     }
 }
 
-/// A virtual register.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub(crate) struct Register {
-    pub class: Class,
-    pub number: u32,
+/// A virtual register: its number and its class. It is one word, so that an operand travels in two.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) struct Register(u64);
+
+impl Register {
+    #[inline]
+    pub fn new(class: Class, number: u32) -> Self {
+        Self(u64::from(number) << 2 | class as u64)
+    }
+
+    #[inline]
+    pub fn class(self) -> Class {
+        Class::ALL[self.0 as usize & 3]
+    }
 }
 
 impl Piece for Register {
     #[inline]
     fn write(self, text: &mut Text) {
-        match self.class {
-            Class::Predicate => put!(*text, "%p"),
-            Class::B16 => put!(*text, "%rs"),
-            Class::B32 => put!(*text, "%r"),
-            Class::B64 => put!(*text, "%rd"),
-        }
-        self.number.write(text);
+        put!(*text, self.class().prefix(), self.0 >> 2);
     }
 }
 

@@ -1,5 +1,6 @@
 //! The PTX back end, before its judges.
 
+mod coverage;
 mod execution;
 mod intrinsics;
 mod machine;

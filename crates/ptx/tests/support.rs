@@ -21,7 +21,11 @@ pub fn try_compile(text: &str, options: &Options) -> Result<String> {
 
 /// The PTX, which ptxas has accepted.
 pub fn compile(text: &str, options: &Options) -> String {
-    let ptx = raddle_ptx::emit(&mut read(text), options).unwrap_or_else(|error| panic!("{error}"));
+    compile_module(read(text), options)
+}
+
+pub fn compile_module(mut module: Module, options: &Options) -> String {
+    let ptx = raddle_ptx::emit(&mut module, options).unwrap_or_else(|error| panic!("{error}"));
     if let Err(message) = judge(ptxas_command(&ptx).arg("-O0"), ptx.as_bytes()) {
         let line = |message: &str| {
             ptx.lines().nth(message.split_once("line ")?.1.split_once(';')?.0.parse::<usize>().ok()? - 1)

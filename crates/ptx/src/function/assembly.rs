@@ -1,18 +1,32 @@
 //! Inline assembly, and intrinsics, which are assembly that comes from a table.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use raddle_base::{Error, Position, Result, bail};
-use raddle_ir::{AddressSpace, CalleeId, Inst, Opcode, Target, Type, Value};
+use raddle_ir::{AddressSpace, Callee, Inst, Opcode, Target, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Emitter;
 use super::memory::{DYNAMIC_STACK, WIDE_REGISTERS};
 use super::operands::{Operand, Source};
+use crate::PtxVersion;
 use crate::intrinsics::{self, Selection};
 use crate::module::assembly_version;
 use crate::registers::{Class, parts};
 use crate::text::{List, Offset, Piece, Text, put, statement};
+
+/// What earlier calls have found out. Callees are shared, so the address of one spares hashing its text; an entry holds
+/// on to its callee, so that no other gets that address.
+#[derive(Default)]
+pub(super) struct Known {
+    selections: FxHashMap<CallKey, (Arc<Callee>, Rc<Selection>)>,
+    versions: FxHashMap<*const Callee, (Arc<Callee>, PtxVersion)>,
+}
+
+/// An intrinsic, and those of its operands that are constants.
+type CallKey = (*const Callee, SmallVec<[Option<u64>; 4]>);
 
 /// What `$n` stands for.
 #[derive(Clone)]
@@ -96,7 +110,9 @@ impl<'a> Emitter<'a> {
             );
         }
         if self.context.options.ptx_version.is_none() {
-            self.version = self.version.max(assembly_version(&assembly.template));
+            let known = self.known.versions.entry(Arc::as_ptr(callee));
+            self.version =
+                self.version.max(known.or_insert_with(|| (callee.clone(), assembly_version(&assembly.template))).1);
         }
 
         let has_wide = constraints.contains(&Constraint::Wide);
@@ -115,7 +131,7 @@ impl<'a> Emitter<'a> {
         for (argument, &ty) in arguments.iter().zip(&results) {
             values.push(match *argument {
                 Argument::One(Source::Register(register)) => {
-                    self.resize(Opcode::ZExt, Operand::Register(register), register.class.ty(), Type::int(ty.bits()))?
+                    self.resize(Opcode::ZExt, Operand::Register(register), register.class().ty(), Type::int(ty.bits()))?
                 }
                 _ => self.read_wide(argument),
             });
@@ -147,8 +163,8 @@ impl<'a> Emitter<'a> {
             }
             (Constraint::Tied(output), Some(input)) => match outputs.get(output) {
                 Some(&Argument::One(Source::Register(register))) => {
-                    Constraint::Register(register.class).check("0", function.ty(input))?;
-                    let operand = self.fit(input, register.class)?;
+                    Constraint::Register(register.class()).check("0", function.ty(input))?;
+                    let operand = self.fit(input, register.class())?;
                     self.copy(register, operand);
                     outputs[output].clone()
                 }
@@ -225,7 +241,7 @@ impl<'a> Emitter<'a> {
             return self.generic_intrinsic(name, call, inst.ty);
         }
         let types = SmallVec::<[_; 8]>::from_iter(function.callee(call).signature.result_types());
-        let selection = self.select_intrinsic(name, call, CalleeId(inst.immediate()), &types)?;
+        let selection = self.select_intrinsic(name, call, &types)?;
         let results = SmallVec::<[_; 8]>::from_iter(types.iter().map(|&ty| self.fresh(ty)));
         let mut arguments = Arguments::new();
         for (&result, &ty) in results.iter().zip(&types) {
@@ -238,14 +254,16 @@ impl<'a> Emitter<'a> {
         Ok(self.results(&results))
     }
 
-    fn select_intrinsic(&mut self, name: &str, call: Value, id: CalleeId, results: &[Type]) -> Result<Rc<Selection>> {
+    fn select_intrinsic(&mut self, name: &str, call: Value, results: &[Type]) -> Result<Rc<Selection>> {
         let (function, options) = (self.function, self.context.options);
         let operands = SmallVec::<[_; 8]>::from_iter(function.operands(call).map(|input| {
             let (ty, constant) = (function.ty(input), function.as_constant(input));
             intrinsics::Operand { ty, constant: constant.filter(|_| ty.is_int()).and_then(|bits| bits.try_into().ok()) }
         }));
-        let key = (id, operands.iter().map(|operand| operand.constant).collect());
-        if let Some(selection) = self.templates.get(&key) {
+        let callee = function.callee(call);
+        let key = (Arc::as_ptr(callee), operands.iter().map(|operand| operand.constant).collect());
+        if let Some((_, selection)) = self.known.selections.get(&key) {
+            self.version = self.version.max(selection.needs.version());
             return Ok(selection.clone());
         }
         let (target, flush_to_zero, precise_sqrt) = (options.target, options.flush_to_zero, options.precise_sqrt);
@@ -253,7 +271,7 @@ impl<'a> Emitter<'a> {
         let selection = intrinsics::select(name, &call)
             .map_err(|refusal| Error::new(Position::NONE, format!("`{}` {refusal}", name.escape_debug())))?;
         self.require(selection.needs, format_args!("`{name}`"))?;
-        Ok(self.templates.entry(key).or_insert(Rc::new(selection)).clone())
+        Ok(self.known.selections.entry(key).or_insert((callee.clone(), Rc::new(selection))).1.clone())
     }
 
     fn argument(&mut self, operand: Operand, ty: Type, wants_register: bool) -> Argument<'a> {

@@ -44,8 +44,8 @@ impl Emitter<'_> {
     }
 
     /// The value of a phi, at the start of its block.
-    pub fn phi(&mut self, phi: Value) -> Operand {
-        let (incoming, ty) = (self.incoming_for(phi), self.function.ty(phi));
+    pub fn phi(&mut self, phi: Value, index: u32) -> Operand {
+        let (incoming, ty) = (self.incoming[index as usize], self.function.ty(phi));
         if !self.function.block_of(phi).is_some_and(|block| self.plan.loop_headers.contains(block)) {
             return incoming;
         }
@@ -54,15 +54,11 @@ impl Emitter<'_> {
         own
     }
 
-    fn incoming_for(&self, phi: Value) -> Operand {
-        self.incoming[self.plan.phis.partition_point(|&other| other < phi)]
-    }
-
     /// Ends a block. `next` is the block that follows it in the text.
     pub fn terminator(&mut self, value: Value, inst: &Inst, next: Block) -> Result<()> {
         let function = self.function;
-        for transfer in self.plan.transfers(function.block_of(value).unwrap_or(Block::NONE)) {
-            self.copy_value(self.incoming_for(transfer.phi), self.operand(transfer.value), function.ty(transfer.phi));
+        for &(index, received) in &self.transfers[function.block_of(value).unwrap_or(Block::NONE)] {
+            self.copy_value(self.incoming[index as usize], self.operand(received), function.ty(received));
         }
         match (inst.opcode, function.targets(value)) {
             (Opcode::Jump, &[to]) => self.jump(to, next),
@@ -129,8 +125,8 @@ impl Emitter<'_> {
     }
 
     fn jump_table(&mut self, value: Register, cases: &[(i64, Label)], default: Label) {
-        let (first, last, bits) = (cases[0].0, cases[cases.len() - 1].0, value.class.ty().bits());
-        let (distance, index, table) = (self.register(value.class), self.register(Class::B32), self.label());
+        let (first, last, bits) = (cases[0].0, cases[cases.len() - 1].0, value.class().ty().bits());
+        let (distance, index, table) = (self.register(value.class()), self.register(Class::B32), self.label());
         statement!(self.text, "sub.s", bits, " ", distance, ", ", value, ", ", first);
         self.branch_if("gt.u", distance, last - first, default);
         statement!(self.text, "cvt.u32.u", bits, " ", index, ", ", distance);
@@ -143,7 +139,7 @@ impl Emitter<'_> {
 
     fn branch_if(&mut self, comparison: &str, value: Register, constant: i64, label: Label) {
         let holds = self.register(Class::Predicate);
-        statement!(self.text, "setp.", comparison, value.class.ty().bits(), " ", holds, ", ", value, ", ", constant);
+        statement!(self.text, "setp.", comparison, value.class().ty().bits(), " ", holds, ", ", value, ", ", constant);
         statement!(self.text, "@", holds, " bra ", label);
     }
 }

@@ -14,19 +14,15 @@ mod plan;
 mod template;
 mod transfer;
 
-use std::rc::Rc;
-
-use raddle_base::{Position, Result, Table, View, bail};
-use raddle_ir::cfg::reverse_post_order;
-use raddle_ir::{Block, CalleeId, Function, Inst, LocationId, Opcode, SymbolId, Type, Value};
-use rustc_hash::FxHashMap;
+use raddle_base::{Groups, Position, Result, Table, View, bail};
+use raddle_ir::{Block, Function, Inst, LocationId, Opcode, SymbolId, Type, Value};
 
 use crate::abi::{Convention, Slots};
-use crate::intrinsics::Selection;
 use crate::module::Context;
 use crate::registers::{Class, is_packed, parts};
 use crate::text::{Text, put, statement};
 use crate::{Needs, PtxVersion, select};
+use assembly::Known;
 use operands::Operand;
 use plan::{Plan, Step};
 
@@ -41,11 +37,23 @@ pub(crate) struct Definition {
     pub referenced: Vec<SymbolId>,
 }
 
-/// The definition of the function `id`. `scratch` is a buffer to reuse.
-pub(crate) fn define(context: &Context, id: SymbolId, function: &Function, scratch: &mut Text) -> Result<Definition> {
+/// What one thread keeps from function to function.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    text: Text,
+    known: Known,
+}
+
+/// The definition of the function `id`, whose reachable blocks are `order`, in reverse post-order.
+pub(crate) fn define(
+    context: &Context,
+    id: SymbolId,
+    function: &Function,
+    order: &[Block],
+    scratch: &mut Scratch,
+) -> Result<Definition> {
     let convention = context.convention(id);
-    let order = reverse_post_order(function);
-    let plan = Plan::new(context, function, convention, &order)?;
+    let plan = Plan::new(context, function, convention, order)?;
     let mut emitter = Emitter {
         context,
         function,
@@ -53,7 +61,8 @@ pub(crate) fn define(context: &Context, id: SymbolId, function: &Function, scrat
         convention,
         slots: Slots::of(&function.signature, convention, context.options.target)?,
         plan: &plan,
-        text: std::mem::take(scratch),
+        transfers: &Groups::new(function.block_count(), &plan.transfers),
+        text: std::mem::take(&mut scratch.text),
         operands: Table::filled(function.value_count(), Operand::ZERO),
         parts: Vec::new(),
         incoming: Vec::new(),
@@ -62,13 +71,13 @@ pub(crate) fn define(context: &Context, id: SymbolId, function: &Function, scrat
         labels: function.block_count() as u32,
         location: LocationId::NONE,
         announced: View::default(),
-        templates: FxHashMap::default(),
+        known: &mut scratch.known,
         version: PtxVersion::OLDEST,
         referenced: Vec::new(),
     };
     emitter.text.clear();
     emitter.text.reserve(function.value_count() * 24);
-    emitter.body(&order)?;
+    emitter.body(order)?;
 
     let mut text =
         Text::with_capacity(emitter.text.len() + 512 + (emitter.slots.params.len() + 1) * (emitter.name.len() + 32));
@@ -78,7 +87,7 @@ pub(crate) fn define(context: &Context, id: SymbolId, function: &Function, scrat
     emitter.declarations(&mut text);
     text.extend_from_slice(&emitter.text);
     put!(text, "}\n\n");
-    *scratch = emitter.text;
+    scratch.text = emitter.text;
     Ok(Definition { text, version, referenced: emitter.referenced })
 }
 
@@ -89,6 +98,8 @@ struct Emitter<'a> {
     convention: Convention,
     slots: Slots,
     plan: &'a Plan,
+    /// The plan's transfers, by predecessor.
+    transfers: &'a Groups<Block, (u32, Value)>,
 
     text: Text,
     /// Where each value is, once its definition is written.
@@ -106,8 +117,7 @@ struct Emitter<'a> {
     /// The location of the last `.loc`, and those of all so far.
     location: LocationId,
     announced: View<LocationId>,
-    /// The selection for each intrinsic, with the operands of it that are constant.
-    templates: FxHashMap<(CalleeId, Vec<Option<u64>>), Rc<Selection>>,
+    known: &'a mut Known,
 
     version: PtxVersion,
     referenced: Vec<SymbolId>,
@@ -148,13 +158,13 @@ impl Emitter<'_> {
         let function = self.function;
         let inst = function.inst(value);
         let step = self.plan.steps[value];
-        if !function.locations.is_empty() && !matches!(step, Step::Alias) && inst.opcode != Phi {
+        if !function.locations.is_empty() && !matches!(step, Step::Alias | Step::Phi(_)) {
             self.locate(function.origin(value).location);
         }
         self.operands[value] = match (step, inst.opcode) {
             (Step::Rule(rule), _) => self.apply_rule(rule, value, &inst)?,
             (Step::Alias, _) => self.operand(inst.args[0]),
-            (_, Phi) => self.phi(value),
+            (Step::Phi(index), _) => self.phi(value, index),
             (_, Bitcast) => self.join_or_split(&inst),
             (_, ZExt) => self.extend_high_half(&inst),
             (_, BuildVector) => self.build_vector(value, inst.ty),
@@ -199,7 +209,7 @@ impl Emitter<'_> {
             let lanes = [0, 1].map(|lane| self.operand(function.operand(value, lane)));
             return self.join(lanes, Class::B16, Class::B32);
         }
-        let start = self.parts.len() as u32;
+        let start = self.parts.len() as u64;
         for lane in function.operands(value) {
             self.parts.push(self.operand(lane));
         }
@@ -248,6 +258,6 @@ impl Emitter<'_> {
             bail!(Position::NONE, "PTX has no conversion from {from} to {to}");
         };
         let source = self.source(source, from);
-        Ok(self.expand(rule, &Inst::new(opcode, to, []), from, [source; 3]))
+        Ok(self.expand(rule, &Inst::new(opcode, to, []), from, &[source; 3]))
     }
 }

@@ -14,7 +14,7 @@ pub(super) enum Operand {
     /// Its bits. Those above its width are garbage, as in a register.
     Immediate(u64),
     /// Where the list of its parts, or of a call's results, starts.
-    Parts(u32),
+    Parts(u64),
 }
 
 /// An operand as an instruction spells it.
@@ -22,7 +22,7 @@ pub(super) enum Operand {
 pub(super) enum Source {
     Register(Register),
     Integer(i64),
-    Float(u32),
+    Float(u64),
     Double(u64),
 }
 
@@ -47,7 +47,7 @@ impl Piece for Source {
         match self {
             Self::Register(register) => register.write(text),
             Self::Integer(integer) => integer.write(text),
-            Self::Float(bits) => put!(*text, "0f", Hex { bits: bits.into(), digits: 8 }),
+            Self::Float(bits) => put!(*text, "0f", Hex { bits, digits: 8 }),
             Self::Double(bits) => put!(*text, "0d", Hex { bits, digits: 16 }),
         }
     }
@@ -70,7 +70,7 @@ impl Emitter<'_> {
     #[inline]
     pub fn register(&mut self, class: Class) -> Register {
         self.registers[class as usize] += 1;
-        Register { class, number: self.registers[class as usize] }
+        Register::new(class, self.registers[class as usize])
     }
 
     /// New registers for a value.
@@ -86,13 +86,13 @@ impl Emitter<'_> {
     /// The operand that has these parts.
     pub fn list(&mut self, list: &[Operand]) -> Operand {
         self.parts.extend_from_slice(list);
-        Operand::Parts((self.parts.len() - list.len()) as u32)
+        Operand::Parts((self.parts.len() - list.len()) as u64)
     }
 
     #[inline]
     pub fn part(&self, operand: Operand, index: u32) -> Operand {
         match operand {
-            Operand::Parts(start) => self.parts[(start + index) as usize],
+            Operand::Parts(start) => self.parts[start as usize + index as usize],
             _ => Operand::ZERO,
         }
     }
@@ -110,7 +110,7 @@ impl Emitter<'_> {
     pub fn source(&mut self, operand: Operand, ty: Type) -> Source {
         match (operand, ty) {
             (Operand::Register(register), _) => Source::Register(register),
-            (Operand::Immediate(bits), Type::F32) => Source::Float(bits as u32),
+            (Operand::Immediate(bits), Type::F32) => Source::Float(bits),
             (Operand::Immediate(bits), Type::F64) => Source::Double(bits),
             _ if ty != Type::I1 && (ty.is_int() || ty.is_pointer()) => operand.bits(ty),
             _ => Source::Register(self.in_register(operand, Class::of(ty))),
@@ -130,7 +130,7 @@ impl Emitter<'_> {
 
     #[inline]
     pub fn copy(&mut self, to: Register, from: Operand) {
-        statement!(self.text, "mov", to.class.name(), " ", to, ", ", from.bits(to.class.ty()));
+        statement!(self.text, "mov", to.class().name(), " ", to, ", ", from.bits(to.class().ty()));
     }
 
     /// Copies a value into registers that [`Self::fresh`] gave.

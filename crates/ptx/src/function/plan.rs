@@ -25,16 +25,10 @@ pub(super) enum Step {
     Alias,
     /// A load that also does the work of this extension, its only user.
     Extending(Value),
+    /// The phi that has this index in [`Plan::phis`].
+    Phi(u32),
     /// A stack slot, at this offset in the frame.
     Slot(u32),
-}
-
-/// What a phi receives on an edge.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Transfer {
-    from: Block,
-    pub phi: Value,
-    pub value: Value,
 }
 
 pub(super) struct Plan {
@@ -45,10 +39,10 @@ pub(super) struct Plan {
     pub uses: Table<Value, u8>,
     /// The needed addresses of symbols, and constants of more than 64 bits.
     pub leaves: Vec<Value>,
-    /// The needed phis, sorted.
+    /// The needed phis.
     pub phis: Vec<Value>,
-    /// Sorted.
-    transfers: Vec<Transfer>,
+    /// What the phis receive: the predecessor, then the index in `phis` and the value.
+    pub transfers: Vec<(Block, (u32, Value))>,
     reachable: View<Block>,
     /// The blocks that a branch leads back to.
     pub loop_headers: View<Block>,
@@ -79,15 +73,7 @@ impl Plan {
         while let Some(value) = plan.pending.pop() {
             plan.choose(&addressing, value).map_err(|error| error.or_at(function.origin(value).position))?;
         }
-        plan.transfers.sort_unstable();
-        plan.phis.sort_unstable();
         Ok(plan)
-    }
-
-    /// What the phis of its successors receive from a block.
-    pub fn transfers(&self, from: Block) -> &[Transfer] {
-        let rest = &self.transfers[self.transfers.partition_point(|other| other.from < from)..];
-        &rest[..rest.iter().take_while(|other| other.from == from).count()]
     }
 
     fn survey(&mut self, function: &Function, block: Block) {
@@ -149,10 +135,12 @@ impl Plan {
     }
 
     fn phi(&mut self, function: &Function, phi: Value) {
+        let index = self.phis.len() as u32;
         self.phis.push(phi);
+        self.steps[phi] = Step::Phi(index);
         for (from, value) in function.incoming(phi) {
             if self.reachable.contains(from) && !function.is_undefined(value) {
-                self.transfers.push(Transfer { from, phi, value });
+                self.transfers.push((from, (index, value)));
                 self.need(value);
             }
         }

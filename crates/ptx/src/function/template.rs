@@ -32,43 +32,32 @@ impl Emitter<'_> {
                 _ => self.source(operand, ty),
             };
         }
-        Ok(self.expand(rule, inst, function.ty(values[0]), sources))
+        Ok(self.expand(rule, inst, function.ty(values[0]), &sources))
     }
 
     /// Writes a rule's template for `inst`, whose first operand has the type `from`.
     #[inline]
-    pub fn expand(&mut self, rule: &Rule, inst: &Inst, from: Type, sources: [Source; 3]) -> Operand {
+    pub fn expand(&mut self, rule: &Rule, inst: &Inst, from: Type, sources: &[Source; 3]) -> Operand {
         let result = self.register(Class::of(inst.ty));
         let mut spare: Option<Register> = None;
-        let mut template = rule.template.bytes();
-        self.text.push(b'\t');
-        while let Some(byte) = template.next() {
-            match byte {
-                b'$' => match template.next().unwrap_or(b'$') {
-                    b'd' => put!(self.text, result),
-                    name @ b'a'..=b'c' => put!(self.text, sources[usize::from(name - b'a')]),
-                    b'w' => put!(self.text, width(result.class)),
-                    name @ (b't' | b'u' | b'x') => {
-                        let like = if name == b't' {
-                            inst.ty
-                        } else if name == b'u' {
-                            from
-                        } else {
-                            Type::I32
-                        };
-                        let register = *spare.get_or_insert_with(|| self.register(Class::of(like)));
-                        put!(self.text, register);
-                    }
-                    name => self.placeholder(name, inst, from, sources[1]),
-                },
-                b';' => {
-                    put!(self.text, ";\n\t");
-                    template.next();
+        for segment in rule.template {
+            put!(self.text, segment.text);
+            match segment.placeholder {
+                None => {}
+                Some(b'd') => put!(self.text, result),
+                Some(name @ b'a'..=b'c') => put!(self.text, sources[usize::from(name - b'a')]),
+                Some(b'w') => put!(self.text, result.class().ty().bits()),
+                Some(name @ (b't' | b'u' | b'x')) => {
+                    let class = match name {
+                        b't' => result.class(),
+                        b'u' => Class::of(from),
+                        _ => Class::B32,
+                    };
+                    put!(self.text, *spare.get_or_insert_with(|| self.register(class)));
                 }
-                _ => self.text.push(byte),
+                Some(name) => self.placeholder(name, inst, from, sources[1]),
             }
         }
-        put!(self.text, ";\n");
         Operand::Register(result)
     }
 
@@ -80,7 +69,7 @@ impl Emitter<'_> {
             (b'm', _) => return put!(self.text, from.mask() as u64),
             (b'k', _) => return put!(self.text, Class::of(inst.ty).ty().bits() - from.bits()),
             (b'P', Source::Integer(count)) => return put!(self.text, 1_u64 << count),
-            (b'v', _) => width(Class::of(from)),
+            (b'v', _) => return put!(self.text, Class::of(from).ty().bits()),
             (b'D', _) => float_name(inst.ty),
             (b'S', _) => float_name(from),
             (b'C', _) if inst.opcode == Opcode::ICmp => INT_COMPARISONS[inst.int_predicate() as usize],
@@ -94,11 +83,6 @@ impl Emitter<'_> {
         };
         put!(self.text, word);
     }
-}
-
-#[inline]
-fn width(class: Class) -> &'static str {
-    ["1", "16", "32", "64"][class as usize]
 }
 
 fn float_name(ty: Type) -> &'static str {

@@ -29,14 +29,15 @@ use crate::select::is_legal;
 pub(crate) use calls::redirect_printf;
 use code::{Code, Term};
 
-/// Legalizes the reachable blocks of a function.
-pub(crate) fn function(function: &mut Function, options: &Options) -> Result<()> {
+/// Legalizes the reachable blocks of a function, and gives them in reverse post-order.
+pub(crate) fn function(function: &mut Function, options: &Options) -> Result<Vec<Block>> {
+    let (order, blocks) = (reverse_post_order(function), function.block_count());
     let mut illegal = Vec::new();
-    for block in reverse_post_order(function) {
+    for &block in &order {
         illegal.extend(function.insts(block).filter(|&value| !is_legal(function, value, options.target)));
     }
     if illegal.is_empty() {
-        return Ok(());
+        return Ok(order);
     }
     // A stack, so that an expansion is legal before its users are looked at, and they see its parts.
     illegal.reverse();
@@ -60,7 +61,7 @@ pub(crate) fn function(function: &mut Function, options: &Options) -> Result<()>
         illegal.extend(new.filter(|&new| function.block_of(new).is_some() && !is_legal(function, new, options.target)));
     }
     function.settle();
-    Ok(())
+    Ok(if function.block_count() == blocks { order } else { reverse_post_order(function) })
 }
 
 fn may_loop(function: &Function, value: Value) -> bool {

@@ -1,6 +1,7 @@
 //! Finds the row of the selection table for an operation, and says what the emitter can write: what is legal.
 
 mod rules;
+mod template;
 
 use raddle_base::Table;
 use raddle_ir::{Access, AddressSpace, AtomicOperation, FloatPredicate, Function, Inst, Opcode, Ordering, Type, Value};
@@ -9,6 +10,7 @@ use crate::abi::Extras;
 use crate::registers::{Class, is_packed, parts};
 use crate::{Needs, Target};
 use rules::RULES;
+use template::Segment;
 
 /// A row of the selection table.
 pub(crate) struct Rule {
@@ -18,7 +20,7 @@ pub(crate) struct Rule {
     sources: Types,
     pub needs: Needs,
     pub pattern: Pattern,
-    pub template: &'static str,
+    pub template: &'static [Segment],
 }
 
 /// For each opcode, the range of its rows.

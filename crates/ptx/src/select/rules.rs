@@ -19,6 +19,7 @@
 use raddle_ir::Opcode::*;
 
 use super::Pattern::*;
+use super::template::segments;
 use super::{Rule, Types};
 use crate::Needs;
 
@@ -56,7 +57,7 @@ macro_rules! rules {
             sources: rules!(@sources $($($source)+)?),
             needs: $needs,
             pattern: $pattern,
-            template: $template,
+            template: &const { segments::<{ segments::<0>($template).1 }>($template).0 },
         }),*]
     };
     (@sources) => { Types::ANY };

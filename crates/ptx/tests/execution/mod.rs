@@ -7,6 +7,7 @@ mod control;
 mod floats;
 mod integers;
 mod memory;
+mod programs;
 mod vectors;
 
 use std::fmt::Write;

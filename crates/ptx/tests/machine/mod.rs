@@ -39,14 +39,31 @@ impl Machine {
         let program = parse::program(ptx);
         let symbols = program.functions.iter().zip(CODE..).map(|(function, at)| (function.name.clone(), at)).collect();
         let mut machine = Self { program, memory: std::array::from_fn(|_| vec![GARBAGE; 16]), symbols };
+        let mut generic = HashMap::new();
         for variable in std::mem::take(&mut machine.program.variables) {
             let at = allocate(&mut machine.memory[variable.space], variable.size, variable.align);
+            generic.insert(variable.name.clone(), at + ((variable.space as u128) << SPACE_SHIFT));
             machine.symbols.insert(variable.name, at);
-            let bytes = &mut machine.memory[variable.space][at as usize..];
-            bytes.fill(0);
-            bytes.iter_mut().zip(variable.bytes).for_each(|(byte, first)| *byte = first);
+            let elements = variable.elements.iter().map(|element| machine.element(element, &generic));
+            let mut bytes =
+                Vec::from_iter(elements.flat_map(|bits| bits.to_le_bytes().into_iter().take(variable.unit)));
+            bytes.resize(variable.size, 0);
+            machine.memory[variable.space][at as usize..].copy_from_slice(&bytes);
         }
         machine
+    }
+
+    /// An element of an initializer: a number, an address, or the byte of one that a mask picks.
+    fn element(&self, text: &str, generic: &HashMap<String, u128>) -> u128 {
+        if let Some((zeros, address)) = text.strip_prefix("0xFF").and_then(|rest| rest.split_once('(')) {
+            return self.element(&address[..address.len() - 1], generic) >> (4 * zeros.len());
+        }
+        let (base, offset) = text.split_once('+').unwrap_or((text, "0"));
+        let base = match base.strip_prefix("generic(") {
+            Some(name) => generic[name.trim_end_matches(')')],
+            None => base.parse().unwrap_or_else(|_| self.symbols[base]),
+        };
+        base.wrapping_add_signed(offset.parse().unwrap())
     }
 
     /// Calls `name(input, output)` with pointers to global memory, and gives the `size` bytes of output.

@@ -15,7 +15,9 @@ pub struct Variable {
     pub space: usize,
     pub size: usize,
     pub align: usize,
-    pub bytes: Vec<u8>,
+    /// The bytes of each element of its initializer, and their text.
+    pub unit: usize,
+    pub elements: Vec<String>,
 }
 
 #[derive(Default)]
@@ -100,8 +102,16 @@ pub fn program(ptx: &str) -> Program {
         } else if let Some(space) = line.split([' ', '.']).find_map(space_of) {
             let (declaration, values) = line.split_once(" = {").unwrap_or((line, ""));
             let (name, size, align) = declared(declaration);
-            let bytes = values.split([',', ' ', '}', ';']).filter_map(|byte| byte.parse().ok()).collect();
-            program.variables.push(Variable { name, space, size, align, bytes });
+            let elements = values.trim_end_matches("};").split(", ").filter(|element| !element.is_empty());
+            let unit = if declaration.contains(".u64 ") { 8 } else { 1 };
+            program.variables.push(Variable {
+                name,
+                space,
+                size,
+                align,
+                unit,
+                elements: elements.map(str::to_owned).collect(),
+            });
         }
     }
     program
