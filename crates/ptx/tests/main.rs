@@ -7,3 +7,4 @@ mod machine;
 mod refusals;
 mod spelling;
 mod support;
+mod versions;

@@ -251,7 +251,7 @@ fn the_version_is_the_lowest_that_serves() {
         ("sm_75", String::new(), "6.3"),
         ("sm_120", String::new(), "8.7"),
         ("sm_75", "%s = alloca i8, i64 %n\nstore volatile i8 0, ptr %s".into(), "7.3"),
-        ("sm_75", assembly("membar.gl;"), "7.8"),
+        ("sm_75", assembly("membar.gl;"), "6.3"),
         ("sm_90", assembly("fence.acquire.sync_restrict::shared::cluster.cluster;"), &*PtxVersion::NEWEST.to_string()),
     ] {
         expect(&function("i64 %n", &body), &options(target), &[&format!(".version {version} .target {target} ")]);
@@ -296,7 +296,7 @@ fn lines_tell_of_inlined_calls() {
     ];
     expect(text, &options("sm_75"), &pieces);
     expect(text, &Options { debug: true, ..options("sm_75") }, &[".target sm_75, debug"]);
-    let old = Options { ptx_version: "7.0".parse().ok(), ..options("sm_75") };
+    let old = Options { ptx_version: "6.3".parse().ok(), ..options("sm_75") };
     assert!(!expect(text, &old, &[".loc 2 20 2 "]).contains("inlined_at"));
 }
 

@@ -4,7 +4,7 @@ use raddle_ir::LocationId;
 use smallvec::SmallVec;
 
 use super::Emitter;
-use crate::module::lines::{FunctionName, INLINED_AT};
+use crate::module::lines::{FunctionName, INLINED_AT, shows_inlining};
 use crate::text::put;
 
 impl Emitter<'_> {
@@ -21,7 +21,7 @@ impl Emitter<'_> {
     fn announce(&mut self, location: LocationId) {
         let locations = &self.function.locations;
         let mut chain: SmallVec<[_; 8]> = smallvec::smallvec![location];
-        let shows_inlining = self.context.options.ptx_version.is_none_or(|version| version >= INLINED_AT);
+        let shows_inlining = shows_inlining(self.context.options);
         let caller = |id: LocationId| locations[id].inlined_at.some().filter(|_| shows_inlining);
         let callers = std::iter::successors(caller(location), |&id| caller(id));
         chain.extend(callers.take_while(|&id| !self.announced.contains(id)));

@@ -83,6 +83,7 @@ pub(crate) fn define(
         Text::with_capacity(emitter.text.len() + 512 + (emitter.slots.params.len() + 1) * (emitter.name.len() + 32));
     context.heading(id, &emitter.slots, &mut text);
     let version = context.launch_bounds(id, &mut text)?.max(emitter.version);
+    let version = version.max(context.parameter_space(id, &emitter.slots)?);
     put!(text, "{\n");
     emitter.declarations(&mut text);
     text.extend_from_slice(&emitter.text);

@@ -12,6 +12,11 @@ use crate::{Options, PtxVersion};
 /// The version that lets a `.loc` say where its code was inlined.
 pub(crate) const INLINED_AT: PtxVersion = PtxVersion::new(7, 2);
 
+/// Whether the version that the user asked for, if any, has inlined places and the labels of their names.
+pub(crate) fn shows_inlining(options: &Options) -> bool {
+    options.ptx_version.is_none_or(|version| version >= INLINED_AT)
+}
+
 /// The label of a function's name in `.debug_str`.
 pub(crate) struct FunctionName(pub u32);
 
@@ -74,7 +79,7 @@ impl Lines {
         for (file, number) in self.files.strings.iter().zip(1_u32..) {
             put!(*text, "\t.file\t", number, " \"", &*escape(file), "\"\n");
         }
-        if !self.functions.strings.is_empty() {
+        if !self.functions.strings.is_empty() && shows_inlining(options) {
             put!(*text, "\t.section\t.debug_str\n\t{\n");
             for (name, number) in self.functions.strings.iter().zip(1..) {
                 put!(*text, FunctionName(number), ":\n.b8 ", List(name.bytes().chain([0]).map(u32::from)), "\n");

@@ -1,5 +1,6 @@
 //! Writes a module: the header, then declarations in the order that ptxas demands, then the functions.
 
+mod forms;
 pub(crate) mod lines;
 mod names;
 mod variables;
@@ -161,6 +162,21 @@ impl Context<'_> {
             put!(*text, std::mem::replace(&mut separator, ",\n\t"), Declared(slot, (name, ("_param_", number))));
         }
         put!(*text, if slots.passed().next().is_some() { "\n)\n" } else { ")\n" });
+    }
+
+    /// The version that has room for the parameters of a kernel.
+    pub fn parameter_space(&self, id: SymbolId, slots: &Slots) -> Result<PtxVersion> {
+        const OLD_LIMIT: u64 = 4352;
+        const LIMIT: u64 = 32764;
+        let layouts = slots.passed().map(|(_, slot)| slot.layout());
+        let size = layouts.fold(0_u64, |end, layout| end.next_multiple_of(layout.align.into()) + layout.size);
+        if size <= OLD_LIMIT || !self.symbols[id].is_kernel() {
+            return Ok(PtxVersion::OLDEST);
+        }
+        if size > LIMIT {
+            bail!(Position::NONE, "a kernel's parameters take {size} bytes, but the limit is {LIMIT}: pass a pointer");
+        }
+        self.check(Needs::NOTHING.ptx(8, 1), &format_args!("a kernel with over {OLD_LIMIT} bytes of parameters"))
     }
 
     /// Writes the directives that say how a kernel may be launched, and gives the version that they need.
