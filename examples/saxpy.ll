@@ -24,8 +24,8 @@ body:
   %y.at = getelementptr inbounds float, ptr %y, i32 %at
   %x.value = load float, ptr %x.at
   %y.value = load float, ptr %y.at
-  %product = fmul float %a, %x.value
-  %sum = fadd float %product, %y.value
+  %product = fmul contract float %a, %x.value
+  %sum = fadd contract float %product, %y.value
   store float %sum, ptr %y.at
   br label %done
 

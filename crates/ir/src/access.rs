@@ -35,7 +35,7 @@ impl Ordering {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[allow(missing_docs)]
 pub enum Scope {
-    /// The input names none. LLVM means the system by that, and NVVM IR the device.
+    /// NVVM IR names none, and so leaves it to the back end to do as libNVVM does for the target.
     Default,
     Thread,
     Block,

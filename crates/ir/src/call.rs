@@ -180,8 +180,10 @@ pub enum Passing {
     ByValue {
         /// The type of the pointer.
         pointer: Type,
-        /// The memory.
+        /// The memory, with the alignment that the pointer has.
         layout: Layout,
+        /// The alignment of the copied type if that is greater, or 1. A calling convention may give it to the copy.
+        type_align: u32,
     },
 }
 

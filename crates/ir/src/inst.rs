@@ -49,6 +49,9 @@ raddle_base::flags! {
         REASSOCIATE = 1 << 6;
         /// `fast`: all the floating-point flags.
         FAST = 0x7f;
+
+        /// A terminator leads back to the header of a loop that the user does not want unrolled.
+        NO_UNROLL = 1 << 7;
     }
 }
 

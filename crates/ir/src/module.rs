@@ -24,6 +24,7 @@ pub struct Module {
     /// Module-level inline assembly.
     pub assembly: String,
     /// The numbers of `!nvvmir.version`: the IR's major and minor version, then perhaps those of debug metadata.
+    /// There are none unless all of the module is NVVM IR, so they also tell the dialect that it is printed in.
     pub nvvm_version: Vec<u32>,
     /// Values for `__nvvm_reflect` that the module sets itself, such as `__CUDA_FTZ` from its flags.
     pub reflect: Vec<(String, u32)>,
@@ -249,6 +250,19 @@ impl Module {
     /// Whether the module is for a GPU. One that names no target is.
     pub fn is_for_gpu(&self) -> bool {
         self.triple.is_empty() || self.triple.starts_with("nvptx")
+    }
+
+    /// Whether the module itself asks that single-precision operations flush subnormal numbers to zero.
+    pub fn flushes_to_zero(&self) -> bool {
+        self.reflect.iter().any(|(name, value)| name == "__CUDA_FTZ" && *value != 0)
+    }
+
+    /// Sets a value for `__nvvm_reflect`. Of two values for one name, the greater counts.
+    pub fn set_reflect(&mut self, name: &str, value: u32) {
+        match self.reflect.iter_mut().find(|(known, _)| known == name) {
+            Some((_, old)) => *old = value.max(*old),
+            None => self.reflect.push((name.into(), value)),
+        }
     }
 
     /// The kernels, the exported definitions, the symbols marked used, and all that those refer to.

@@ -29,6 +29,7 @@ pub fn apply<D: Tuples>(decoder: &mut D, name: &[u8], nodes: impl FnOnce(&mut D)
     let apply = match name {
         b"nvvm.annotations" => annotation,
         b"nvvmir.version" => version,
+        b"llvm.ident" => producer,
         b"llvm.module.flags" => module_flag,
         _ => return Ok(()),
     };
@@ -71,6 +72,18 @@ fn version(decoder: &mut dyn Tuples, items: &[Item]) -> Result<()> {
     Ok(())
 }
 
+/// `!{!"clang version 22.1.8"}`
+fn producer(decoder: &mut dyn Tuples, items: &[Item]) -> Result<()> {
+    /// libdevice was made by this clang. It is NVVM IR, and so is what NVIDIA's tools link it into.
+    const LIBDEVICE: &str = "clang version 3.";
+    if let [Item::String(name)] = items {
+        let name = String::from_utf8_lossy(name);
+        decoder.unit().has_llvm_producer |=
+            name.contains("rustc version") || (name.contains("clang version") && !name.contains(LIBDEVICE));
+    }
+    Ok(())
+}
+
 /// `!{i32 behaviour, !"key", value}`
 fn module_flag(decoder: &mut dyn Tuples, items: &[Item]) -> Result<()> {
     let unit = decoder.unit();
@@ -78,9 +91,14 @@ fn module_flag(decoder: &mut dyn Tuples, items: &[Item]) -> Result<()> {
         && key == b"nvvm-reflect-ftz"
         && let [value] = numbers(unit, value)[..]
     {
-        unit.module.reflect.push(("__CUDA_FTZ".into(), value));
+        unit.module.set_reflect("__CUDA_FTZ", value);
     }
     Ok(())
+}
+
+/// Whether a property of `!llvm.loop`, with the number after its name, says not to unroll the loop.
+pub fn forbids_unrolling(name: &[u8], number: Option<u64>) -> bool {
+    matches!((name, number), (b"llvm.loop.unroll.disable", _) | (b"llvm.loop.unroll.count", Some(1)))
 }
 
 fn numbers(unit: &Unit, items: &[Item]) -> Vec<u32> {

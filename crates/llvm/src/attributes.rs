@@ -25,6 +25,10 @@ raddle_base::flags! {
         INLINE_HINT = 1 << 10;
         ALWAYS_INLINE = 1 << 11;
         NO_INLINE = 1 << 12;
+        /// Subnormal results of every type are flushed to zero, unless `float` has a mode of its own.
+        FLUSHES = 1 << 13;
+        FLOAT_FLUSHES = 1 << 14;
+        FLOAT_KEEPS = 1 << 15;
     }
 }
 
@@ -71,8 +75,21 @@ impl Attributes {
         match key.strip_prefix(b"nvvm.") {
             Some(b"grid_constant") => self.marks |= Marks::GRID_CONSTANT,
             Some(key) => settings.push((String::from_utf8_lossy(key).into(), String::from_utf8_lossy(value).into())),
-            None => {}
+            None => {
+                self.marks |= match key {
+                    b"denormal-fp-math" => Marks::FLUSHES.when(value.starts_with(b"preserve-sign")),
+                    b"denormal-fp-math-f32" => float_mode(value.starts_with(b"preserve-sign")),
+                    b"nvptx-f32ftz" => float_mode(value == b"true"),
+                    _ => Marks::NONE,
+                }
+            }
         }
+    }
+
+    /// Whether a function with these attributes flushes subnormal results of type `float` to zero.
+    pub fn flushes_floats(self) -> bool {
+        self.marks.contains(Marks::FLOAT_FLUSHES)
+            || (self.marks.contains(Marks::FLUSHES) && !self.marks.contains(Marks::FLOAT_KEEPS))
     }
 
     /// Whether these attributes of an argument leave it to travel as its declared parameter does.
@@ -104,6 +121,11 @@ impl Attributes {
             _ => Inlining::Default,
         }
     }
+}
+
+/// The mark of a mode for subnormal numbers that is given for `float` alone.
+pub fn float_mode(flushes: bool) -> Marks {
+    if flushes { Marks::FLOAT_FLUSHES } else { Marks::FLOAT_KEEPS }
 }
 
 /// Checks a number of bytes as an alignment.
@@ -156,8 +178,13 @@ fn param(types: &mut Types, Formal { ty, attributes }: Formal) -> Result<Param> 
     let mut pointee_align = 1;
     let passing = match (ty, attributes.copied) {
         (Ty::Plain(pointer), Some(copied)) if pointer.is_pointer() => {
-            let layout = aligned(types.layout(copied)?, attributes.align.max(attributes.stack_align));
-            Passing::ByValue { pointer, layout }
+            let natural = types.layout(copied)?;
+            let layout = aligned(natural, attributes.align.max(attributes.stack_align));
+            Passing::ByValue {
+                pointer,
+                layout,
+                type_align: if natural.align > layout.align { natural.align } else { 1 },
+            }
         }
         _ if attributes.marks.contains(Marks::BY_VALUE) => refuse!("`byval` needs a pointer, and the type to copy"),
         (Ty::Compound(_), _) => {

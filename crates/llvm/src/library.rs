@@ -73,7 +73,8 @@ impl Library {
         let Some(root) = self.export(name) else { refuse!("{} does not define `{}`", self.name, name.escape_debug()) };
         let whole = &self.reader.unit.module;
         let (triple, data_layout) = (whole.triple.clone(), whole.data_layout.clone());
-        let mut module = Module { triple, data_layout, assembly: whole.assembly.clone(), ..Module::default() };
+        let (assembly, nvvm_version) = (whole.assembly.clone(), whole.nvvm_version.clone());
+        let mut module = Module { triple, data_layout, assembly, nvvm_version, ..Module::default() };
         let (mut order, mut map) = (vec![root], FxHashMap::from_iter([(root, SymbolId(0))]));
         let mut worker = None;
         while let Some(&id) = order.get(module.symbols.len()) {

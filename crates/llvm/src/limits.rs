@@ -1,5 +1,8 @@
 //! The bounds that keep damaged input from exhausting the stack, the memory or the caller's patience.
 
+/// The properties of one `!llvm.loop` that are looked at. Any number of branches may share a list.
+pub const LOOP_PROPERTIES: usize = 32;
+
 /// How deeply types, and constants, may nest.
 pub const NESTING: u32 = 128;
 

@@ -102,18 +102,15 @@ impl Linker {
                 ours.clone_from(theirs);
             }
         }
-        if module.nvvm_version.is_empty() {
+        // What is linked from both dialects is LLVM IR, whose defaults are safe for either.
+        if module.symbols.is_empty() || other.nvvm_version.is_empty() {
             module.nvvm_version.clone_from(&other.nvvm_version);
         }
         // Each extract of a library brings the library's assembly along.
         if !module.assembly.contains(&other.assembly) {
             module.assembly += &other.assembly;
         }
-        for setting in &other.reflect {
-            if module.reflect.iter().all(|known| known.0 != setting.0) {
-                module.reflect.push(setting.clone());
-            }
-        }
+        other.reflect.iter().for_each(|(name, value)| module.set_reflect(name, *value));
         Ok(())
     }
 

@@ -98,6 +98,17 @@ pub struct Unit {
     pub definitions: Vec<Definition>,
     /// Where the data layout or the triple is given.
     pub target_position: Position,
+    /// Whether `!llvm.ident` names a compiler that means LLVM IR, whatever `!nvvmir.version` says.
+    pub has_llvm_producer: bool,
+}
+
+/// Whose rules give a module its meaning, where the same words mean two things.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// An atomic operation with no scope has the system's, and only what is marked `contract` may fuse.
+    Llvm,
+    /// The target decides on an atomic operation with no scope, and all arithmetic may fuse.
+    Nvvm,
 }
 
 impl Global {
@@ -141,6 +152,9 @@ impl Unit {
     pub fn finish(&mut self, order: &[GlobalId], size: usize) -> Result<()> {
         data_layout::adopt(&self.module.data_layout, &self.module.triple, &mut self.tables.types)
             .map_err(|error| error.or_at(self.target_position))?;
+        if self.has_llvm_producer {
+            self.module.nvvm_version.clear();
+        }
         self.module.symbols.reserve(order.len());
         self.module.bodies.reserve(order.len());
         let mut fuel = Fuel::for_input(size);
@@ -204,6 +218,9 @@ impl Unit {
             Callee { target: Target::Function, signature: signature.clone(), effects, inlining: Default::default() };
         prototype.callee = Some(Arc::new(callee));
         let body = prototype.body.take();
+        if body.is_some() && attributes.flushes_floats() {
+            self.module.set_reflect("__CUDA_FTZ", 1);
+        }
         let info = FunctionInfo {
             is_kernel,
             inlining: attributes.inlining(),
@@ -270,6 +287,11 @@ impl Unit {
             };
         }
         None
+    }
+
+    #[inline]
+    pub fn dialect(&self) -> Dialect {
+        if self.module.nvvm_version.is_empty() { Dialect::Llvm } else { Dialect::Nvvm }
     }
 
     #[inline]

@@ -117,7 +117,8 @@ impl Slot {
             Passing::Scalar(ty) => return Ok(Self::scalar(ty, convention)),
             Passing::Aggregate(ref aggregate) => aggregate.layout,
             Passing::ByValue { layout, .. } if is_old_device => Layout { align: layout.align.max(4), ..layout },
-            Passing::ByValue { layout, .. } => layout,
+            Passing::ByValue { layout, .. } if target.sm() < MODERN_SM => layout,
+            Passing::ByValue { layout, type_align, .. } => Layout { align: layout.align.max(type_align), ..layout },
         };
         if layout.size > MAX_SIZE {
             bail!(Position::NONE, "a parameter of {} bytes is too large: pass a pointer to it", layout.size);

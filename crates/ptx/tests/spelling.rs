@@ -31,9 +31,10 @@ fn unreachable_traps_and_exits() {
 fn options_choose_float_modifiers() {
     let text = function(
         "ptr %p, float %x, double %y",
-        "%a = fmul float %x, %x\n%b = fadd float %a, 1.0\n%c = fdiv float %b, %x\n%d = fdiv float 1.0, %c
+        "%a = fmul contract float %x, %x\n%b = fadd contract float %a, 1.0
+        %c = fdiv float %b, %x\n%d = fdiv float 1.0, %c
         %e = call float @llvm.sqrt.f32(float %d)\n%f = call afn float @llvm.sin.f32(float %e)\nstore float %f, ptr %p
-        %g = fsub double %y, 2.0\nstore volatile double %g, ptr %p",
+        %g = fsub contract double %y, 2.0\nstore volatile double %g, ptr %p",
     );
     let precise = ["mul.f32", "add.f32", "div.rn.f32", "rcp.rn.f32", "sqrt.rn.f32", "sin.approx.f32", "sub.f64"];
     expect(&text, &options("sm_75"), &precise);
@@ -86,7 +87,7 @@ fn orderings_and_scopes_follow_the_memory_model() {
         fence syncscope("singlethread") seq_cst
         load volatile i32, ptr addrspace(1) %g, !invariant.load !0
         atomicrmw add ptr addrspace(5) %l, i32 1 seq_cst"#,
-    ) + "!0 = !{}";
+    ) + "!0 = !{}\n!nvvmir.version = !{!1}\n!1 = !{i32 2, i32 0}";
     for (target, unscoped, cluster) in [
         ("sm_80", "atom.add.u32", "atom.acq_rel.gpu.max.u32"),
         ("sm_100", "atom.relaxed.sys.add.u32", "atom.acq_rel.cluster.max.u32"),

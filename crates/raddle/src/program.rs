@@ -105,7 +105,8 @@ impl Program {
     pub fn compile_with(&mut self, options: &Options, tuning: &mut Tuning) -> Result<Output, Error> {
         without_panic(|| {
             let mut module = tuning.time("(read)", || self.read(options))?;
-            let gpu = Gpu(options.for_ptx(self.size()));
+            let mut gpu = Gpu(options.for_ptx(self.size()));
+            gpu.0.flush_to_zero |= module.flushes_to_zero();
             let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host };
             let failed = |error| self.locate(ErrorKind::Compilation, &error);
             if module.is_for_gpu() {

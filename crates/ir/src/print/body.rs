@@ -36,6 +36,9 @@ pub(super) fn print(printer: &mut Printer, symbol: &Symbol, function: &Function)
                 lines.locations.get(function.origin(value).location).or(needs_one.then_some(&lines.nowhere))
             });
             body.suffix = location.map(|node| format!(", !dbg !{node}")).unwrap_or_default();
+            if function.inst(value).flags.contains(Flags::NO_UNROLL) {
+                write!(body.suffix, ", !llvm.loop !{}", body.printer.metadata.add_rolled_loop())?;
+            }
             body.instruction(value, block)?;
         }
     }

@@ -41,6 +41,12 @@ impl Metadata {
         number
     }
 
+    /// Adds a loop that must not be unrolled. Each has a node of its own, which starts with itself.
+    pub fn add_rolled_loop(&mut self) -> usize {
+        let (property, number) = (self.add("!{!\"llvm.loop.unroll.disable\"}".into()), self.nodes.len());
+        self.add(format!("distinct !{{!{number}, !{property}}}"))
+    }
+
     /// Adds the places of a function, if it has any.
     pub fn add_lines(&mut self, name: &str, function: &Function) -> Option<Lines> {
         let own = function.locations.get(function.origin.location).or(function.locations.items().first())?;

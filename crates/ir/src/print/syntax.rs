@@ -151,7 +151,14 @@ pub(super) fn param_attributes(param: &Param) -> String {
     ];
     let flags: String = NAMES.iter().filter(|(flag, _)| param.flags.contains(*flag)).map(|(_, name)| *name).collect();
     match param.passing {
-        Passing::ByValue { layout, .. } => format!("{flags}byval([{} x i8]) align {} ", layout.size, layout.align),
+        Passing::ByValue { layout: Layout { size, align }, type_align: 1, .. } => {
+            format!("{flags}byval([{size} x i8]) align {align} ")
+        }
+        Passing::ByValue { layout: Layout { size, align }, type_align, .. } => {
+            // A vector is aligned to its size.
+            let (lanes, lane) = if type_align > 8 { (type_align / 8, "i64") } else { (type_align, "i8") };
+            format!("{flags}byval([{} x <{lanes} x {lane}>]) align {align} ", size / u64::from(type_align))
+        }
         _ if param.pointee_align > 1 => format!("{flags}align {} ", param.pointee_align),
         _ => flags,
     }

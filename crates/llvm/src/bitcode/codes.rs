@@ -51,7 +51,7 @@ codes! {
         INDEX_OFFSET 38  INDEX 39
     }
     attachment {
-        DEBUG 0  INVARIANT_LOAD 6
+        DEBUG 0  INVARIANT_LOAD 6  LOOP 18
     }
     instruction {
         DECLARE_BLOCKS 1  BINARY 2  CAST 3  EXTRACT_ELEMENT 6  INSERT_ELEMENT 7  SHUFFLE 8  OLD_COMPARE 9  RETURN 10

@@ -6,9 +6,10 @@ use raddle_base::Result;
 
 use super::codes::metadata;
 use super::stream::{Bits, Block, Fields, Record, damaged};
-use crate::annotations::Item;
+use crate::annotations::{self, Item};
 use crate::constants::Operand;
 use crate::debug::{Node, NodeId, Nodes, Spot};
+use crate::limits;
 
 /// The metadata of a module, or what a function adds to it.
 #[derive(Default)]
@@ -164,16 +165,32 @@ impl Visible<'_> {
 
     /// The numbers of the values in a tuple.
     pub fn values(&self, tuple: NodeId) -> Vec<u64> {
-        let Some((owner, Entry::Tuple(range))) = self.entry(tuple) else { return Vec::new() };
-        let value = |&id: &NodeId| if let Entry::Value(number) = self.entry(id)?.1 { Some(*number) } else { None };
-        owner.elements[range.clone()].iter().filter_map(value).collect()
+        self.elements(tuple).iter().filter_map(|&id| self.value(id)).collect()
+    }
+
+    /// Whether an `!llvm.loop` node has a property that says not to unroll. `literal` tells what number a value is.
+    pub fn forbids_unrolling(&self, list: NodeId, literal: impl Fn(u64) -> Option<u64>) -> bool {
+        self.elements(list).iter().take(limits::LOOP_PROPERTIES).any(|&property| {
+            let [name, rest @ ..] = self.elements(property) else { return false };
+            let number = rest.first().and_then(|&id| literal(self.value(id)?));
+            annotations::forbids_unrolling(self.bytes(*name), number)
+        })
+    }
+
+    fn elements(&self, tuple: NodeId) -> &[NodeId] {
+        if let Some((owner, Entry::Tuple(range))) = self.entry(tuple) { &owner.elements[range.clone()] } else { &[] }
+    }
+
+    fn value(&self, id: NodeId) -> Option<u64> {
+        if let Entry::Value(number) = self.entry(id)?.1 { Some(*number) } else { None }
+    }
+
+    fn bytes(&self, id: NodeId) -> &[u8] {
+        if let Some((owner, Entry::String(range))) = self.entry(id) { &owner.text[range.clone()] } else { &[] }
     }
 
     fn string(&self, id: NodeId) -> String {
-        match self.entry(id) {
-            Some((owner, Entry::String(range))) => String::from_utf8_lossy(&owner.text[range.clone()]).into(),
-            _ => String::new(),
-        }
+        String::from_utf8_lossy(self.bytes(id)).into()
     }
 }
 

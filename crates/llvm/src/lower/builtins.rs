@@ -2,7 +2,7 @@
 
 use raddle_base::Result;
 use raddle_ir::{
-    Access, AtomicOperation, Flags, Inst, Opcode, Ordering, Properties, Shape, Type, Value, intrinsics, verify,
+    Access, AtomicOperation, Flags, Inst, Opcode, Ordering, Properties, Scope, Shape, Type, Value, intrinsics, verify,
 };
 use smallvec::SmallVec;
 
@@ -145,7 +145,7 @@ impl Lowering<'_> {
                 Some(self.lowered(answer))
             }
             (Builtin::Atomic(operation), [pointer, value]) => {
-                let memory = Memory { ordering: Ordering::Relaxed, ..Memory::PLAIN };
+                let memory = Memory { ordering: Ordering::Relaxed, scope: Scope::Device, ..Memory::PLAIN };
                 Some(self.atomic_rmw(operation, [pointer.operand, value.operand], memory)?)
             }
             _ => {

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::{Lowered, Lowering};
 use crate::constants::{Operand, Operation, Path, Step, Term};
 use crate::types::{Member, Ty};
+use crate::unit::Dialect;
 
 impl Lowering<'_> {
     pub fn compute(&mut self, operation: Operation, operands: &[Operand]) -> Result<Lowered> {
@@ -43,7 +44,11 @@ impl Lowering<'_> {
             }
             (Operation::Uniform(opcode, flags), &[a, b]) => {
                 let ((a, ty), (b, _)) = (self.plain(a)?, self.plain(b)?);
-                self.checked::<2>(Inst::new(opcode, ty, [a, b]).with_flags(flags & allowed_flags(opcode)))?
+                // A division too, since one by a power of two becomes a product.
+                let may_fuse = matches!(opcode, Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FDiv)
+                    && self.unit.dialect() == Dialect::Nvvm;
+                let flags = flags & allowed_flags(opcode) | Flags::CONTRACT.when(may_fuse);
+                self.checked::<2>(Inst::new(opcode, ty, [a, b]).with_flags(flags))?
             }
             (Operation::Cast(opcode, flags, ty), &[a]) => {
                 let ((a, _), ty) = (self.plain(a)?, self.scratch.tables.types.plain(ty)?);

@@ -11,6 +11,7 @@ use raddle_ir::{
 use super::{Lowered, Lowering};
 use crate::constants::{Operand, Term};
 use crate::types::{Shape, Ty};
+use crate::unit::Dialect;
 
 /// Zeros are stored with a `MemSet` if they have more fields than this.
 const MOST_ZERO_STORES: u64 = 64;
@@ -182,7 +183,7 @@ impl Lowering<'_> {
     }
 
     pub fn fence(&mut self, memory: Memory) {
-        let access = Access::aligned(1).with_atomic(memory.ordering, memory.scope);
+        let access = Access::aligned(1).with_atomic(memory.ordering, self.scope(memory));
         self.builder.emit(Inst::new(Opcode::Fence, Type::VOID, []).with_immediate(access));
     }
 
@@ -207,8 +208,15 @@ impl Lowering<'_> {
         let access = Access::aligned(align).with_volatile(memory.volatile);
         match ty {
             _ if memory.ordering == Ordering::NotAtomic => Ok(access),
-            Ty::Plain(_) => Ok(access.with_atomic(memory.ordering, memory.scope)),
+            Ty::Plain(_) => Ok(access.with_atomic(memory.ordering, self.scope(memory))),
             _ => Err(self.scratch.tables.types.not_a_value(ty)),
+        }
+    }
+
+    fn scope(&self, memory: Memory) -> Scope {
+        match (memory.scope, self.unit.dialect()) {
+            (Scope::Default, Dialect::Llvm) => Scope::System,
+            (scope, _) => scope,
         }
     }
 

@@ -15,7 +15,7 @@ mod operands;
 use std::ops::Range;
 
 use raddle_base::{Id, Position, Result, Table};
-use raddle_ir::{Block, Builder, Function, Inst, LocationId, Opcode, Origin, Type, Value, verify};
+use raddle_ir::{Block, Builder, Flags, Function, Inst, LocationId, Opcode, Origin, Type, Value, verify};
 
 pub use builtins::Builtin;
 pub use calls::{Argument, Call, intrinsic};
@@ -203,6 +203,15 @@ impl Lowering<'_> {
         let cases: Vec<_> = cases.iter().map(|&(block, case)| Ok((self.value(case)?, block))).collect::<Result<_>>()?;
         self.builder.switch(value, default, &cases);
         Ok(())
+    }
+
+    /// Notes that the instruction that made these values closes a loop that must not be unrolled.
+    pub fn forbid_unrolling(&mut self, values: Range<usize>) {
+        for value in values.map(Value::new) {
+            if matches!(self.builder.opcode(value), Opcode::Jump | Opcode::Branch | Opcode::Switch) {
+                self.builder.set_flags(value, Flags::NO_UNROLL);
+            }
+        }
     }
 
     pub fn ret(&mut self, result: Option<Operand>) -> Result<()> {

@@ -76,6 +76,7 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
                 }
             }
             Meaning::Memory => attributes.marks |= self.memory_effects()?,
+            Meaning::Subnormals => attributes.marks |= self.subnormal_modes()?,
             Meaning::Kernel => extras.is_kernel = true,
             Meaning::Convention => extras.is_kernel |= self.number()? == attributes::KERNEL_CONVENTION,
             Meaning::Foreign => {
@@ -100,6 +101,22 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
     pub(super) fn alignment(&mut self) -> Result<u32> {
         let at = self.at;
         attributes::alignment(self.number()?).map_err(|error| error.or_at(self.position_of(at)))
+    }
+
+    /// `(ieee, float: preservesign|ieee)`, where the mode of results stands before that of operands.
+    fn subnormal_modes(&mut self) -> Result<Marks> {
+        let mut marks = Marks::NONE;
+        self.expect(b'(')?;
+        self.list(b')', |this| {
+            let is_for_float = this.eat_word(b"float") && this.eat(b':');
+            let flushes = this.word() == b"preservesign";
+            marks |= if is_for_float { attributes::float_mode(flushes) } else { Marks::FLUSHES.when(flushes) };
+            if this.eat(b'|') {
+                this.word();
+            }
+            Ok(())
+        })?;
+        Ok(marks)
     }
 
     /// `(read, argmem: readwrite)`
@@ -132,6 +149,7 @@ enum Meaning {
     StackAlign,
     ByValue,
     Memory,
+    Subnormals,
     Kernel,
     /// `cc`, which a number follows.
     Convention,
@@ -147,6 +165,7 @@ fn meaning(word: &[u8]) -> Option<Meaning> {
         b"alignstack" => return Some(Meaning::StackAlign),
         b"byval" => return Some(Meaning::ByValue),
         b"memory" => return Some(Meaning::Memory),
+        b"denormal_fpenv" => return Some(Meaning::Subnormals),
         b"ptx_kernel" | b"cc71" => return Some(Meaning::Kernel),
         b"cc" => return Some(Meaning::Convention),
         b"inalloca" | b"preallocated" => return Some(Meaning::Foreign),
@@ -164,7 +183,7 @@ fn meaning(word: &[u8]) -> Option<Meaning> {
         b"noinline" => Marks::NO_INLINE,
         b"allocalign" | b"allockind" | b"allocptr" | b"allocsize" | b"argmemonly" | b"builtin" | b"byref" | b"captures"
         | b"cold" | b"coro_elide_safe" | b"coro_only_destroy_when_complete" | b"dead_on_return" | b"dead_on_unwind"
-        | b"denormal_fpenv" | b"dereferenceable" | b"dereferenceable_or_null" | b"disable_sanitizer_instrumentation"
+        | b"dereferenceable" | b"dereferenceable_or_null" | b"disable_sanitizer_instrumentation"
         | b"elementtype" | b"fn_ret_thunk_extern" | b"hot" | b"hybrid_patchable" | b"immarg"
         | b"inaccessiblemem_or_argmemonly" | b"inaccessiblememonly" | b"initializes" | b"inreg" | b"jumptable"
         | b"minsize" | b"mustprogress" | b"naked" | b"nest" | b"nobuiltin" | b"nocallback" | b"nocapture"

@@ -8,6 +8,7 @@ use super::locals::Locals;
 use super::metadata::DebugText;
 use super::{Index, Parser, Scope};
 use crate::constants::{Constant, LocalId, Operand, Tables, Term};
+use crate::debug::NodeId;
 use crate::lower::{Argument, Lowered, Lowering};
 use crate::types::Ty;
 use crate::unit::Definition;
@@ -203,6 +204,13 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
                 let node = self.scope.index.node_reference(&mut self.cursor)?;
                 let numbers = self.moved_to(node.0 as usize).tuple_of_numbers()?;
                 return self.scope.lowering.align_call(self.scope.lowering.made(), &numbers);
+            }
+            b"llvm.loop" => {
+                let node = self.scope.index.node_reference(&mut self.cursor)?;
+                if node != NodeId::NONE && self.scope.index.forbids_unrolling(self.moved_to(node.0 as usize))? {
+                    self.scope.lowering.forbid_unrolling(self.scope.lowering.made());
+                }
+                return Ok(());
             }
             b"invariant.load" => self.scope.lowering.mark_invariant(self.scope.lowering.made()),
             _ => {}

@@ -5,6 +5,7 @@ use raddle_base::Result;
 use super::Index;
 use super::cursor::Cursor;
 use crate::debug::{Node, NodeId, Nodes, Spot};
+use crate::{annotations, limits};
 
 impl<'a> Cursor<'a> {
     /// Skips `!7`, `!"string"`, `!{...}` or `!DIThing(...)`.
@@ -34,6 +35,12 @@ impl<'a> Cursor<'a> {
         self.expect(b'}').map(|()| numbers)
     }
 
+    /// Takes the start of a tuple, if one comes next.
+    fn open_tuple(&mut self) -> bool {
+        self.eat_word(b"distinct");
+        self.eat(b'!') && self.eat(b'{')
+    }
+
     /// Takes `!name` and returns the name, which may have escapes.
     #[inline]
     pub(super) fn metadata_name(&mut self) -> Result<&'a [u8]> {
@@ -61,6 +68,27 @@ impl Index {
         cursor.at += 1;
         let number = cursor.small_number()?;
         self.nodes.get(&number).copied().ok_or_else(|| cursor.error_at(at, format!("`!{number}` is not defined")))
+    }
+
+    /// Whether the `!llvm.loop` node at `list` has a property that says not to unroll.
+    pub(super) fn forbids_unrolling(&self, mut list: Cursor) -> Result<bool> {
+        let count = if list.open_tuple() { limits::LOOP_PROPERTIES } else { 0 };
+        for _ in 0..count {
+            if list.peek() != b'!' {
+                break;
+            }
+            let node = self.node_reference(&mut list)?;
+            let mut property = list.moved_to(node.0 as usize);
+            if property.open_tuple() && property.eat(b'!') && property.peek() == b'"' {
+                let name = property.string()?;
+                let has_number = property.eat(b',') && property.eat_word(b"i32");
+                if annotations::forbids_unrolling(&name, has_number.then(|| property.number().ok()).flatten()) {
+                    return Ok(true);
+                }
+            }
+            list.eat(b',');
+        }
+        Ok(false)
     }
 }
 

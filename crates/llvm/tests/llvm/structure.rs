@@ -29,7 +29,10 @@ fn kernels_and_variables_of_newer_llvm() {
     assert_eq!((kernel.is_kernel, kernel.bounds), (true, bounds));
     let [input, params] = &kernel.signature.params[..] else { panic!() };
     assert_eq!((input.flags, input.pointee_align), (ParamFlags::NO_ALIAS | ParamFlags::READ_ONLY, 16));
-    assert_eq!(params.passing, Passing::ByValue { pointer: Type::PTR, layout: Layout { size: 16, align: 8 } });
+    assert_eq!(
+        params.passing,
+        Passing::ByValue { pointer: Type::PTR, layout: Layout { size: 16, align: 8 }, type_align: 1 }
+    );
     assert_eq!(params.flags, ParamFlags::GRID_CONSTANT);
 
     let variable = |name| symbol(&module, name).variable().unwrap();
@@ -95,7 +98,10 @@ fn typed_pointers_and_annotations_of_llvm_7() {
     assert!(kernel.is_kernel && symbol(&module, "kernel").used);
     assert_eq!(kernel.bounds, LaunchBounds { required_threads: [0, 4, 0], max_registers: 40, ..Default::default() });
     let [holder, array, _] = &kernel.signature.params[..] else { panic!() };
-    assert_eq!(holder.passing, Passing::ByValue { pointer: Type::PTR, layout: Layout { size: 56, align: 8 } });
+    assert_eq!(
+        holder.passing,
+        Passing::ByValue { pointer: Type::PTR, layout: Layout { size: 56, align: 8 }, type_align: 1 }
+    );
     assert_eq!(holder.flags, ParamFlags::GRID_CONSTANT);
     assert!(
         matches!(&array.passing, Passing::Aggregate(aggregate) if aggregate.layout == Layout { size: 16, align: 16 })

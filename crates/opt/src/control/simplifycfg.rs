@@ -12,7 +12,7 @@
 
 use raddle_analysis::Cfg;
 use raddle_base::{Result, Table};
-use raddle_ir::{Block, Builder, Effects, Function, Inst, IntPredicate, Opcode, Type, Value};
+use raddle_ir::{Block, Builder, Effects, Flags, Function, Inst, IntPredicate, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use super::{remove_unreachable, taken_successor};
@@ -117,7 +117,7 @@ impl Simplifier<'_> {
             return false;
         };
         let branch = function.with_targets(Inst::new(Opcode::Branch, Type::VOID, [positive]), [second, first]);
-        function.set_inst(terminator, branch);
+        function.set_inst(terminator, branch.with_flags(function.inst(terminator).flags));
         true
     }
 
@@ -136,7 +136,7 @@ impl Simplifier<'_> {
 
     fn set_jump(&mut self, terminator: Value, target: Block) {
         let jump = self.function.with_targets(Inst::new(Opcode::Jump, Type::VOID, []), [target]);
-        self.function.set_inst(terminator, jump);
+        self.function.set_inst(terminator, jump.with_flags(self.function.inst(terminator).flags));
         self.edges[target] += 1;
     }
 
@@ -151,6 +151,7 @@ impl Simplifier<'_> {
                 |target: &Block| self.function.phis(*target).next().is_none() && self.only_jumps_to(*target).is_none();
             let Some(target) = self.only_jumps_to(empty).filter(is_plain) else { continue };
             self.function.targets_mut(terminator)[index] = target;
+            inherit_edge(self.function, terminator, empty);
             self.edges[target] += 1;
             self.edges[empty] -= 1;
             if self.edges[empty] == 0 {
@@ -196,6 +197,7 @@ impl Simplifier<'_> {
             while let Some(value) = function.first(arm).filter(|&value| value != function.terminator(arm)) {
                 function.move_before(value, branch);
             }
+            inherit_edge(function, branch, arm);
             function.clear_block(arm);
             self.edges[arm] = 0;
         }
@@ -223,4 +225,10 @@ impl Simplifier<'_> {
         };
         (self.edges[arm] == 1 && self.budget > 0 && code.try_fold(self.budget, spend).is_some()).then_some(join)
     }
+}
+
+/// `terminator` takes over the edge that leaves `block`, and with it what the user said of the loop that it closes.
+fn inherit_edge(function: &mut Function, terminator: Value, block: Block) {
+    let hint = function.inst(function.terminator(block)).flags & Flags::NO_UNROLL;
+    function.set_flags(terminator, function.inst(terminator).flags | hint);
 }

@@ -1,11 +1,11 @@
 //! Fuses a product with the sum or difference that alone uses it: `a * b + c` becomes `fma(a, b, c)`.
 //!
-//! That skips a rounding, so it needs the user's leave, which the target passes on. A product with other uses stays,
-//! since those would see another value than the sum did.
+//! That skips a rounding, so both operations must be marked `contract`, and the target must agree. A product with other
+//! uses stays, since those would see another value than the sum did.
 
 use raddle_analysis::Uses;
 use raddle_base::Result;
-use raddle_ir::{Builder, Function, Inst, Opcode, OpcodeSet};
+use raddle_ir::{Builder, Flags, Function, Inst, Opcode, OpcodeSet};
 
 use crate::manager::pass::Context;
 
@@ -15,7 +15,11 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     for product in &function.view(&const { OpcodeSet::of(&[Opcode::FMul]) }) {
         let &[user] = uses.of(product) else { continue };
         let (multiplication, sum) = (function.inst(product), function.inst(user));
-        if !matches!(sum.opcode, Opcode::FAdd | Opcode::FSub) || !context.target.fuses(sum.ty) {
+        let flags = sum.flags & multiplication.flags;
+        if !matches!(sum.opcode, Opcode::FAdd | Opcode::FSub)
+            || !flags.contains(Flags::CONTRACT)
+            || !context.target.fuses(sum.ty)
+        {
             continue;
         }
         let mut builder = Builder::before(function, user);
@@ -27,7 +31,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
             *subtracted = builder.unary(Opcode::FNeg, *subtracted);
         }
         // If the addend is a product too, its user is no longer a sum when its turn comes.
-        let fused = Inst::new(Opcode::Fma, sum.ty, [left, right, addend]).with_flags(sum.flags & multiplication.flags);
+        let fused = Inst::new(Opcode::Fma, sum.ty, [left, right, addend]).with_flags(flags);
         function.set_inst(user, fused);
         function.remove(product);
         changed = true;

@@ -20,7 +20,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     }
     let mut changed = false;
     for (number, param) in function.signature.clone().numbered_params() {
-        let Passing::ByValue { pointer, layout } = param.passing else { continue };
+        let Passing::ByValue { pointer, layout, .. } = param.passing else { continue };
         let (argument, uses) = (Value::new(number), context.analysis::<Uses>(function));
         let is_lowered =
             |user: &Value| function.opcode(*user) == Opcode::AddrSpaceCast && function.ty(*user) == IN_PARAMS;

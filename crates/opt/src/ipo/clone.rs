@@ -114,7 +114,7 @@ impl Cloner<'_> {
         self.callee.params().zip(builder.arguments(call)).for_each(|(param, argument)| values[param] = argument);
         let at_call = builder.callee(call).signature.clone();
         for ((number, param), passed) in self.callee.signature.numbered_params().zip(&at_call.params) {
-            if let Passing::ByValue { pointer, layout } = param.passing {
+            if let Passing::ByValue { pointer, layout, .. } = param.passing {
                 let source_align = if let Passing::ByValue { layout, .. } = passed.passing { layout.align } else { 1 };
                 let (slot, size) = (builder.alloca(pointer, layout), builder.constant(Type::I64, layout.size.into()));
                 let original = std::mem::replace(&mut values[Value::new(number)], slot);
@@ -213,6 +213,8 @@ impl Cloner<'_> {
             let inst = self.builder.with_targets(inst, targets);
             self.builder.emit(inst);
         }
+        let copy = self.builder.terminator(self.maps.blocks[block]);
+        self.builder.set_flags(copy, callee.inst(terminator).flags);
     }
 
     fn fill_phis(&mut self) {

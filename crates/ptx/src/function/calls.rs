@@ -67,7 +67,7 @@ impl Emitter<'_> {
                 statement!(self.text, Declared(slot, name));
             }
             match param.passing {
-                Passing::ByValue { pointer, layout } => {
+                Passing::ByValue { pointer, layout, .. } => {
                     self.pass_copy(number, slot, arguments[first], pointer, layout)?
                 }
                 _ => self.write_param(name, slot, param, &arguments[first..])?,

@@ -375,13 +375,16 @@ impl<'a> Emitter<'a> {
         if access.is_plain() || matches!(space, AddressSpace::LOCAL | AddressSpace::CONSTANT | AddressSpace::PARAM) {
             return ("", "");
         }
-        let scope = self.scope(opcode, access.scope());
+        let is_update = matches!(opcode, Opcode::AtomicRmw | Opcode::CmpXchg);
+        if is_update && access.scope() == Scope::Default && self.context.options.target.sm() < MODERN_SM {
+            // NVIDIA's older compiler ignores the ordering, and what was written for it brings its own fences.
+            return ("", "");
+        }
+        let scope = self.scope(access.scope());
         let order = match access.ordering() {
             Ordering::NotAtomic => return (".volatile", ""),
             // This is what a bare `atom` means.
-            Ordering::Relaxed if matches!(opcode, Opcode::AtomicRmw | Opcode::CmpXchg) && scope == ".gpu" => {
-                return ("", "");
-            }
+            Ordering::Relaxed if is_update && scope == ".gpu" => return ("", ""),
             Ordering::Relaxed => ".relaxed",
             Ordering::Acquire => ".acquire",
             Ordering::Release => ".release",
@@ -395,14 +398,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// A wider scope is always correct, and stands in for one that PTX or the target lacks.
-    fn scope(&self, opcode: Opcode, scope: Scope) -> &'static str {
+    fn scope(&self, scope: Scope) -> &'static str {
         let sm = self.context.options.target.sm();
         match scope {
             Scope::Thread | Scope::Block => ".cta",
             Scope::Cluster if sm >= 90 => ".cluster",
             Scope::Cluster | Scope::Device => ".gpu",
-            // NVIDIA's older compiler knows only these two kinds of atomics, and gives them the device's scope.
-            Scope::Default if sm < MODERN_SM && matches!(opcode, Opcode::AtomicRmw | Opcode::CmpXchg) => ".gpu",
             Scope::Default | Scope::System => ".sys",
         }
     }
@@ -410,7 +411,7 @@ impl<'a> Emitter<'a> {
     pub fn fence(&mut self, access: Access) -> Result<()> {
         if access.scope() != Scope::Thread {
             let order = if access.ordering() == Ordering::Sequential { ".sc" } else { ".acq_rel" };
-            statement!(self.text, "fence", order, self.scope(Opcode::Fence, access.scope()));
+            statement!(self.text, "fence", order, self.scope(access.scope()));
         }
         Ok(())
     }

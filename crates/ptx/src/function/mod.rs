@@ -136,6 +136,9 @@ impl Emitter<'_> {
         for (index, &block) in order.iter().enumerate() {
             if self.labelled.contains(block) {
                 put!(self.text, control::Label(block.0), ":\n");
+                if self.plan.rolled_loops.contains(block) {
+                    statement!(self.text, ".pragma \"nounroll\"");
+                }
             }
             for value in function.insts(block).filter(|&value| self.plan.needed.contains(value)) {
                 let next = order.get(index + 1).copied().unwrap_or(Block::NONE);

@@ -4,7 +4,7 @@
 //! drops out, and so does an offset that an address absorbs or an extension that a pattern does.
 
 use raddle_base::{Result, Table, View, bail};
-use raddle_ir::{Block, Function, Inst, Layout, Opcode, Type, Value};
+use raddle_ir::{Block, Flags, Function, Inst, Layout, Opcode, Type, Value};
 
 use super::memory::{Addressing, Base, Use, stored_value};
 use crate::abi::Convention;
@@ -46,6 +46,8 @@ pub(super) struct Plan {
     reachable: View<Block>,
     /// The blocks that a branch leads back to.
     pub loop_headers: View<Block>,
+    /// Those among them whose loops ptxas must not unroll.
+    pub rolled_loops: View<Block>,
     pub frame: Option<Layout>,
     pending: Vec<Value>,
 }
@@ -62,6 +64,7 @@ impl Plan {
             transfers: Vec::new(),
             reachable: View::empty(function.block_count()),
             loop_headers: View::default(),
+            rolled_loops: View::default(),
             frame: None,
             pending: Vec::with_capacity(count),
         };
@@ -86,6 +89,9 @@ impl Plan {
         for &successor in function.successors(block) {
             if self.reachable.contains(successor) {
                 self.loop_headers.insert(successor);
+                if function.inst(function.terminator(block)).flags.contains(Flags::NO_UNROLL) {
+                    self.rolled_loops.insert(successor);
+                }
             }
         }
     }

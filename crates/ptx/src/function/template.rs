@@ -1,7 +1,7 @@
 //! Writes the instructions of a row of the selection table. The table's file lists the placeholders.
 
 use raddle_base::Result;
-use raddle_ir::{Inst, Opcode, Shape, Type, Value};
+use raddle_ir::{Flags, Inst, Opcode, Shape, Type, Value};
 
 use super::Emitter;
 use super::operands::{Operand, Source};
@@ -75,7 +75,8 @@ impl Emitter<'_> {
             (b'C', _) if inst.opcode == Opcode::ICmp => INT_COMPARISONS[inst.int_predicate() as usize],
             (b'C', _) => FLOAT_COMPARISONS[inst.float_predicate() as usize],
             (b'f', _) => choose(options.flush_to_zero && (inst.ty == Type::F32 || from == Type::F32), ".ftz", ""),
-            (b'r', _) => choose(options.fma, "", ".rn"),
+            (b'r', _) => choose(options.fma && inst.flags.contains(Flags::CONTRACT), "", ".rn"),
+            (b'q' | b'Q' | b's', _) if inst.flags.contains(Flags::APPROXIMATE) => ".approx",
             (b'q', _) => choose(options.precise_division, ".rn", ".full"),
             (b'Q', _) => choose(options.precise_division, ".rn", ".approx"),
             (b's', _) => choose(options.precise_sqrt, ".rn", ".approx"),

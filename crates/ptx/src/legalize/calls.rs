@@ -59,7 +59,7 @@ pub(super) fn variadic<'a>(code: &'a Code<'a>, operands: &[Term<'a>], extras: Ex
 
     let local = Type::pointer(AddressSpace::LOCAL);
     let (buffer, passing) = match extras {
-        Extras::Copied => (buffer, Passing::ByValue { pointer: Type::PTR, layout }),
+        Extras::Copied => (buffer, Passing::ByValue { pointer: Type::PTR, layout, type_align: 1 }),
         Extras::Local => (buffer.cast(Opcode::AddrSpaceCast, local), Passing::Scalar(local)),
         Extras::Generic => (buffer, Passing::Scalar(Type::PTR)),
     };

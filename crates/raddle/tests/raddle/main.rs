@@ -1,6 +1,7 @@
 //! Tests of the whole compiler, through its library and its command.
 
 mod command;
+mod dialects;
 mod evaluation;
 mod library;
 mod manager;
