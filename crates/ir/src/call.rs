@@ -224,6 +224,15 @@ impl Param {
         Self::new(Passing::Scalar(ty))
     }
 
+    /// The size and alignment of what is passed: for a `byval` pointer, of the memory that is copied.
+    pub fn layout(&self) -> Layout {
+        match &self.passing {
+            Passing::Scalar(ty) => ty.layout(),
+            Passing::Aggregate(aggregate) => aggregate.layout,
+            Passing::ByValue { layout, .. } => *layout,
+        }
+    }
+
     /// The types of its flat values.
     pub fn types(&self) -> impl Iterator<Item = Type> + Clone {
         let (one, fields) = match &self.passing {

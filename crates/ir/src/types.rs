@@ -196,6 +196,12 @@ impl Type {
         if self.is_pointer() { Some(AddressSpace(self.0 as u8 - POINTER)) } else { None }
     }
 
+    /// The address space of a pointer. An integer that serves as an address is a generic one.
+    #[inline]
+    pub fn space_or_generic(self) -> AddressSpace {
+        self.space().unwrap_or(AddressSpace::GENERIC)
+    }
+
     /// The width in bits, of all lanes together.
     #[inline]
     pub const fn bits(self) -> u32 {

@@ -312,3 +312,26 @@ fn threads_do_not_change_the_text() {
     let [one, many] = [1, 8].map(|threads| try_compile(&text, &Options { threads, ..Options::default() }).unwrap());
     assert!(one == many);
 }
+
+#[test]
+fn exp2_needs_no_flag() {
+    let body = "%y = call float @llvm.exp2.f32(float %x)\nstore float %y, ptr %p";
+    expect(&function("ptr %p, float %x", body), &options("sm_75"), &["ex2.approx.f32"]);
+}
+
+#[test]
+fn double_to_bfloat_never_flushes() {
+    let text = function("ptr %p, double %x", "%y = fptrunc double %x to bfloat\nstore bfloat %y, ptr %p");
+    for target in ["sm_75", "sm_80", "sm_90"] {
+        let ptx = compile(&text, &Options { flush_to_zero: true, ..options(target) });
+        assert!(!ptx.lines().any(|line| line.contains("cvt") && line.contains(".ftz")), "{ptx}");
+    }
+}
+
+#[test]
+fn internal_symbols_give_way_to_parameters() {
+    let variables =
+        "@f_param_0 = internal addrspace(1) global i32 0\n@g_param_0 = internal addrspace(1) global i32 0\n";
+    let text = variables.to_owned() + &function("i32 %x", "store i32 %x, ptr addrspace(1) @f_param_0");
+    expect(&text, &options("sm_75"), &["f_param_0$1[4]", "g_param_0[4]", "[f_param_0]", "[f_param_0$1]"]);
+}

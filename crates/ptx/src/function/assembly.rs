@@ -293,14 +293,13 @@ impl<'a> Emitter<'a> {
             return Ok(Operand::ZERO);
         }
         let function = self.function;
-        let space_of = |ty: Type| ty.space().unwrap_or(AddressSpace::GENERIC);
         let Some(input) = function.operands(call).next() else {
             self.require(DYNAMIC_STACK, "`llvm.stacksave`")?;
             let top = self.register(Class::B64);
             statement!(self.text, "stacksave.u64 ", top);
-            return self.convert_space(Operand::Register(top), AddressSpace::LOCAL, space_of(ty));
+            return self.convert_space(Operand::Register(top), AddressSpace::LOCAL, ty.space_or_generic());
         };
-        let (pointer, space) = (self.operand(input), space_of(function.ty(input)));
+        let (pointer, space) = (self.operand(input), function.ty(input).space_or_generic());
         if name.starts_with("llvm.stackrestore") {
             self.require(DYNAMIC_STACK, "`llvm.stackrestore`")?;
             let top = self.convert_space(pointer, space, AddressSpace::LOCAL)?;

@@ -29,7 +29,7 @@ impl Emitter<'_> {
                         // Taking the address makes ptxas copy the parameter to the stack.
                         let copy = self.register(Class::B64);
                         statement!(self.text, "mov.b64 ", copy, ", ", name);
-                        let space = ty.space().unwrap_or(AddressSpace::GENERIC);
+                        let space = ty.space_or_generic();
                         self.convert_space(Operand::Register(copy), AddressSpace::LOCAL, space)?
                     }
                     _ => self.read_param(Spot::new(name, slot).at(offset), ty)?,
@@ -125,7 +125,7 @@ impl Emitter<'_> {
 
     /// Copies the memory of a by-value argument into its slot.
     fn pass_copy(&mut self, number: usize, slot: Slot, pointer: Operand, ty: Type, layout: Layout) -> Result<()> {
-        let space = self.space_suffix(ty.space().unwrap_or(AddressSpace::GENERIC))?;
+        let space = self.space_suffix(ty.space_or_generic())?;
         let (pointer, mut offset) = (self.in_register(pointer, Class::B64), 0);
         while offset < layout.size {
             let size = 1 << (layout.size - offset).min(layout.align.min(8).into()).ilog2();

@@ -14,7 +14,7 @@ use super::plan::Step;
 use super::{Emitter, FRAME};
 use crate::Needs;
 use crate::abi::{Convention, MODERN_SM};
-use crate::module::{Context, home_space};
+use crate::module::{Context, home_space, parameter_owner};
 use crate::registers::{Class, Register, parts, state_space};
 use crate::select::{self, POINTER_STEPS, WIDE_ATOMICS};
 use crate::text::{List, Offset, Piece, Text, put, statement};
@@ -60,7 +60,7 @@ impl Addressing<'_> {
     /// Absorbs constant offsets, and names the object and its own space where they are known.
     #[inline]
     pub fn place(&self, pointer: Value, usage: Use) -> Place {
-        let space = self.function.ty(pointer).space().unwrap_or(AddressSpace::GENERIC);
+        let space = self.function.ty(pointer).space_or_generic();
         let (mut base, mut offset) = (pointer, 0_i64);
         for _ in 0..POINTER_STEPS {
             let (inner, step) = self.function.base_and_offset(base);
@@ -184,7 +184,7 @@ impl<'a> Emitter<'a> {
     /// The value of a symbol's address, a stack slot, a kernel's by-value parameter or an `AddrSpaceCast`.
     pub fn address_of(&mut self, pointer: Value) -> Result<Operand> {
         let function = self.function;
-        let space_of = |value| function.ty(value).space().unwrap_or(AddressSpace::GENERIC);
+        let space_of = |value| function.ty(value).space_or_generic();
         let Some(place) = self.addressing().object(pointer) else {
             let source = function.operand(pointer, 0);
             return self.convert_space(self.operand(source), space_of(source), space_of(pointer));
@@ -253,8 +253,7 @@ impl<'a> Emitter<'a> {
     /// The name of a symbol, which the module then declares.
     pub fn refer_to(&mut self, id: SymbolId) -> Result<&'a str> {
         let name: &str = &self.context.names[id];
-        let is_param = |rest: &str| rest.strip_prefix("_param_").is_some_and(|number| number.parse::<u32>().is_ok());
-        if name.strip_prefix(self.name).is_some_and(is_param) {
+        if parameter_owner(name) == Some(self.name) {
             bail!(Position::NONE, "the name `{name}` is that of a parameter in PTX: rename the symbol");
         }
         self.referenced.push(id);
@@ -420,7 +419,7 @@ impl<'a> Emitter<'a> {
         self.require(DYNAMIC_STACK, "an `alloca` of variable size")?;
         let (size, slot) = (self.in_register(self.operand(inst.args[0]), Class::B64), self.register(Class::B64));
         statement!(self.text, "alloca.u64 ", slot, ", ", size, ", ", inst.access().align().max(8));
-        let space = inst.ty.space().unwrap_or(AddressSpace::GENERIC);
+        let space = inst.ty.space_or_generic();
         self.convert_space(Operand::Register(slot), AddressSpace::LOCAL, space)
     }
 }

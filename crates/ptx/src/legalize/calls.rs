@@ -44,7 +44,7 @@ pub(super) fn variadic<'a>(code: &'a Code<'a>, operands: &[Term<'a>], extras: Ex
     let fixed = callee.signature.variadic_from.unwrap_or(0).min(callee.signature.params.len());
     let mut layout = Layout { size: 0, align: VARIADIC_ALIGN };
     let extra = callee.signature.numbered_params().skip(fixed);
-    let extra = Vec::from_iter(extra.map(|(first, param)| (layout.push(layout_of(param)), &operands[first..], param)));
+    let extra = Vec::from_iter(extra.map(|(first, param)| (layout.push(param.layout()), &operands[first..], param)));
     if extras == Extras::Copied && layout.align > VARIADIC_ALIGN {
         bail!(Position::NONE, "before sm_100, a variadic argument may be aligned to at most {VARIADIC_ALIGN} bytes");
     }
@@ -84,14 +84,6 @@ fn store_argument<'a>(place: Term<'a>, access: Access, param: &Param, values: &[
             let copy = [place, values[0], place.code.constant(Type::I64, layout.size.into())].map(|term| term.value);
             place.code.builder().memory(Opcode::MemCpy, copy, access.with_source_align(layout.align));
         }
-    }
-}
-
-fn layout_of(param: &Param) -> Layout {
-    match &param.passing {
-        Passing::Scalar(ty) => ty.layout(),
-        Passing::Aggregate(aggregate) => aggregate.layout,
-        Passing::ByValue { layout, .. } => *layout,
     }
 }
 

@@ -43,10 +43,10 @@ pub(super) fn expand<'a>(inst: &Inst, value: Term<'a>) -> Term<'a> {
         FpExt => value.cast(FpExt, Type::F32).cast(FpExt, ty),
         FpTrunc if value.ty == Type::F32 => to_bfloat(value),
         FpTrunc => {
-            let rounded = value.cast(FpTrunc, Type::F32);
-            let back = rounded.cast(FpExt, Type::F64);
-            let overshoots = back.unary(FAbs).fcmp(FloatPredicate::Ogt, value.unary(FAbs));
-            to_odd(rounded, back.fcmp(FloatPredicate::One, value), overshoots).cast(FpTrunc, ty)
+            // Of the two neighbours, take the odd one. Unlike `fptrunc`, these intrinsics never flush subnormals.
+            let [down, up] = ["llvm.nvvm.d2f.rm", "llvm.nvvm.d2f.rp"]
+                .map(|name| value.code.with(|builder| builder.intrinsic(name, &[Type::F32], &[value.value])));
+            up.unless(down.bits().to(Type::I1), down).cast(FpTrunc, ty)
         }
         FpToUi | FpToSi if ty.bits() > 64 => to_wide(opcode, value.cast(FpExt, Type::F64)).to(ty),
         FpToUi | FpToSi if ty == Type::I1 => value.cast(opcode, Type::I32).to(ty),

@@ -72,7 +72,8 @@ fn on_scalars<'a>(stem: &str, flags: Flags, operands: &[Term<'a>], ty: Type) -> 
         ("canonicalize", []) => x * 1.0,
         ("ldexp", &[exponent]) if exponent.ty.is_int() => scale(x, exponent),
         ("powi", &[exponent]) if exponent.ty.is_int() && exponent.width() > 1 => power(x, exponent),
-        (_, []) if flags.contains(Flags::APPROXIMATE) && ty != Type::F64 => {
+        // As in llc, `ex2` is close enough to serve without `afn`.
+        (_, []) if (flags.contains(Flags::APPROXIMATE) || stem == "exp2") && ty != Type::F64 => {
             let (_, exact, flushing) = APPROXIMATIONS.iter().find(|row| row.0 == stem)?;
             let name = format!("llvm.nvvm.{}", if x.code.options.flush_to_zero { flushing } else { exact });
             let operand = x.cast(FpExt, Type::F32).value;

@@ -17,6 +17,7 @@ use crate::function::{self, Definition};
 use crate::text::{List, Text, put};
 use crate::{Needs, Options, PtxVersion, legalize};
 use lines::Lines;
+pub(crate) use names::parameter_owner;
 pub(crate) use variables::home_space;
 pub(crate) use vocabulary::assembly_version;
 

@@ -1,12 +1,12 @@
 //! Gives each symbol a name that PTX takes.
 //!
 //! A legal name stays. In any other, each illegal byte becomes `_$_` as in NVIDIA's compiler, and a number is added if
-//! that name is taken.
+//! that name is taken. An internal symbol also gets a number if a function's parameter may have its name.
 
 use std::borrow::Cow;
 
 use raddle_base::Table;
-use raddle_ir::{SymbolId, Symbols};
+use raddle_ir::{Linkage, SymbolId, Symbols};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::RESULT;
@@ -17,13 +17,15 @@ const RESERVED: [&str; 9] = ["", "_", "$", "A7", "WARP_SZ", "function_name", "in
 
 pub(super) fn assign(symbols: &Symbols) -> Table<SymbolId, Cow<'_, str>> {
     let mut names = Table::from_iter(symbols.items().iter().map(|symbol| Cow::from(&symbol.name)));
-    let illegal = Vec::from_iter(names.iter().filter_map(|(id, name)| (!is_legal(name)).then_some(id)));
-    if illegal.is_empty() {
+    let owner = |id: SymbolId| parameter_owner(&symbols[id].name).filter(|_| symbols[id].linkage == Linkage::Internal);
+    let mut unfit = Vec::from_iter(symbols.ids().filter(|&id| !is_legal(&names[id]) || owner(id).is_some()));
+    if unfit.is_empty() {
         return names;
     }
     let mut taken = FxHashSet::from_iter(names.items().iter().cloned());
+    unfit.retain(|&id| !is_legal(&names[id]) || owner(id).is_some_and(|function| taken.contains(function)));
     let mut copies = FxHashMap::<String, u32>::default();
-    for id in illegal {
+    for id in unfit {
         let stem = escape(&names[id]);
         let copy = copies.entry(stem.clone()).or_default();
         let mut name = stem.clone();
@@ -35,6 +37,12 @@ pub(super) fn assign(symbols: &Symbols) -> Table<SymbolId, Cow<'_, str>> {
         taken.insert(names[id].clone());
     }
     names
+}
+
+/// The function whose parameter would have this name.
+pub(crate) fn parameter_owner(name: &str) -> Option<&str> {
+    let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    stem.strip_suffix("_param_").filter(|_| stem.len() < name.len())
 }
 
 fn is_legal(name: &str) -> bool {

@@ -53,7 +53,7 @@ impl Context<'_> {
         let initializer = variable.initializer.as_ref().filter(|initializer| is_definition && !is_zero(initializer));
         let space = match home_space(variable) {
             _ if !is_definition && self.defined.contains(id) && symbol.linkage == Linkage::Internal => {
-                Err("internal and in a cycle of initializers, which PTX cannot express")
+                Err("internal and in a cycle of initializers, but PTX can declare only an external variable ahead")
             }
             _ if variable.thread_local => Err("thread-local, which PTX does not support"),
             _ if matches!(&*symbol.name, "llvm.global_ctors" | "llvm.global_dtors") && size > 0 => {

@@ -158,9 +158,11 @@ fn convert(instruction: &Instruction, input: u128) -> u128 {
     if let Some(&(_, rounding)) = roundings.iter().find(|(name, _)| instruction.has(name)) {
         exact = exact.round_to_integral(rounding).value;
     }
+    let directed = roundings.iter().find(|(name, _)| instruction.has(name.trim_end_matches('i')));
+    let rounding = directed.map_or(Round::NearestTiesToEven, |&(_, rounding)| rounding);
     match to.kind {
         's' => exact.to_i128(to.bits as usize).value as u128,
         'u' => exact.to_u128(to.bits as usize).value,
-        _ => with_format!(to, F => FloatConvert::<F>::convert(exact, &mut false).value.to_bits()),
+        _ => with_format!(to, F => FloatConvert::<F>::convert_r(exact, rounding, &mut false).value.to_bits()),
     }
 }
