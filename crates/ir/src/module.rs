@@ -136,6 +136,24 @@ pub struct LaunchBounds {
     pub max_cluster_blocks: u32,
 }
 
+impl LaunchBounds {
+    /// These bounds, with those of `other` for what they do not say.
+    pub fn or(self, other: Self) -> Self {
+        let either = |ours, theirs| if ours == 0 { theirs } else { ours };
+        let axes = |ours: [u32; 3], theirs: [u32; 3]| [0, 1, 2].map(|axis| either(ours[axis], theirs[axis]));
+        Self {
+            max_threads: axes(self.max_threads, other.max_threads),
+            required_threads: axes(self.required_threads, other.required_threads),
+            cluster_dimensions: axes(self.cluster_dimensions, other.cluster_dimensions),
+            explicit_cluster: self.explicit_cluster || other.explicit_cluster,
+            blocks_are_clusters: self.blocks_are_clusters || other.blocks_are_clusters,
+            min_blocks: either(self.min_blocks, other.min_blocks),
+            max_registers: either(self.max_registers, other.max_registers),
+            max_cluster_blocks: either(self.max_cluster_blocks, other.max_cluster_blocks),
+        }
+    }
+}
+
 /// A global variable.
 #[derive(Clone, Debug)]
 pub struct Variable {

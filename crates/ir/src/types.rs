@@ -38,6 +38,23 @@ pub enum FloatKind {
     Extended,
 }
 
+impl FloatKind {
+    /// The number of bits after the point.
+    pub const fn fraction_bits(self) -> u32 {
+        [10, 7, 23, 52, 63][self as usize]
+    }
+
+    /// What is added to an exponent to store it.
+    pub const fn bias(self) -> u32 {
+        [15, 127, 127, 1023, 16383][self as usize]
+    }
+
+    /// The bits of two to the power of `exponent`, or of infinity if that is too large. Not for [`Self::Extended`].
+    pub fn power_of_two(self, exponent: u32) -> u128 {
+        u128::from(self.bias() + exponent.min(self.bias() + 1)) << self.fraction_bits()
+    }
+}
+
 /// An address space, by its NVVM number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct AddressSpace(u8);

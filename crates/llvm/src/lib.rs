@@ -99,9 +99,11 @@ impl Reader {
             text: Default::default(),
             bitcode: Default::default(),
         });
-        let body = lower::function(unit, definition, &mut worker.lower, |lowering| match &self.decoder {
-            Decoder::Text(index) => index.body(source, definition, lowering, &mut worker.text),
-            Decoder::Bitcode(index) => index.body(source, definition, lowering, &mut worker.bitcode),
+        let form = (definition.body.forwards_to, &self.decoder);
+        let body = lower::function(unit, definition, &mut worker.lower, |lowering| match form {
+            (Some(target), _) => lowering.forward_to(target),
+            (None, Decoder::Text(index)) => index.body(source, definition, lowering, &mut worker.text),
+            (None, Decoder::Bitcode(index)) => index.body(source, definition, lowering, &mut worker.bitcode),
         });
         let symbol = &unit.module.symbols[definition.symbol];
         body.map_err(|error| error.or_at(symbol.position).in_function(&symbol.name))

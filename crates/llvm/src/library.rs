@@ -43,21 +43,9 @@ impl Library {
         Ok(Self { name: name.into(), bytes, reader, exports, prefix })
     }
 
-    /// The input that it was made from.
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
     /// Whether it has a definition of this name that other modules can see.
     pub fn defines(&self, name: &str) -> bool {
         self.export(name).is_some()
-    }
-
-    /// The names of all those definitions, in the library's order.
-    pub fn exports(&self) -> Vec<&str> {
-        let mut ids = Vec::from_iter(self.exports.iter().copied());
-        ids.sort_unstable();
-        ids.into_iter().map(|id| self.reader.unit.module.symbols[id].name.as_str()).collect()
     }
 
     fn export(&self, name: &str) -> Option<SymbolId> {

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 use raddle_base::{Result, Table, bail};
-use raddle_ir::{Entity, Function, Linkage, Module, Symbol, SymbolId};
+use raddle_ir::{Entity, Function, LaunchBounds, Linkage, Module, Symbol, SymbolId, VariableKind};
 use rustc_hash::FxBuildHasher;
 
 /// A module that others are linked into. Each costs time for its own symbols only.
@@ -138,13 +138,20 @@ impl Linker {
         };
         old.used |= loser.used;
         old.position = old.position.or(loser.position);
+        // An annotation may stand in a module that only declares its symbol.
         match (&mut old.entity, &loser.entity) {
             (Entity::Variable(kept), Entity::Variable(lost)) => {
-                kept.layout.align = kept.layout.align.max(lost.layout.align)
+                kept.layout.align = kept.layout.align.max(lost.layout.align);
+                if kept.kind == VariableKind::Plain {
+                    kept.kind = lost.kind;
+                }
             }
-            // An annotation may stand in a module that only declares its kernel.
-            (Entity::Function(kept), Entity::Function(lost)) if lost.is_kernel && !kept.is_kernel => {
-                (kept.is_kernel, kept.bounds) = (true, lost.bounds);
+            (Entity::Function(kept), Entity::Function(lost)) => {
+                kept.is_kernel |= lost.is_kernel;
+                // The bounds of a definition that lost are those of another body.
+                if !(old_is_defined && new_is_defined) || kept.bounds == LaunchBounds::default() {
+                    kept.bounds = kept.bounds.or(lost.bounds);
+                }
             }
             _ => {}
         }

@@ -66,6 +66,8 @@ pub struct Body {
     pub param_names: Vec<Option<usize>>,
     /// In bitcode, the width of the number that starts each entry of its block.
     pub entry_width: u32,
+    /// For an exported alias, which has no body in the input: the function that it calls.
+    pub forwards_to: Option<GlobalId>,
 }
 
 /// A global variable.
@@ -161,6 +163,7 @@ impl Unit {
         let mut room = limits::INITIALIZED_BYTES;
         self.for_each(order, Self::add_variable)?;
         self.for_each(order, |unit, id| unit.add_function(id, &mut fuel))?;
+        self.for_each(order, |unit, id| unit.export_alias(id, &mut fuel))?;
         self.for_each(order, |unit, id| unit.initialize(id, &mut fuel, &mut room))
     }
 
@@ -231,6 +234,25 @@ impl Unit {
         let symbol = self.add_symbol(id, Entity::Function(info));
         self.definitions.extend(body.map(|body| Definition { global: id, symbol, body }));
         Ok(())
+    }
+
+    /// Within its module an alias is its aliasee. Other modules get a function of its name that calls that.
+    fn export_alias(&mut self, id: GlobalId, fuel: &mut Fuel) -> Result<()> {
+        let alias = &self.globals[id];
+        let GlobalKind::Alias(aliasee) = alias.kind else { return Ok(()) };
+        if alias.linkage.is_discardable() {
+            return Ok(());
+        }
+        let Some(target) = self.global_behind(aliasee) else { return Ok(()) };
+        let Some(model) = self.prototype(target).filter(|model| !model.is_kernel && !model.is_variadic) else {
+            let name = alias.name.escape_debug();
+            refuse!("the alias `{name}` cannot be exported: it must name a device function that is not variadic");
+        };
+        let body = Some(Body { forwards_to: Some(target), ..Body::default() });
+        let prototype = Prototype { body, ..Prototype::new(model.result, model.params.clone(), false) };
+        let function = Global::new(alias.name.clone(), alias.position, GlobalKind::Function(prototype));
+        let function = self.globals.push(Global { linkage: alias.linkage, ..function });
+        self.add_function(function, fuel)
     }
 
     fn add_symbol(&mut self, id: GlobalId, entity: Entity) -> SymbolId {

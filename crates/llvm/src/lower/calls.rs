@@ -10,9 +10,9 @@ use raddle_ir::{
 
 use super::{Builtin, Lowered, Lowering};
 use crate::attributes::{self, Attributes, Code, Formal};
-use crate::constants::{Constant, Operand, Term};
+use crate::constants::{Constant, LocalId, Operand, Term};
 use crate::types::Ty;
-use crate::unit::Prototype;
+use crate::unit::{GlobalId, Prototype};
 
 /// A call, as the input has it.
 pub struct Call<'a> {
@@ -43,6 +43,26 @@ pub fn intrinsic(name: &str, signature: Arc<Signature>, attributes: Attributes) 
 }
 
 impl Lowering<'_> {
+    /// A whole body, which passes its parameters on to a function of the same type and returns what that does.
+    pub fn forward_to(&mut self, target: GlobalId) -> Result<()> {
+        let Prototype { result, params, .. } = self.unit.prototype(target).expect("only functions are forwarded to");
+        let argument = |(formal, id): (&Formal, u32)| Argument {
+            operand: Operand { ty: formal.ty, term: Term::Local(LocalId(id)) },
+            attributes: formal.attributes,
+        };
+        let value = self.call(&Call {
+            callee: Operand { ty: Ty::PTR, term: Term::Global(target) },
+            result: *result,
+            arguments: &Vec::from_iter(params.iter().zip(0..).map(argument)),
+            variadic_from: None,
+            attributes: Attributes::default(),
+            flags: Flags::NONE,
+        })?;
+        let id = LocalId(params.len() as u32);
+        self.define(id, value)?;
+        self.ret((result.ty != Ty::VOID).then_some(Operand { ty: result.ty, term: Term::Local(id) }))
+    }
+
     pub fn call(&mut self, call: &Call) -> Result<Lowered> {
         let unit = self.unit;
         if let Term::Global(id) = call.callee.term

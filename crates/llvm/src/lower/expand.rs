@@ -133,7 +133,7 @@ impl Lowering<'_> {
 
     fn saturating_to_int(&mut self, signedness: Signedness, value: Value, ty: Type) -> Result<Value> {
         let from = self.builder.ty(value);
-        let format = Format::of(from)?;
+        let format = float_kind(from)?;
         let (bits, sign) = (ty.element().bits(), ty.element().sign_bit());
         // Each row is a test against a bound, and the result if it holds.
         let (opcode, clamps): (_, &[_]) = match signedness {
@@ -144,7 +144,7 @@ impl Lowering<'_> {
                 Opcode::FpToSi,
                 &[
                     (FloatPredicate::Oge, format.power_of_two(bits - 1), sign - 1),
-                    (FloatPredicate::Ole, format.power_of_two(bits - 1) | format.sign, sign),
+                    (FloatPredicate::Ole, format.power_of_two(bits - 1) | from.element().sign_bit(), sign),
                     (FloatPredicate::Uno, 0, 0),
                 ],
             ),
@@ -161,7 +161,8 @@ impl Lowering<'_> {
     /// Each class is a range of bit patterns, and neighbours among those asked for make one range.
     fn float_class(&mut self, value: Value, classes: u32) -> Result<Value> {
         let ty = self.builder.ty(value);
-        let Format { sign, least_normal, infinity } = Format::of(ty)?;
+        let (sign, least_normal) = (ty.element().sign_bit(), 1 << float_kind(ty)?.fraction_bits());
+        let infinity = sign - least_normal;
         // By rising magnitude: where a class starts, and its bits in `classes` for each sign.
         let table = [
             (0, 6, 5),
@@ -193,30 +194,10 @@ impl Lowering<'_> {
     }
 }
 
-/// The landmarks among the bit patterns of a floating-point type.
-#[derive(Clone, Copy)]
-struct Format {
-    sign: u128,
-    least_normal: u128,
-    infinity: u128,
-}
-
-impl Format {
-    fn of(ty: Type) -> Result<Self> {
-        let fraction = match ty.element().kind() {
-            Kind::Float(FloatKind::Half) => 10,
-            Kind::Float(FloatKind::BFloat) => 7,
-            Kind::Float(FloatKind::Single) => 23,
-            Kind::Float(FloatKind::Double) => 52,
-            _ => refuse!("this intrinsic is not supported on `{ty}`"),
-        };
-        let (sign, least_normal) = (ty.element().sign_bit(), 1 << fraction);
-        Ok(Self { sign, least_normal, infinity: sign - least_normal })
-    }
-
-    /// Two to the power of `exponent`, or infinity.
-    fn power_of_two(self, exponent: u32) -> u128 {
-        let one = self.sign / 2 - self.least_normal;
-        self.infinity.min(one + u128::from(exponent) * self.least_normal)
+/// The format of a type's lanes, if it is laid out as IEEE 754 says.
+fn float_kind(ty: Type) -> Result<FloatKind> {
+    match ty.element().kind() {
+        Kind::Float(kind) if kind != FloatKind::Extended => Ok(kind),
+        _ => refuse!("this intrinsic is not supported on `{ty}`"),
     }
 }

@@ -93,6 +93,8 @@ pub struct Lowering<'a> {
     fuel: Fuel,
     /// The first value that the current instruction made.
     first_value: usize,
+    /// After an error, the local that was used with another type than its own, if that is what went wrong.
+    pub misused: Option<LocalId>,
 }
 
 /// The function that `decode` spells out, verified and compact. Its parameters are the first locals.
@@ -121,7 +123,7 @@ pub fn function(
     scratch.recent_fields = memory::NO_FIELDS;
     let builder = Builder::at_end(&mut function, Block::ENTRY, origin);
     let (locations, fuel) = (Locations::default(), Fuel::for_input(size));
-    let mut lowering = Lowering { unit, locations, builder, scratch, fuel, first_value: 0 };
+    let mut lowering = Lowering { unit, locations, builder, scratch, fuel, first_value: 0, misused: None };
     let mut params = (0..).map(Value);
     for formal in &prototype.params {
         let param = lowering.gather(formal.ty, |_, _, _| Ok(params.next().unwrap_or(Value::NONE)))?;
@@ -286,7 +288,7 @@ impl Lowering<'_> {
     fn define_out_of_order(&mut self, id: LocalId, value: Lowered) -> Result<()> {
         match std::mem::replace(self.local(id), Local::Defined(value)) {
             Local::Unknown => Ok(()),
-            Local::Promised(promised) => self.keep_promise(promised, value),
+            Local::Promised(promised) => self.keep_promise(id, promised, value),
             Local::Defined(_) => refuse!("this name is defined twice"),
         }
     }
@@ -301,9 +303,9 @@ impl Lowering<'_> {
     }
 
     #[cold]
-    fn keep_promise(&mut self, promised: Lowered, value: Lowered) -> Result<()> {
+    fn keep_promise(&mut self, id: LocalId, promised: Lowered, value: Lowered) -> Result<()> {
         if promised.ty != value.ty {
-            return Err(self.mismatch(value.ty, promised.ty));
+            return Err(self.misuse(id, value.ty, promised.ty));
         }
         for field in 0..self.width(value.ty)? {
             let (old, new) = (self.field(promised, field), self.field(value, field));

@@ -5,7 +5,7 @@ use raddle_ir::{Field, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Local, Lowered, Lowering};
-use crate::constants::{Constant, Evaluator, Known, Operand, Term};
+use crate::constants::{Constant, Evaluator, Known, LocalId, Operand, Term};
 use crate::types::Ty;
 
 impl Lowering<'_> {
@@ -49,7 +49,7 @@ impl Lowering<'_> {
             (Term::Poison, _) => self.gather(ty, |this, _, field| Ok(this.builder.poison(field.ty))),
             (Term::Local(id), _) => match *self.local(id) {
                 Local::Promised(value) | Local::Defined(value) if value.ty == ty => Ok(value),
-                Local::Promised(value) | Local::Defined(value) => Err(self.mismatch(value.ty, ty)),
+                Local::Promised(value) | Local::Defined(value) => Err(self.misuse(id, value.ty, ty)),
                 Local::Unknown => {
                     let origin = self.builder.origin;
                     let promised = self.gather(ty, |this, _, field| Ok(this.builder.placeholder(field.ty, origin)))?;
@@ -160,6 +160,12 @@ impl Lowering<'_> {
     #[inline]
     pub(super) fn lowered(&self, value: Value) -> Lowered {
         Lowered { ty: Ty::Plain(self.builder.ty(value)), at: value.0 }
+    }
+
+    #[cold]
+    pub(super) fn misuse(&mut self, id: LocalId, actual: Ty, expected: Ty) -> Error {
+        self.misused = Some(id);
+        self.mismatch(actual, expected)
     }
 
     #[cold]

@@ -1,6 +1,6 @@
 //! The grammar of a body: its blocks, and the names of its locals.
 
-use raddle_base::{Id, Result, Source};
+use raddle_base::{Error, Id, Result, Source};
 use raddle_ir::Block;
 
 use super::cursor::{Cursor, Name, unescape};
@@ -165,9 +165,22 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
             self.word();
             self.skip_brackets()?;
         }
-        let position = self.position();
+        let (start, position) = (self.at, self.position());
         self.scope.lowering.begin(position);
-        self.named_instruction().map_err(|error| error.or_at(position))
+        self.named_instruction().map_err(|error| self.name_culprit(error, start).or_at(position))
+    }
+
+    /// Lowering knows locals only by number. The name of one that it refused is in the instruction from `start` on.
+    #[cold]
+    fn name_culprit(&mut self, error: Error, start: usize) -> Error {
+        let Some(culprit) = self.scope.lowering.misused else { return error };
+        let (cursor, locals) = (self.cursor, &mut self.scope.scratch.locals);
+        let sigils = (start..cursor.at).filter(|&at| cursor.text().get(at) == Some(&b'%'));
+        let mut names = sigils.filter_map(|at| cursor.moved_to(at).name().ok());
+        match names.find(|&name| locals.mention(name, start) == culprit) {
+            Some(name) => Error::new(error.position(), error.message().replacen("a value", &format!("`%{name}`"), 1)),
+            None => error,
+        }
     }
 
     #[inline]

@@ -111,7 +111,7 @@ impl<'a> Cursor<'a> {
             let spaces = rest.iter().take_while(|&&byte| CLASSES[usize::from(byte)] == Class::Space).count();
             self.at += spaces;
             self.at += match &rest[spaces..] {
-                comment @ [b';', ..] => memchr::memchr(b'\n', comment).unwrap_or(comment.len()),
+                comment @ [b';', ..] => memchr::memchr2(b'\n', b'\r', comment).unwrap_or(comment.len()),
                 [b'/', b'*', comment @ ..] => match memchr::memmem::find(comment, b"*/") {
                     Some(len) => len + 4,
                     None => return,
@@ -278,7 +278,7 @@ impl<'a> Cursor<'a> {
 
     /// Skips the rest of the line: a `uselistorder` directive, which means nothing to us.
     pub fn skip_line(&mut self) {
-        self.advance(memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len()));
+        self.advance(memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()));
     }
 
     /// Skips from an opening bracket to past the one that closes it, and returns the offset of that.
@@ -319,6 +319,11 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn position_of(&self, at: usize) -> Position {
         self.source.position(at.min(self.text().len()))
+    }
+
+    /// The position of the input as a whole, which has no line to show.
+    pub fn whole(&self) -> Position {
+        self.source.whole()
     }
 
     #[cold]

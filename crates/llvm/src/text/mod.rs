@@ -6,6 +6,7 @@
 mod attributes;
 mod body;
 mod cursor;
+mod foreign;
 mod instruction;
 mod locals;
 mod metadata;

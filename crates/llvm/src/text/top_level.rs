@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::attributes::Extras;
 use super::cursor::{Cursor, Name, unescape};
-use super::{BodyEnds, Index, Parser, Scope};
+use super::{BodyEnds, Index, Parser, Scope, foreign};
 use crate::annotations::{self, Item, Tuples};
 use crate::attributes::Formal;
 use crate::constants::{Constant, Operand, Operation, Tables, Term};
@@ -120,7 +120,8 @@ impl<'a> Parser<'a, TopLevel<'a>> {
                 self.skip_line();
                 Ok(())
             }
-            _ => Err(self.moved_to(at).expected("a definition or a declaration")),
+            _ => Err(foreign::explain(self.moved_to(at))
+                .unwrap_or_else(|| self.moved_to(at).expected("a definition or a declaration"))),
         }
     }
 

@@ -105,7 +105,9 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
             }
         };
         let Some(bits) = bits else {
-            let wanted = format!("a value of {}", self.scope.tables().types.describe(ty));
+            let is_rounded = matches!(ty, Ty::Plain(ty) if ty.is_float()) && float(text, FloatKind::Double).is_some();
+            let value = if is_rounded { "an exact value" } else { "a value" };
+            let wanted = format!("{value} of {}", self.scope.tables().types.describe(ty));
             return Err(self.expected(&wanted));
         };
         self.advance(len);
@@ -326,22 +328,24 @@ fn float(text: &[u8], kind: FloatKind) -> Option<u128> {
         ([b'0', b'x', digits @ ..], _) => u64::try_from(in_radix(digits, 16)?).ok()?,
         _ => str::from_utf8(text).ok()?.parse::<f64>().ok()?.to_bits(),
     };
-    Some(match kind {
-        FloatKind::Double => double.into(),
+    match kind {
+        FloatKind::Double => Some(double.into()),
         FloatKind::Single => narrow::<ieee::Single>(double),
         FloatKind::Half => narrow::<ieee::Half>(double),
         FloatKind::BFloat => narrow::<ieee::BFloat>(double),
         FloatKind::Extended => narrow::<ieee::X87DoubleExtended>(double),
-    })
+    }
 }
 
-/// Converts a double. A signalling NaN stays one.
-fn narrow<F: Float>(double: u64) -> u128
+/// Converts a double, unless that would round it. A signalling NaN stays one.
+fn narrow<F: Float>(double: u64) -> Option<u128>
 where
     ieee::Double: FloatConvert<F>,
 {
     let double = ieee::Double::from_bits(double.into());
-    let bits = double.convert(&mut false).value.to_bits();
+    let mut is_rounded = false;
+    let bits = double.convert(&mut is_rounded).value.to_bits();
     let quiet = 1 << (F::PRECISION - 2);
-    if double.is_signaling() && bits & (quiet - 1) != 0 { bits & !quiet } else { bits }
+    let bits = if double.is_signaling() && bits & (quiet - 1) != 0 { bits & !quiet } else { bits };
+    (!is_rounded || double.is_nan()).then_some(bits)
 }

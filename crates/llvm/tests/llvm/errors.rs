@@ -19,7 +19,8 @@ fn mistakes_in_a_body() {
         ("%a = ad i32 1, 2", "2:6: expected an instruction, found `ad` (in function `f`)"),
         ("%a = add i32 %n %n", "2:17: expected `,`, found `%`"),
         ("%a = add i32 %n, %m", "2:18: `%m` is not defined"),
-        ("%a = add i64 %n, 1", "2:1: a value is `i32`, but is used as `i64`"),
+        ("%a = add i64 %n, 1", "2:1: `%n` is `i32`, but is used as `i64`"),
+        ("store float 0.1, ptr %p", "2:13: expected an exact value of `float`, found `0.1`"),
         ("%a = fadd i32 %n, 1", "2:1: `fadd` of type i32 is not valid with operands (i32, i32)"),
         ("%a = add i32 %n, 1.5", "2:18: expected a value of `i32`, found `1.5`"),
         ("%n = add i32 1, 2", "2:1: `%n` is defined twice"),
@@ -109,4 +110,22 @@ fn limits_hold_on_a_small_stack() {
         }
     };
     std::thread::Builder::new().stack_size(256 << 10).spawn(run).unwrap().join().unwrap();
+}
+
+#[test]
+fn other_kinds_of_file_are_named() {
+    check("#include <cuda.h>\n", "this looks like C or CUDA source, and raddle reads LLVM IR");
+    check("__global__ void k() {}", "this looks like C or CUDA source");
+    check("//\n// Generated\n\n.version 8.0\n.target sm_90\n", "this looks like PTX");
+    check(b"\x7fELF\x02\x01\x01\0\0\x01", "this looks like an ELF file");
+    check("@a = global i8 0\nint x;", "2:1: expected a definition or a declaration");
+}
+
+#[test]
+fn an_exported_alias_must_name_a_device_function() {
+    check("@v = global i8 0\n@a = alias i8, ptr @v", "2:1: the alias `a` cannot be exported");
+    check(
+        "@a = alias void (), ptr @k\ndefine ptx_kernel void @k() { ret void }",
+        "1:1: the alias `a` cannot be exported",
+    );
 }

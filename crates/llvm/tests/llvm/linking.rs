@@ -92,7 +92,7 @@ const LIBRARY: &str = "
 fn extracts_share_their_helpers_and_leave_the_users_names_alone() {
     for bytes in [LIBRARY.into(), to_bitcode(LIBRARY)] {
         let library = Library::new("tools", bytes).unwrap();
-        assert_eq!(library.exports(), ["first", "second", "unreadable"]);
+        assert!(library.defines("second") && library.defines("unreadable"));
         assert!(library.defines("first") && !library.defines("f") && !library.defines("elsewhere"));
         let first = library.extract("first").unwrap();
         assert!(first.symbols.iter().all(|(id, symbol)| first.defines(id) == (symbol.linkage == Linkage::LinkOnce)));
@@ -113,10 +113,45 @@ fn all_of_libdevice_can_be_extracted() {
     fn shared<T: Send + Sync>(library: T) -> T {
         library
     }
-    let library = shared(Library::new("libdevice", std::fs::read(raddle_judges::libdevice()).unwrap()).unwrap());
-    let (whole, mut linker) = (read(library.bytes()), Linker::default());
-    library.exports().into_iter().for_each(|name| linker.link(library.extract(name).unwrap()).unwrap());
+    let bytes = std::fs::read(raddle_judges::libdevice()).unwrap();
+    let library = shared(Library::new("libdevice", &bytes[..]).unwrap());
+    let (whole, mut linker) = (read(bytes), Linker::default());
+    let exports = whole.symbols.items().iter().map(|symbol| &symbol.name).filter(|name| library.defines(name));
+    exports.for_each(|name| linker.link(library.extract(name).unwrap()).unwrap());
     let module = linker.finish();
     assert!(library.defines("__nv_sinf") && module.functions().count() == whole.functions().count());
     verify_llvm(&print::module(&module)).unwrap();
+}
+
+#[test]
+fn annotations_on_a_declaration_reach_the_definition() {
+    let declaring = r#"@m = external addrspace(1) global i32
+        declare void @k()
+        !nvvm.annotations = !{!0, !1}
+        !0 = !{ptr addrspace(1) @m, !"managed", i32 1}
+        !1 = !{ptr @k, !"maxntidx", i32 64}"#;
+    let defining = r#"@m = addrspace(1) global i32 1
+        define ptx_kernel void @k() "nvvm.maxnreg"="40" { ret void }"#;
+    for order in [[declaring, defining], [defining, declaring]] {
+        let module = link(&order).unwrap();
+        let symbol = |name| &module.symbols[module.find(name).unwrap()];
+        assert_eq!(symbol("m").variable().unwrap().kind, raddle_ir::VariableKind::Managed);
+        let bounds = symbol("k").function().unwrap().bounds;
+        assert_eq!((symbol("k").is_kernel(), bounds.max_threads[0], bounds.max_registers), (true, 64, 40));
+    }
+}
+
+#[test]
+fn an_exported_alias_is_a_function_for_other_modules() {
+    let exporting = "@other_name = alias i32 (), ptr @f
+        @pair = weak alias { i8, i64 } ({ i8, i64 }), ptr @same
+        define internal i32 @f() { ret i32 7 }
+        define { i8, i64 } @same({ i8, i64 } %x) { ret { i8, i64 } %x }";
+    crate::read_both_forms(exporting);
+    let calling = "declare i32 @other_name()  define i32 @main() { %x = call i32 @other_name()  ret i32 %x }";
+    assert_eq!(answer(&link(&[calling, exporting]).unwrap(), "main"), 7);
+    assert_eq!(
+        answer(&Library::new("tools", exporting.as_bytes()).unwrap().extract("other_name").unwrap(), "other_name"),
+        7
+    );
 }

@@ -206,3 +206,9 @@ fn threads_change_nothing() {
     verify_llvm(&text).unwrap();
     assert_same(&read(&text), &raddle_llvm::read(detached(text.as_bytes()), 4).unwrap());
 }
+
+#[test]
+fn a_carriage_return_alone_ends_a_comment() {
+    let module = crate::read("; a comment\rdefine void @f() {\r  ret void ; another\r}\r");
+    assert_eq!(module.functions().count(), 1);
+}

@@ -3,37 +3,29 @@
 //! Where a value must be rounded twice, the first rounding is to odd: it sets the last bit if anything was lost, so
 //! that the second still sees on which side of a tie the value was.
 
-use raddle_ir::{FloatPredicate, Inst, Opcode, Type};
+use raddle_ir::{FloatKind, FloatPredicate, Inst, Opcode, Type};
 
 use super::bits::join;
 use super::code::Term;
 use super::integers::promoted;
 
-/// The fields of `float` or `double`.
-#[derive(Clone, Copy)]
-pub(super) struct Format {
-    ty: Type,
-    /// The number of bits after the point.
-    pub fraction: u128,
-    bias: u128,
+/// The format of `float` or `double`.
+pub(super) fn format(ty: Type) -> FloatKind {
+    if ty == Type::F32 { FloatKind::Single } else { FloatKind::Double }
 }
 
-impl Format {
-    pub fn of(ty: Type) -> Self {
-        if ty == Type::F32 { Self { ty, fraction: 23, bias: 127 } } else { Self { ty, fraction: 52, bias: 1023 } }
-    }
+/// A finite value's significand and biased exponent, both as `i64`.
+pub(super) fn unpack(value: Term) -> (Term, Term) {
+    let fraction = u128::from(format(value.ty).fraction_bits());
+    let magnitude = (value.bits() & !value.ty.sign_bit()).to(Type::I64);
+    let exponent = (magnitude >> fraction).binary(Opcode::UMax, 1);
+    (magnitude - ((exponent - 1) << fraction), exponent)
+}
 
-    /// A finite value's significand and biased exponent, both as `i64`.
-    pub fn unpack(self, value: Term) -> (Term, Term) {
-        let magnitude = (value.bits() & !self.ty.sign_bit()).to(Type::I64);
-        let exponent = (magnitude >> self.fraction).binary(Opcode::UMax, 1);
-        (magnitude - ((exponent - 1) << self.fraction), exponent)
-    }
-
-    /// Two to the power of a signed integer, which must give a normal number.
-    pub fn power_of_two(self, exponent: Term) -> Term {
-        ((exponent.resize(Opcode::SExt, self.ty.as_int()) + self.bias) << self.fraction).reinterpret(self.ty)
-    }
+/// Two to the power of a signed integer, which must give a normal number of type `ty`.
+pub(super) fn power_of_two(ty: Type, exponent: Term) -> Term {
+    let [bias, fraction] = [format(ty).bias(), format(ty).fraction_bits()].map(u128::from);
+    ((exponent.resize(Opcode::SExt, ty.as_int()) + bias) << fraction).reinterpret(ty)
 }
 
 pub(super) fn expand<'a>(inst: &Inst, value: Term<'a>) -> Term<'a> {
@@ -94,7 +86,7 @@ fn from_integer(opcode: Opcode, value: Term, ty: Type) -> Term {
             let dropped = spare.binary(Opcode::USubSat, value.unary(Opcode::Ctlz).to(Type::I32));
             let leading = value >> dropped.to(value.ty);
             let digits = leading.to(kept) | (leading << dropped.to(value.ty)).ne(value).to(kept);
-            (digits.cast(Opcode::UiToFp, through) * Format::of(through).power_of_two(dropped)).cast(Opcode::FpTrunc, ty)
+            (digits.cast(Opcode::UiToFp, through) * power_of_two(through, dropped)).cast(Opcode::FpTrunc, ty)
         }
     }
 }

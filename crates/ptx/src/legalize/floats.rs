@@ -6,7 +6,7 @@
 use raddle_ir::{FloatPredicate, Inst, Opcode, Type};
 
 use super::code::{Operand, Term, Terms};
-use super::conversions::{Format, to_odd};
+use super::conversions::{format, to_odd, unpack};
 
 pub(super) fn expand<'a>(inst: &Inst, operands: &[Term<'a>]) -> Term<'a> {
     use Opcode::*;
@@ -50,20 +50,20 @@ fn fused_multiply_add<'a>(a: Term<'a>, b: Term<'a>, c: Term<'a>) -> Term<'a> {
 
 /// C's `fmod`, which is exact: long division of the significands, as many bits at a time as 64 have room for.
 fn remainder<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
-    let format = Format::of(x.ty);
-    let [(x_digits, x_exponent), (y_digits, y_exponent)] = [x, y].map(|value| format.unpack(value));
+    let fraction = u128::from(format(x.ty).fraction_bits());
+    let [(x_digits, x_exponent), (y_digits, y_exponent)] = [x, y].map(unpack);
     let (x_size, y_size) = (x.unary(Opcode::FAbs), y.unary(Opcode::FAbs));
     let is_invalid = x_size.fcmp(FloatPredicate::Ueq, f64::INFINITY) | y.fcmp(FloatPredicate::Ueq, 0.0);
 
     let divisor = y_digits.binary(Opcode::UMax, 1);
     let first = [x_digits, x_exponent.binary(Opcode::USubSat, y_exponent)];
     let [digits, _] = x.code.repeat(first, |[digits, distance]| {
-        let step = distance.binary(Opcode::UMin, 63 - format.fraction);
+        let step = distance.binary(Opcode::UMin, 63 - fraction);
         ([(digits << step).binary(Opcode::URem, divisor), distance - step], distance.ne(step))
     });
 
-    let unit = 0.5_f64.powi(format.fraction as i32).like(x);
-    let scale = (y_exponent << format.fraction).to(x.ty.as_int()).reinterpret(x.ty);
+    let unit = 0.5_f64.powi(fraction as i32).like(x);
+    let scale = (y_exponent << fraction).to(x.ty.as_int()).reinterpret(x.ty);
     let result = (digits.cast(Opcode::UiToFp, x.ty) * unit * scale).binary(Opcode::CopySign, x);
     result.unless(x_size.fcmp(FloatPredicate::Olt, y_size), x).unless(is_invalid, f64::NAN)
 }

@@ -5,7 +5,7 @@ use raddle_ir::{Access, Flags, Inst, IntPredicate, Opcode, Type};
 
 use super::Outcome;
 use super::code::{Code, Operand, Term, Terms};
-use super::conversions::Format;
+use super::conversions::power_of_two;
 
 /// Functions that the hardware approximates for `float`: their names in LLVM and, after `llvm.nvvm.`, in NVVM.
 const APPROXIMATIONS: [(&str, &str, &str); 5] = [
@@ -89,9 +89,9 @@ fn scale<'a>(value: Term<'a>, exponent: Term<'a>) -> Term<'a> {
         exponent.binary(Opcode::SMax, least as u128).binary(Opcode::SMin, greatest)
     };
     let exponent = if exponent.width() < 32 { exponent.cast(Opcode::SExt, Type::I32) } else { exponent };
-    let (format, mut exponent) = (Format::of(Type::F64), clamp(exponent, -4000, 4000).to(Type::I32));
+    let mut exponent = clamp(exponent, -4000, 4000).to(Type::I32);
     if value.ty != Type::F64 {
-        let exact = value.cast(Opcode::FpExt, Type::F64) * format.power_of_two(clamp(exponent, -400, 400));
+        let exact = value.cast(Opcode::FpExt, Type::F64) * power_of_two(Type::F64, clamp(exponent, -400, 400));
         return exact.cast(Opcode::FpTrunc, value.ty);
     }
     // A step down is so short that it rounds only if the end result is zero anyway.
@@ -99,9 +99,9 @@ fn scale<'a>(value: Term<'a>, exponent: Term<'a>) -> Term<'a> {
     for _ in 0..2 {
         let step = 0.like(exponent).unless(exponent.icmp(IntPredicate::Sgt, 1023), 1023);
         let step = step.unless(exponent.icmp(IntPredicate::Slt, -1022_i32 as u128), -969_i32 as u128);
-        (value, exponent) = (value * format.power_of_two(step), exponent - step);
+        (value, exponent) = (value * power_of_two(Type::F64, step), exponent - step);
     }
-    value * format.power_of_two(clamp(exponent, -1022, 1023))
+    value * power_of_two(Type::F64, clamp(exponent, -1022, 1023))
 }
 
 /// `powi`, by squaring.
