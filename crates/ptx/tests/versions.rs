@@ -23,6 +23,7 @@ const STATEMENTS: &str = "\
     sm_75 newest ld.volatile.local.u32 r,[d];
     sm_80 7.0 fma.rn.relu.bf16x2 r,r,r,r; max.NaN.bf16 h,h,h; cvt.rn.bf16x2.f32 r,r,r; redux.sync.add.s32 r,r,r;
     sm_80 7.0 cp.async.ca.shared.global [r],[d],4; cp.async.wait_group 0; mbarrier.init.shared.b64 [r],r;
+    sm_80 7.0 mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {r,r,r,r},{r,r,r,r},{r,r},{r,r,r,r};
     sm_80 7.1 cvt.f32.bf16 r,h; mbarrier.arrive.shared.b64 _,[r];
     sm_80 7.5 cp.async.ca.shared.global [r],[d],4,p;
     sm_80 7.8 mbarrier.test_wait.parity.shared.b64 p,[d],r;

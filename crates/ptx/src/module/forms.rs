@@ -9,7 +9,7 @@ use crate::PtxVersion;
 pub(super) struct Form {
     pub version: PtxVersion,
     pub mnemonics: &'static str,
-    /// A statement takes at most one modifier from each group, in any order.
+    /// Each modifier of a statement, in any order, uses up the first group that has it.
     pub groups: &'static [&'static str],
     pub most_operands: usize,
 }
@@ -175,9 +175,9 @@ pub(super) static FORMS: &[Form] = &[
     // Matrices.
     form(6, 5, "ldmatrix", &["sync", "aligned", "m8n8", "x1 x2 x4", "trans", "shared", "b16"]),
     form(7, 8, "ldmatrix stmatrix movmatrix", &["sync", "aligned", "m8n8", "x1 x2 x4", "trans", "shared shared::cta", "b16"]),
-    form(7, 0, "mma", &["sync", "aligned", MMA_SHAPE, LAYOUT, LAYOUT, "satfinite", SUM, SUM, FACTOR, FACTOR]),
+    form(7, 0, "mma", &["sync", "aligned", MMA_SHAPE, LAYOUT, LAYOUT, "satfinite", FACTOR, FACTOR, SUM, SUM]),
     form(7, 8, "mma", &["sync", "aligned", MMA_SHAPE, LAYOUT, LAYOUT, "f64", "f64", "f64", "f64"]),
-    form(7, 0, "wmma", &["load store mma", "a b c d", "sync", "aligned", WMMA_SHAPE, LAYOUT, LAYOUT, "global shared", SUM, SUM, FACTOR, FACTOR]),
+    form(7, 0, "wmma", &["load store mma", "a b c d", "sync", "aligned", WMMA_SHAPE, LAYOUT, LAYOUT, "global shared", FACTOR, FACTOR, SUM, SUM]),
 ];
 
 /// Special registers, without their `%` and any number at their end.
