@@ -6,7 +6,6 @@ use raddle_ir::{
 };
 use smallvec::SmallVec;
 
-use super::compute::allowed_flags;
 use super::{Call, Lowered, Lowering, Memory};
 use crate::attributes;
 use crate::constants::{Operand, Term};
@@ -183,7 +182,7 @@ impl Lowering<'_> {
 
     /// One instruction on the first of `values`, unless they are too few.
     pub(super) fn opcode(&mut self, opcode: Opcode, flags: Flags, values: &[Value], ty: Type) -> Result<Option<Value>> {
-        let flags = flags & allowed_flags(opcode).when(matches!(opcode.shape(), Shape::Float(_)));
+        let flags = self.flags_for(opcode, flags).when(matches!(opcode.shape(), Shape::Float(_)));
         Ok(Some(match (opcode.arity(), values) {
             (1, &[a]) if opcode.shape() == Shape::Cast => self.cast(opcode, flags, a, ty)?,
             (1, &[a, ..]) => self.checked::<1>(Inst::new(opcode, ty, [a]).with_flags(flags))?,

@@ -40,15 +40,11 @@ impl Lowering<'_> {
         let value = match (operation, operands) {
             (Operation::Uniform(opcode, flags), &[a]) => {
                 let (a, ty) = self.plain(a)?;
-                self.checked::<1>(Inst::new(opcode, ty, [a]).with_flags(flags & allowed_flags(opcode)))?
+                self.checked::<1>(Inst::new(opcode, ty, [a]).with_flags(self.flags_for(opcode, flags)))?
             }
             (Operation::Uniform(opcode, flags), &[a, b]) => {
                 let ((a, ty), (b, _)) = (self.plain(a)?, self.plain(b)?);
-                // A division too, since one by a power of two becomes a product.
-                let may_fuse = matches!(opcode, Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FDiv)
-                    && self.unit.dialect() == Dialect::Nvvm;
-                let flags = flags & allowed_flags(opcode) | Flags::CONTRACT.when(may_fuse);
-                self.checked::<2>(Inst::new(opcode, ty, [a, b]).with_flags(flags))?
+                self.checked::<2>(Inst::new(opcode, ty, [a, b]).with_flags(self.flags_for(opcode, flags)))?
             }
             (Operation::Cast(opcode, flags, ty), &[a]) => {
                 let ((a, _), ty) = (self.plain(a)?, self.scratch.tables.types.plain(ty)?);
@@ -81,6 +77,19 @@ impl Lowering<'_> {
             _ => refuse!("this operation cannot have {} operands", operands.len()),
         };
         Ok(self.lowered(value))
+    }
+
+    /// The flags that say what the module's dialect means by these.
+    #[inline]
+    pub(super) fn flags_for(&self, opcode: Opcode, flags: Flags) -> Flags {
+        let flags = flags & allowed_flags(opcode);
+        match (self.unit.dialect(), opcode) {
+            (Dialect::Nvvm, Opcode::FAdd | Opcode::FSub | Opcode::FMul) => flags | Flags::CONTRACT,
+            // Only the options choose their precision. A division by a power of two becomes a product, and may fuse.
+            (Dialect::Nvvm, Opcode::FDiv) => flags.without(Flags::APPROXIMATE) | Flags::CONTRACT,
+            (Dialect::Nvvm, Opcode::Sqrt) => flags.without(Flags::APPROXIMATE),
+            _ => flags,
+        }
     }
 
     pub(super) fn cast(&mut self, opcode: Opcode, flags: Flags, value: Value, ty: Type) -> Result<Value> {
@@ -259,7 +268,7 @@ enum Index {
 
 /// The flags that mean something on an opcode. LLVM has a few more, which it is always legal to drop.
 #[inline]
-pub(super) fn allowed_flags(opcode: Opcode) -> Flags {
+fn allowed_flags(opcode: Opcode) -> Flags {
     match opcode {
         Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl => Flags::NSW | Flags::NUW,
         Opcode::UDiv | Opcode::SDiv | Opcode::LShr | Opcode::AShr => Flags::EXACT,

@@ -96,7 +96,7 @@ fn a_module_may_ask_to_flush_subnormals() {
 }
 
 #[test]
-fn afn_approximates_divisions_and_roots() {
+fn afn_approximates_divisions_and_roots_only_in_llvm_ir() {
     let code = "declare float @llvm.sqrt.f32(float)
         define float @f(float %a, float %b) {
           %quotient = fdiv afn float %a, %b
@@ -104,6 +104,7 @@ fn afn_approximates_divisions_and_roots() {
           %exact = fdiv float %root, %b
           ret float %exact
         }";
+    assert!(!ptx(&format!("{code}{NVVM}"), "sm_90").contains(".approx"));
     let ptx = ptx(code, "sm_90");
     ["div.approx.f32", "sqrt.approx.f32", "div.rn.f32"].iter().for_each(|expected| assert_has(&ptx, expected));
 }
