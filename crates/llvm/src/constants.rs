@@ -43,6 +43,8 @@ pub enum Term {
 pub enum Constant {
     /// As [`Term::Bits`].
     Wide(u128),
+    /// An integer of over 128 bits, the lowest word first. Zeros follow.
+    Limbs(Vec<u64>),
     /// An array or a vector of scalars, as it is in memory.
     Bytes(Vec<u8>),
     /// A struct, an array or a vector.
@@ -113,9 +115,14 @@ impl Tables {
     pub fn element(&mut self, whole: Operand, index: u64) -> Result<Operand> {
         let ty = self.types.element(whole.ty).map_or_else(|| self.types.member(whole.ty, index).map(|m| m.ty), Ok)?;
         let len = self.types.len(whole.ty).unwrap_or(0);
+        let is_long = self.types.long_bits(whole.ty).is_some();
         let term = match (whole.term, self.constant(whole.term).map(|constant| &**constant), ty) {
             (Term::Zero | Term::Undef | Term::Poison, ..) => whole.term,
             (Term::Bits(_), ..) | (_, Some(Constant::Wide(_)), _) if matches!(whole.ty, Ty::Plain(_)) => whole.term,
+            (_, Some(Constant::Wide(bits)), _) if is_long => Term::Bits(bits.unbounded_shr(64 * index as u32) as i64),
+            (_, Some(Constant::Limbs(all)), _) if is_long => {
+                Term::Bits(all.get(index as usize).map_or(0, |&limb| limb as i64))
+            }
             (_, Some(Constant::Elements(all)), _) if all.len() as u64 == len && all[index as usize].ty == ty => {
                 all[index as usize].term
             }

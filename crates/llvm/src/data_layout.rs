@@ -14,6 +14,7 @@ pub fn adopt(layout: &str, triple: &str, types: &mut Types) -> Result<()> {
     if triple.starts_with("nvptx-") || triple == "nvptx" {
         refuse!("the 32-bit target `nvptx` is not supported: use `nvptx64`");
     }
+    types.widest_int_align = 16;
     if layout.is_empty() || layout == NVVM {
         return Ok(());
     }
@@ -29,7 +30,14 @@ pub fn adopt(layout: &str, triple: &str, types: &mut Types) -> Result<()> {
         refuse!("the data layout is not supported: it lacks `i64:64`");
     }
     // LLVM itself adds `i128:128` to older layouts of x86-64.
-    types.has_old_i128 = !mentions("i128:") && !triple.starts_with("x86_64");
+    let has_i128 = mentions("i128:") || triple.starts_with("x86_64");
+    types.widest_int_align = if mentions("i256:256") {
+        32
+    } else if has_i128 {
+        16
+    } else {
+        8
+    };
     Ok(())
 }
 

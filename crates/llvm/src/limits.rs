@@ -6,6 +6,9 @@ pub const LOOP_PROPERTIES: usize = 32;
 /// How deeply types, and constants, may nest.
 pub const NESTING: u32 = 128;
 
+/// The widest integer. Those over 128 bits have only the operations that bit-fields need.
+pub const INTEGER_BITS: u64 = 4096;
+
 /// How many scalars and vectors a struct or an array may have as a value. In memory it may have any number.
 pub const FIELDS: u64 = 4096;
 

@@ -41,6 +41,8 @@ pub enum Shape {
     Array(u64),
     Struct,
     PackedStruct,
+    /// An integer of so many bits, more than the IR has. Its members are its limbs, of up to 64 bits each.
+    Long(u32),
     /// Its members are the result, then the parameters.
     Function,
     VariadicFunction,
@@ -104,8 +106,8 @@ pub struct Types {
     members: Vec<Member>,
     fields: Vec<Field>,
     index: HashTable<(u64, CompoundId)>,
-    /// Whether the data layout is an older one, in which no integer is aligned to more than 8 bytes.
-    pub has_old_i128: bool,
+    /// The greatest alignment that the data layout gives an integer: 8 in older ones, and 16 or 32 in newer.
+    pub widest_int_align: u32,
 }
 
 impl Types {
@@ -132,8 +134,26 @@ impl Types {
 
     #[inline]
     pub fn int(&mut self, bits: u64) -> Ty {
-        let fits = (1..=Type::MAX_INT_BITS.into()).contains(&bits);
-        if fits { Ty::Plain(Type::int(bits as u32)) } else { self.foreign(Foreign::Int(bits)) }
+        if (1..=Type::MAX_INT_BITS.into()).contains(&bits) {
+            Ty::Plain(Type::int(bits as u32))
+        } else {
+            self.long(bits)
+        }
+    }
+
+    #[cold]
+    fn long(&mut self, bits: u64) -> Ty {
+        if !(1..=limits::INTEGER_BITS).contains(&bits) {
+            return self.foreign(Foreign::Int(bits));
+        }
+        let limbs = Vec::from_iter((0..bits).step_by(64).map(|low| Ty::Plain(Type::int((bits - low).min(64) as u32))));
+        self.intern(Shape::Long(bits as u32), &limbs)
+    }
+
+    /// The width of an integer that is split into limbs.
+    #[inline]
+    pub fn long_bits(&self, ty: Ty) -> Option<u32> {
+        if let Some(Shape::Long(bits)) = self.shape(ty) { Some(bits) } else { None }
     }
 
     pub fn pointer(&mut self, space: u64) -> Ty {
@@ -179,7 +199,9 @@ impl Types {
         match (ty, self.shape(ty)) {
             (Ty::Plain(ty), _) if ty.is_vector() => Some(ty.lanes().into()),
             (_, Some(Shape::Array(count))) => Some(count),
-            (Ty::Compound(id), Some(Shape::Struct | Shape::PackedStruct)) => Some(self.member_types(id).len() as u64),
+            (Ty::Compound(id), Some(Shape::Struct | Shape::PackedStruct | Shape::Long(_))) => {
+                Some(self.member_types(id).len() as u64)
+            }
             _ => None,
         }
     }
@@ -195,7 +217,7 @@ impl Types {
                     let element = self.measure(ty, 0)?;
                     return Ok(Member { ty, offset: element.layout.size * index, first_field: element.fields * index });
                 }
-                (Shape::Struct | Shape::PackedStruct, members) if index < members.len() as u64 => {
+                (Shape::Struct | Shape::PackedStruct | Shape::Long(_), members) if index < members.len() as u64 => {
                     return Ok(members[index as usize]);
                 }
                 _ => {}
@@ -241,7 +263,7 @@ impl Types {
         match ty {
             Ty::Plain(ty) if ty.is_data() => {
                 let mut layout = ty.layout();
-                if self.has_old_i128 && ty.is_int() {
+                if self.widest_int_align == 8 && ty.is_int() {
                     layout.align = layout.align.min(8);
                 }
                 Ok(Measure { layout, fields: 1, depth: 0 })
@@ -254,7 +276,7 @@ impl Types {
     #[inline(never)]
     fn measure_compound(&mut self, id: CompoundId, depth: u32) -> Result<Measure> {
         let Compound { shape, members, .. } = self.compounds[id].clone();
-        if !matches!(shape, Shape::Array(_) | Shape::Struct | Shape::PackedStruct) {
+        if !matches!(shape, Shape::Array(_) | Shape::Struct | Shape::PackedStruct | Shape::Long(_)) {
             return Err(self.not_a_value(Ty::Compound(id)));
         }
         let mut whole = Measure { layout: Layout::EMPTY, fields: 0, depth: 1 };
@@ -269,6 +291,9 @@ impl Types {
             self.members[index].first_field = whole.fields;
             whole.fields = whole.fields.saturating_add(fields);
             whole.depth = whole.depth.max(part.depth + 1);
+        }
+        if let Shape::Long(_) = shape {
+            whole.layout.align = whole.layout.align.max(self.widest_int_align);
         }
         whole.layout = whole.layout.padded();
         if depth + whole.depth > limits::NESTING {
@@ -346,6 +371,7 @@ impl Types {
             Ty::Compound(id) => match self.compounds[id].shape {
                 Shape::Array(count) => format!("an array of {count}"),
                 Shape::Struct | Shape::PackedStruct => format!("a struct of {}", self.member_types(id).len()),
+                Shape::Long(bits) => format!("`i{bits}`"),
                 Shape::Function | Shape::VariadicFunction => "a function type".into(),
                 Shape::Opaque => "an opaque struct".into(),
                 Shape::Foreign(foreign) => foreign.to_string(),

@@ -98,6 +98,9 @@ impl Reader<'_> {
         let at = |index| fields.at(index);
         // An operation, and which fields are its operands.
         let (operation, operands): (_, &[usize]) = match code {
+            constant::WIDE_INTEGER if fields.0.len() > 2 => {
+                return Ok(Constant::Limbs(fields.0.iter().map(|&word| signed(word) as u64).collect()));
+            }
             constant::WIDE_INTEGER => {
                 let [low, high] = [0, 1].map(|index| u128::from(signed(at(index)) as u64));
                 return Ok(Constant::Wide(low | high << 64));

@@ -37,6 +37,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn operate(&mut self, operation: Operation, operands: &[Lowered]) -> Result<Lowered> {
+        if self.is_long(operation, operands) {
+            return self.operate_on_long(operation, operands);
+        }
         let value = match (operation, operands) {
             (Operation::Uniform(opcode, flags), &[a]) => {
                 let (a, ty) = self.plain(a)?;

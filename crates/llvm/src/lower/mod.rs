@@ -9,6 +9,7 @@ mod builtins;
 mod calls;
 mod compute;
 mod expand;
+mod long;
 mod memory;
 mod operands;
 

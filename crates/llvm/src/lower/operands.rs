@@ -79,7 +79,9 @@ impl Lowering<'_> {
         let constant = self.scratch.tables.constant(operand.term).cloned();
         let value = match (operand.term, constant.as_deref()) {
             (Term::Zero | Term::Undef | Term::Poison, _) => self.make(operand)?,
-            (_, Some(Constant::Elements(_) | Constant::Bytes(_))) => self.elements(operand, depth)?,
+            (_, Some(Constant::Elements(_) | Constant::Bytes(_) | Constant::Limbs(_) | Constant::Wide(_))) => {
+                self.elements(operand, depth)?
+            }
             (_, Some(Constant::Expression(operation, operands))) => {
                 let operands = operands.iter().map(|&operand| self.constant(operand, depth + 1));
                 let operands: SmallVec<[_; 4]> = operands.collect::<Result<_>>()?;

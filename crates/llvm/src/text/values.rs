@@ -93,6 +93,11 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
                 .count();
         }
         let text = &self.rest()[..len];
+        if let Some(width) = self.scope.tables().types.long_bits(ty) {
+            let Some(limbs) = long_integer(text, width) else { return Err(self.expected("a decimal number")) };
+            self.advance(len);
+            return Ok(self.scope.tables().add(Constant::Limbs(limbs)));
+        }
         let bits = match ty {
             Ty::Plain(ty) if ty.is_int() => integer(text).map(|bits| ty.signed(bits)),
             Ty::Plain(ty) => match ty.kind() {
@@ -309,6 +314,20 @@ fn integer(text: &[u8]) -> Option<u128> {
         }
         digits => in_radix(digits, 10),
     }
+}
+
+/// The limbs of a decimal integer of so many bits.
+fn long_integer(text: &[u8], width: u32) -> Option<Vec<u64>> {
+    let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
+    let mut limbs = vec![0; width.div_ceil(64) as usize];
+    for &digit in digits {
+        let mut carry = sign * i128::from(char::from(digit).to_digit(10)?);
+        for limb in &mut limbs {
+            carry += i128::from(*limb) * 10;
+            (*limb, carry) = (carry as u64, carry >> 64);
+        }
+    }
+    (!digits.is_empty()).then_some(limbs)
 }
 
 #[inline]

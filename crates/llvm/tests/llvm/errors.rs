@@ -67,7 +67,8 @@ fn mistakes_at_the_top_level() {
 #[test]
 fn what_the_ir_cannot_hold_is_named_in_both_forms() {
     for (line, expected) in [
-        ("%a = load i256, ptr %p", "the type `i256` is not supported"),
+        ("%a = load i8192, ptr %p", "the type `i8192` is not supported"),
+        ("%a = add i256 1, 2", "`add` is not supported on an integer of over 128 bits"),
         ("%a = sitofp i32 %n to fp128", "the type `fp128` is not supported"),
         ("%a = load <vscale x 2 x i32>, ptr %p", "a scalable vector is not supported"),
         ("%a = load <256 x i8>, ptr %p", "a vector of 256 lanes is not supported"),

@@ -86,7 +86,7 @@ const LIBRARY: &str = "
     define internal i32 @f() { %unused = load volatile ptr, ptr @table ret i32 5 }
     define i32 @first() { %answer = call i32 @f() ret i32 %answer }
     define i32 @second() { %answer = call i32 @f() ret i32 %answer }
-    define void @unreadable(ptr %p) { %wide = load i256, ptr %p ret void }";
+    define void @unreadable(ptr %p) { %wide = load fp128, ptr %p ret void }";
 
 #[test]
 fn extracts_share_their_helpers_and_leave_the_users_names_alone() {
@@ -104,7 +104,7 @@ fn extracts_share_their_helpers_and_leave_the_users_names_alone() {
         assert_eq!(["caller1", "first", "second"].map(|name| answer(&module, name)), [1, 5, 5]);
         assert_eq!((module.symbols.len(), module.assembly.as_str()), (8, ".global .b8 once;\n"));
         let error = library.extract("unreadable").unwrap_err();
-        assert_eq!(error.message(), "tools: the type `i256` is not supported (in function `unreadable`)");
+        assert_eq!(error.message(), "tools: the type `fp128` is not supported (in function `unreadable`)");
     }
 }
 

@@ -51,11 +51,13 @@ impl Calls {
     fn check(self) {
         const PRELUDE: &str = r#"
             target triple = "x86_64-unknown-linux-gnu"
-            @format = constant [6 x i8] c"%llx\0A\00"
+            @format = constant [11 x i8] c"%llx %llx\0A\00"
             declare i32 @printf(ptr, ...)
             define void @show(i128 %wide) {
                 %low = trunc i128 %wide to i64
-                call i32 (ptr, ...) @printf(ptr @format, i64 %low)
+                %shifted = lshr i128 %wide, 64
+                %high = trunc i128 %shifted to i64
+                call i32 (ptr, ...) @printf(ptr @format, i64 %high, i64 %low)
                 ret void
             }"#;
         check(&format!("{PRELUDE}\n{}define i32 @main() {{\n{}ret i32 0\n}}", self.functions, self.main));
@@ -124,4 +126,39 @@ fn random_c_programs() {
         compile.args(["-w", "-S", "-emit-llvm", "-o", "-", "-xc", "-"]).args(options).arg("-I").arg(csmith_include());
         check(&String::from_utf8(judge(&mut compile, &source).unwrap().stdout).unwrap());
     }
+}
+
+#[test]
+fn long_integers_do_what_bit_fields_need() {
+    let mut calls = Calls::default();
+    let numbers = [
+        "0",
+        "-1",
+        "18446744073709551616",
+        "-9876543210987654321098765432109876543210",
+        "1234567890123456789012345678901234567890",
+    ];
+    let values = numbers.map(str::to_owned);
+    for width in [136, 192, 250] {
+        let ty = format!("i{width}");
+        let mut operations = Vec::from(["and", "or", "xor"].map(|name| format!("%long = {name} {ty} %a, %b")));
+        for (name, count) in
+            ["shl", "lshr", "ashr"].into_iter().flat_map(|name| [0, 7, 64, 100, 135].map(|count| (name, count)))
+        {
+            operations.push(format!("%long = {name} {ty} %a, {count}"));
+        }
+        for (name, narrow) in [("sext", 24), ("sext", 100), ("zext", 128), ("sext", 130)] {
+            operations.push(format!("%short = trunc {ty} %a to i{narrow}\n%long = {name} i{narrow} %short to {ty}"));
+        }
+        operations.push(format!(
+            "%p = alloca {ty}, align 8\nstore {ty} %a, ptr %p, align 8\n%long = load {ty}, ptr %p, align 8"
+        ));
+        for operation in operations {
+            calls.add(&ty, &values, &format!("{operation}\n%result = trunc {ty} %long to i120"), "i120");
+            let upper = format!("%upper = lshr {ty} %long, {}\n%result = trunc {ty} %upper to i127", width - 127);
+            calls.add(&ty, &values, &format!("{operation}\n{upper}"), "i127");
+        }
+        calls.add(&ty, &values, &format!("%result = icmp ne {ty} %a, %b"), "i1");
+    }
+    calls.check();
 }
