@@ -11,6 +11,8 @@ pub struct CallGraph {
     /// The components in waves: each refers only to itself and to earlier waves, so a wave's are independent.
     /// Variables are among their members.
     pub waves: Vec<Vec<Vec<SymbolId>>>,
+    /// For each symbol, the defined ones that it refers to.
+    pub callees: Groups<SymbolId, SymbolId>,
     /// For each defined symbol, how many others refer to it.
     pub callers: Table<SymbolId, u32>,
 }
@@ -68,7 +70,7 @@ impl CallGraph {
                 stack.push(next);
             }
         }
-        Self { waves, callers }
+        Self { waves, callees, callers }
     }
 }
 

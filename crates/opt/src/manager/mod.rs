@@ -123,7 +123,10 @@ impl Manager<'_> {
         report: &mut Report,
     ) -> Result<bool> {
         let bodies = Vec::from_iter(ids.into_iter().filter_map(|id| Some((id, module.bodies[id].take()?))));
-        let size = bodies.iter().map(|(_, body)| body.value_count()).sum();
+        // A small function is much work once its callees are inlined.
+        let callees = bodies.iter().flat_map(|&(id, _)| graph.map_or(&[][..], |graph| &graph.callees[id]));
+        let callees = callees.filter_map(|&id| module.bodies[id].as_ref());
+        let size = bodies.iter().map(|(_, body)| body).chain(callees).map(Function::value_count).sum();
         let threads =
             if self.switches.bisect_limit.is_some() { 1 } else { parallel::threads_for(size, self.switches.threads) };
         let callees = graph.map(|graph| Callees { bodies: &module.bodies, callers: &graph.callers });
