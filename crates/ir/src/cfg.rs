@@ -102,7 +102,25 @@ struct Node {
 impl Dominators {
     /// The tree of `cfg`, by the iteration of Cooper, Harvey and Kennedy.
     pub fn new(cfg: &Cfg) -> Self {
-        let parents = parent_ranks(cfg);
+        let mut parents = vec![UNREACHABLE; cfg.order.len()];
+        parents[0] = 0;
+        // The first sweep sees only forward edges. If each other edge then leads to a dominator, as in any reducible
+        // graph, none of them can change the tree.
+        sweep(cfg, &mut parents);
+        let tree = Self::from_parents(cfg, &parents);
+        let is_settled = |&block: &Block| {
+            let mut retreating =
+                cfg.predecessors(block).iter().rev().take_while(|&&from| cfg.rank(from) >= cfg.rank(block));
+            retreating.all(|&from| tree.dominates(block, from))
+        };
+        if cfg.order.iter().all(is_settled) {
+            return tree;
+        }
+        while sweep(cfg, &mut parents) {}
+        Self::from_parents(cfg, &parents)
+    }
+
+    fn from_parents(cfg: &Cfg, parents: &[u32]) -> Self {
         let mut sizes = vec![1; parents.len()];
         for rank in (1..parents.len()).rev() {
             sizes[parents[rank] as usize] += sizes[rank];
@@ -149,37 +167,32 @@ impl Dominators {
     }
 }
 
-/// For each rank, the rank of the immediate dominator.
-fn parent_ranks(cfg: &Cfg) -> Vec<u32> {
-    let mut parents = vec![UNREACHABLE; cfg.order.len()];
-    parents[0] = 0;
+/// Improves, for each rank, the rank of the immediate dominator. Says whether any changed.
+fn sweep(cfg: &Cfg, parents: &mut [u32]) -> bool {
     // A block that this visit already climbed through lies under the running answer: climbing on would be quadratic.
-    let (mut climbed, mut visit) = (vec![0_u64; parents.len()], 0);
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (rank, &block) in cfg.order.iter().enumerate().skip(1) {
-            visit += 1;
-            let mut common = UNREACHABLE;
-            for &predecessor in cfg.predecessors(block) {
-                let mut other = cfg.rank(predecessor);
-                if parents[other as usize] == UNREACHABLE {
-                    continue;
-                }
-                if common == UNREACHABLE {
-                    common = other;
-                }
-                while other != common {
-                    if other < common {
-                        common = parents[common as usize];
-                    } else if std::mem::replace(&mut climbed[other as usize], visit) == visit {
-                        break;
-                    } else {
-                        other = parents[other as usize];
-                    }
+    let mut climbed = vec![0; parents.len()];
+    let mut changed = false;
+    for (rank, &block) in cfg.order.iter().enumerate().skip(1) {
+        let mut common = UNREACHABLE;
+        for &predecessor in cfg.predecessors(block) {
+            let mut other = cfg.rank(predecessor);
+            if parents[other as usize] == UNREACHABLE {
+                continue;
+            }
+            if common == UNREACHABLE {
+                common = other;
+            }
+            while other != common {
+                if other < common {
+                    common = parents[common as usize];
+                } else if std::mem::replace(&mut climbed[other as usize], rank) == rank {
+                    break;
+                } else {
+                    other = parents[other as usize];
                 }
             }
-            changed |= std::mem::replace(&mut parents[rank], common) != common;
         }
+        changed |= std::mem::replace(&mut parents[rank], common) != common;
     }
-    parents
+    changed
 }

@@ -258,18 +258,41 @@ impl Function {
         }
     }
 
+    /// Drops one predecessor from the phis of `block`. The last takes its place.
+    pub fn remove_predecessor(&mut self, block: Block, predecessor: Block) {
+        let mut walk = self.walk(block);
+        while let Some(phi) = walk.next(self).filter(|&value| self.opcode(value) == Opcode::Phi) {
+            if let Some(index) = self.find_predecessor(phi, predecessor) {
+                let last = self.targets(phi).len() - 1;
+                self.targets_mut(phi).swap(index, last);
+                self.raw_operands_mut(phi).swap(index, last);
+                self.insts[phi].args[1] = Value::new(last);
+                self.unchanged.remove(phi);
+            }
+        }
+    }
+
     /// Tells the phis of `block` that what came from `old` now comes from `new`.
     pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
         let mut walk = self.walk(block);
         while let Some(phi) = walk.next(self).filter(|&value| self.opcode(value) == Opcode::Phi) {
-            // Compacting sorts a phi's predecessors, and most edits keep enough of that order to save a linear search.
-            let targets = self.targets_mut(phi);
-            if let Some(index) =
-                targets.binary_search(&old).ok().or_else(|| targets.iter().position(|&target| target == old))
-            {
-                targets[index] = new;
+            if let Some(index) = self.find_predecessor(phi, old) {
+                self.targets_mut(phi)[index] = new;
             }
         }
+    }
+
+    /// Passes take a wide phi's predecessors in order, one way or the other, so the search spreads from the last find.
+    fn find_predecessor(&mut self, phi: Value, predecessor: Block) -> Option<usize> {
+        const WIDE: usize = 32;
+        let targets = self.targets(phi);
+        if targets.len() < WIDE {
+            return targets.iter().position(|&target| target == predecessor);
+        }
+        let start = self.last_found.min(targets.len());
+        let mut outwards = (0..=targets.len()).flat_map(|distance| [start + distance, start.wrapping_sub(distance)]);
+        self.last_found = outwards.find(|&index| targets.get(index) == Some(&predecessor))?;
+        Some(self.last_found)
     }
 
     /// Moves `first` and all that follows it to the end of `to`, and tells the successors' phis.

@@ -47,6 +47,8 @@ pub struct Function {
     has_forwards: bool,
     /// The values that have not changed since [`Self::mark_unchanged`].
     unchanged: View<Value>,
+    /// Where among a wide phi's predecessors the last search ended.
+    last_found: usize,
     /// The builder's memory of recent instructions, by hash.
     pub(crate) recent: Vec<Value>,
 }
@@ -99,6 +101,7 @@ impl Function {
             constants: HashTable::new(),
             has_forwards: false,
             unchanged: View::default(),
+            last_found: 0,
             recent: Vec::new(),
         };
         function.reserve(values);

@@ -129,7 +129,7 @@ impl Simplifier<'_> {
         dropped.sort_unstable();
         dropped.dedup();
         for successor in dropped.into_iter().filter(|&successor| successor != kept) {
-            self.function.retain_predecessors(successor, |predecessor| predecessor != block);
+            self.function.remove_predecessor(successor, block);
         }
         self.set_jump(terminator, kept);
     }

@@ -166,8 +166,8 @@ fn damaged_modules_get_an_error_and_never_a_panic() {
     );
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "ll"));
     paths.sort();
-    // `RADDLE_SEEDS=100000` makes a long run of it.
-    let rounds = std::env::var("RADDLE_SEEDS").map_or(300, |rounds| rounds.parse().unwrap());
+    // `RADDLE_MUTANTS=100000` makes a long run of it.
+    let rounds = std::env::var("RADDLE_MUTANTS").map_or(300_u32, |rounds| rounds.parse().unwrap());
     let (mut refused, mut compiled) = (0, 0);
     for path in paths {
         let text = std::fs::read_to_string(&path).unwrap();
@@ -184,7 +184,7 @@ fn damaged_modules_get_an_error_and_never_a_panic() {
             }
         }
     }
-    assert!(refused > 1000 && compiled > 1000, "{refused} were refused and {compiled} compiled");
+    assert!(refused > 3 * rounds && compiled > 3 * rounds, "{refused} were refused and {compiled} compiled");
 }
 
 fn damage(whole: &[u8], random: &mut Rng) -> Vec<u8> {

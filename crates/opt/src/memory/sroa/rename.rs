@@ -96,8 +96,9 @@ fn place_joins(touches: &[Touch], pieces: &Pieces, graph: &Graph) -> Table<Join,
         let top = *definitions[piece].iter().rfind(covers).unwrap_or(&Block::ENTRY);
         pending.extend(definitions[piece].iter().filter(|&&block| dominators.dominates(top, block)));
         while let Some(definition) = pending.pop() {
-            for &block in frontiers.of(definition).iter().rev().take_while(|&&block| cfg.rank(block) > cfg.rank(top)) {
-                if dominators.dominates(top, block) && std::mem::replace(&mut joined[block], piece) != piece {
+            // Those that are deeper than `top` are below it.
+            for block in frontiers.of(definition).take_while(|&block| dominators.depth(block) > dominators.depth(top)) {
+                if std::mem::replace(&mut joined[block], piece) != piece {
                     joins.push(JoinRecord { piece, block, operands, phi: Value::NONE });
                     operands += cfg.predecessors(block).len();
                     pending.push(block);

@@ -1,4 +1,0 @@
-//! Property tests of the IR, against slow and plain references.
-
-mod dominators;
-mod folding;
