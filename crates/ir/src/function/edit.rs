@@ -241,7 +241,7 @@ impl Function {
     /// Drops from the phis of `block` the operands whose predecessor `keep` rejects.
     pub fn retain_predecessors(&mut self, block: Block, keep: impl Fn(Block) -> bool) {
         let mut walk = self.walk(block);
-        while let Some(phi) = walk.next(self).filter(|&value| self.opcode(value) == Opcode::Phi) {
+        while let Some(phi) = walk.next_phi(self) {
             let mut kept = 0;
             for index in 0..self.targets(phi).len() {
                 let (predecessor, value) = (self.targets(phi)[index], self.raw_operands(phi)[index]);
@@ -261,7 +261,7 @@ impl Function {
     /// Drops one predecessor from the phis of `block`. The last takes its place.
     pub fn remove_predecessor(&mut self, block: Block, predecessor: Block) {
         let mut walk = self.walk(block);
-        while let Some(phi) = walk.next(self).filter(|&value| self.opcode(value) == Opcode::Phi) {
+        while let Some(phi) = walk.next_phi(self) {
             if let Some(index) = self.find_predecessor(phi, predecessor) {
                 let last = self.targets(phi).len() - 1;
                 self.targets_mut(phi).swap(index, last);
@@ -275,7 +275,7 @@ impl Function {
     /// Tells the phis of `block` that what came from `old` now comes from `new`.
     pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
         let mut walk = self.walk(block);
-        while let Some(phi) = walk.next(self).filter(|&value| self.opcode(value) == Opcode::Phi) {
+        while let Some(phi) = walk.next_phi(self) {
             if let Some(index) = self.find_predecessor(phi, old) {
                 self.targets_mut(phi)[index] = new;
             }

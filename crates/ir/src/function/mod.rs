@@ -348,11 +348,6 @@ impl Function {
         self.insts(block).take_while(|&value| self.opcode(value) == Opcode::Phi)
     }
 
-    /// The first instruction of a block that is no phi.
-    pub fn after_phis(&self, block: Block) -> Option<Value> {
-        self.insts(block).find(|&value| self.opcode(value) != Opcode::Phi)
-    }
-
     /// A walk over a block that lets the function change meanwhile.
     #[inline]
     pub fn walk(&self, block: Block) -> Walk {
@@ -404,5 +399,11 @@ impl Walk {
                 return Some(value);
             }
         }
+    }
+
+    /// The next instruction, if it is a phi.
+    #[inline]
+    pub fn next_phi(&mut self, function: &Function) -> Option<Value> {
+        self.next(function).filter(|&value| function.opcode(value) == Opcode::Phi)
     }
 }

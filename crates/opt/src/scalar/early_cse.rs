@@ -18,10 +18,9 @@ const FOREVER: u32 = 0;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let (cfg, dominators) = (context.analysis::<Cfg>(function), context.analysis::<Dominators>(function));
-    let tests = Table::filled(function.value_count(), [Block::NONE; 2]);
     let mut table = Known {
         entries: HashTable::with_capacity(function.view(&OpcodeSet::PLACED).count()),
-        tests,
+        tests: Table::new(),
         dominators: &dominators,
     };
     let mut generation_at_end = Table::filled(function.block_count(), FOREVER);
