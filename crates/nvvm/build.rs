@@ -3,6 +3,7 @@
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libnvvm.so.4");
+        // `rustc-cdylib-link-arg` would also rename the libraries that link this crate in.
+        println!("cargo::rustc-link-arg=-Wl,-soname,libnvvm.so.4");
     }
 }

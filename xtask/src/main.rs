@@ -8,6 +8,7 @@ mod nvvm;
 mod pool;
 mod project;
 mod ptxas;
+mod python;
 mod quality;
 mod reference;
 mod setup;
@@ -32,6 +33,8 @@ enum Task {
     Lint,
     /// Install the judges, run all tests, and check a slice of each set
     Test(Build),
+    /// Stage the Python package under the target folder, and run Python with it
+    Python(python::Options),
     /// Make the full sets of real inputs, once per machine
     Corpus {
         /// The sets to make [default: all]
@@ -70,6 +73,7 @@ fn perform(task: Task) -> Result<()> {
         Task::Setup => setup::all(),
         Task::Lint => lint(),
         Task::Test(build) => test(build),
+        Task::Python(options) => python::run(&options),
         Task::Corpus { sets } => {
             let sets = if sets.is_empty() { &Set::ALL[..] } else { &sets };
             sets.iter().try_for_each(|set| set.make(Extent::Full).map(|folder| println!("{}", folder.display())))
@@ -96,6 +100,7 @@ fn lint() -> Result<()> {
 fn test(build: Build) -> Result<()> {
     setup::all()?;
     run(cargo().args(["test", "--workspace"]))?;
+    python::test()?;
     check::run(&check::Options::slice(build))
 }
 

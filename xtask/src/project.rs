@@ -30,10 +30,7 @@ impl Build {
     pub fn finish(&self) -> Result<Compiler> {
         let library = match &self.library {
             Some(library) => std::path::absolute(library)?,
-            None => {
-                run(cargo().args(["build", "--profile", &self.profile]))?;
-                target()?.join(if self.profile == "dev" { "debug" } else { &self.profile }).join("libnvvm.so")
-            }
+            None => build(&self.profile, &[])?.join("libnvvm.so"),
         };
         ensure!(library.is_file(), "{} does not exist", library.display());
         Ok(Compiler { command: library.with_file_name("raddle"), library })
@@ -46,6 +43,12 @@ impl Build {
             None => format!("--profile {}", quote(&self.profile)),
         }
     }
+}
+
+/// Runs `cargo build`, and returns the folder of its products.
+pub fn build(profile: &str, arguments: &[&str]) -> Result<PathBuf> {
+    run(cargo().args(["build", "--profile", profile]).args(arguments))?;
+    output_path(if profile == "dev" { "debug" } else { profile })
 }
 
 /// The root of the checkout.

@@ -1,0 +1,5 @@
+"""An optimizing compiler from NVVM and LLVM IR to PTX, and a simulator that runs PTX with no GPU."""
+
+from raddle._native import __version__
+
+__all__ = ["__version__"]

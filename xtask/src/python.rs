@@ -1,0 +1,75 @@
+//! Stages the Python package under the target folder, laid out as in its wheel.
+//!
+//! It is never installed, since every checkout on a machine shares one Python environment.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use crate::project::{self, output_path, root};
+use crate::setup;
+
+#[derive(Args)]
+pub struct Options {
+    /// The cargo profile to build the native half with
+    #[arg(long, default_value = "dev")]
+    profile: String,
+    /// Python's arguments
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+/// Runs Python with the package.
+pub fn run(options: &Options) -> Result<()> {
+    let status = Package::stage(&options.profile)?.python().args(&options.arguments).status()?;
+    ensure!(status.success(), "Python ended with {status}");
+    Ok(())
+}
+
+/// Runs the package's tests.
+pub fn test() -> Result<()> {
+    project::run(Package::stage("dev")?.python().args(["-m", "pytest", "--quiet"]))
+}
+
+/// The folder that holds a staged package.
+pub struct Package(PathBuf);
+
+impl Package {
+    /// Builds the native half, and puts it together with the Python half.
+    pub fn stage(profile: &str) -> Result<Self> {
+        setup::python()?;
+        let native = project::build(profile, &["--package", "raddle-python"])?.join("lib_native.so");
+        let folder = output_path("python")?;
+        copy_tree(&root().join("python/raddle"), &folder.join("raddle"))?;
+        replace(&native, &folder.join("raddle/_native.abi3.so"))?;
+        Ok(Self(folder))
+    }
+
+    /// A Python that imports the package.
+    pub fn python(&self) -> Command {
+        let mut command = Command::new(setup::interpreter());
+        command.env("PYTHONPATH", &self.0);
+        command
+    }
+}
+
+fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in from.read_dir()? {
+        let entry = entry?;
+        let copy = if entry.file_type()?.is_dir() { copy_tree } else { replace };
+        copy(&entry.path(), &to.join(entry.file_name()))?;
+    }
+    Ok(())
+}
+
+/// Copies a file without disturbing the processes that have the old one open.
+fn replace(from: &Path, to: &Path) -> Result<()> {
+    let draft = to.with_extension("new");
+    fs::copy(from, &draft)?;
+    Ok(fs::rename(draft, to)?)
+}
