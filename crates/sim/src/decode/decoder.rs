@@ -127,6 +127,13 @@ impl<'a, 'b> Decoder<'a, 'b> {
         .ok_or_else(|| self.error(format_args!("operand {} must be an integer constant", index + 1)))
     }
 
+    /// Whether an operand is a `.pred` register.
+    pub fn is_predicate(&mut self, index: usize) -> Result<bool> {
+        let Operand::Name(name) = self.operand(index)? else { return Ok(false) };
+        let entity = self.builder.scopes.find(self.scope, name.name);
+        Ok(matches!(entity, Some(Entity::Register(id)) if self.builder.scopes.registers[id].ty == Type::Pred))
+    }
+
     /// A register, a special register, a number, a variable's address or `!predicate`.
     pub fn input(&mut self, index: usize, ty: Type) -> Result<Slot> {
         let slots = self.inputs(index, ty)?;

@@ -2,6 +2,9 @@
 
 mod arithmetic;
 mod control;
+mod copy;
+mod matrix;
+mod mbarrier;
 mod memory;
 mod moves;
 pub(crate) mod special;
@@ -19,6 +22,8 @@ pub(crate) fn lower(decoder: &mut Decoder) -> Result<()> {
         "ld" | "ldu" => memory::load,
         "st" => memory::store,
         "atom" | "red" => memory::atomic,
+        "cp" => copy::lower,
+        "mbarrier" => mbarrier::lower,
         "fence" | "membar" => memory::fence,
         "prefetch" | "prefetchu" | "createpolicy" | "applypriority" | "discard" => memory::hint,
         "alloca" | "stacksave" | "stackrestore" => memory::stack,
@@ -31,7 +36,7 @@ pub(crate) fn lower(decoder: &mut Decoder) -> Result<()> {
         "redux" => warp::reduce,
         "elect" => warp::elect,
         "activemask" => warp::active_mask,
-        name => arithmetic::lowering(name).ok_or_else(|| decoder.unsupported())?,
+        name => arithmetic::lowering(name).or_else(|| matrix::lowering(name)).ok_or_else(|| decoder.unsupported())?,
     };
     lowering(decoder)
 }
