@@ -4,7 +4,9 @@ use std::fmt;
 
 use raddle_base::Place;
 
-/// Why a compilation failed. It prints as `file:line:column: error: message`, with the text at that place.
+/// Why a compilation failed, or a launch was refused.
+///
+/// It prints as `file:line:column: error: message`, with the text at that place.
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
@@ -28,6 +30,10 @@ pub enum ErrorKind {
     Compilation,
     /// A bug in raddle.
     Internal,
+    /// A module of PTX is not valid, does not link with the others, or uses what the simulator lacks.
+    InvalidPtx,
+    /// The kernel's name, its arguments or the launch's shape are wrong, or its memory cannot be had.
+    InvalidLaunch,
 }
 
 impl Error {

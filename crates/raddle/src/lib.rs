@@ -1,4 +1,4 @@
-//! raddle compiles NVVM IR and LLVM IR, as text or bitcode, to PTX.
+//! raddle compiles NVVM IR and LLVM IR, as text or bitcode, to PTX. Its [`simulator`] runs kernels with no GPU.
 //!
 //! ```
 //! let kernel = "define ptx_kernel void @clear(ptr %out) {
@@ -22,9 +22,12 @@
 mod error;
 mod libdevice;
 mod library;
+mod lines;
 mod machine;
 mod options;
 mod program;
+#[cfg(feature = "simulator")]
+pub mod simulator;
 
 pub use error::{Error, ErrorKind};
 pub use library::Library;
@@ -35,4 +38,6 @@ pub use program::{Output, Program};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::program::Tuning;
+    #[cfg(feature = "simulator")]
+    pub use crate::simulator::argument::round;
 }

@@ -77,12 +77,16 @@ impl Options {
     /// Counting the cores reads files, which takes longer than compiling a small module, so those never ask.
     pub(crate) fn threads_for(&self, input_size: usize) -> usize {
         const SMALL: usize = 32 << 10;
-        static DEFAULT: OnceLock<Option<NonZeroUsize>> = OnceLock::new();
-        let from_environment = || std::env::var("RADDLE_THREADS").ok()?.parse().ok();
-        let default =
-            || *DEFAULT.get_or_init(|| from_environment().or_else(|| std::thread::available_parallelism().ok()));
-        self.threads.or_else(|| (input_size > SMALL).then(default)?).map_or(1, NonZeroUsize::get)
+        self.threads.or_else(|| (input_size > SMALL).then(default_threads)).map_or(1, NonZeroUsize::get)
     }
+}
+
+/// `RADDLE_THREADS`, or else the number of cores.
+pub(crate) fn default_threads() -> NonZeroUsize {
+    static DEFAULT: OnceLock<NonZeroUsize> = OnceLock::new();
+    let from_environment = || std::env::var("RADDLE_THREADS").ok()?.parse().ok();
+    let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    *DEFAULT.get_or_init(|| from_environment().unwrap_or_else(cores))
 }
 
 /// How hard to optimize.

@@ -9,7 +9,7 @@ use raddle_llvm::Linker;
 use raddle_opt::{Pipeline, Report, Span, Switches, Target};
 
 use crate::machine::{Gpu, Host};
-use crate::{Emit, Error, ErrorKind, Library, Options, libdevice};
+use crate::{Emit, Error, ErrorKind, Library, Options, libdevice, lines};
 
 /// The newest major version of NVVM IR.
 const NVVM_IR_MAJOR: u32 = 2;
@@ -18,7 +18,7 @@ const NVVM_IR_MAJOR: u32 = 2;
 #[derive(Default, Debug)]
 pub struct Program {
     /// Each module's name and contents.
-    inputs: Vec<(String, Vec<u8>)>,
+    pub(crate) inputs: Vec<(String, Vec<u8>)>,
     libraries: Vec<Library>,
     finds_libdevice: bool,
     /// What [`Self::verify`] read, which the next compilation takes over.
@@ -50,6 +50,8 @@ pub struct Tuning {
     pub pipeline: Option<Pipeline>,
     /// How to run it.
     pub switches: Switches,
+    /// Whether functions with no debug information get the lines of their own text.
+    pub input_lines: bool,
     /// What happened.
     pub report: Report,
 }
@@ -89,7 +91,7 @@ impl Program {
     /// Checks that the modules are valid and link. A compilation that follows does not read them again.
     pub fn verify(&mut self, options: &Options) -> Result<(), Error> {
         without_panic(|| {
-            self.verified = Some(self.read(options)?);
+            self.verified = Some(self.read(options, false)?);
             self.libraries
                 .iter()
                 .try_for_each(|library| library.index().map(drop).map_err(|error| library.explain(&error)))
@@ -104,7 +106,8 @@ impl Program {
     #[doc(hidden)]
     pub fn compile_with(&mut self, options: &Options, tuning: &mut Tuning) -> Result<Output, Error> {
         without_panic(|| {
-            let mut module = tuning.time("(read)", || self.read(options))?;
+            let input_lines = tuning.input_lines;
+            let mut module = tuning.time("(read)", || self.read(options, input_lines))?;
             let mut gpu = Gpu(options.for_ptx(self.size()));
             gpu.0.flush_to_zero |= module.flushes_to_zero();
             let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host };
@@ -135,7 +138,7 @@ impl Program {
     }
 
     /// The modules, read and linked.
-    fn read(&mut self, options: &Options) -> Result<Module, Error> {
+    fn read(&mut self, options: &Options, input_lines: bool) -> Result<Module, Error> {
         if let Some(module) = self.verified.take() {
             return Ok(module);
         }
@@ -144,13 +147,16 @@ impl Program {
         let mut linker: Option<Linker> = None;
         for (name, bytes) in &self.inputs {
             let source = sources.add(name, bytes).map_err(invalid)?;
-            let module = raddle_llvm::read(source, options.threads_for(bytes.len())).map_err(invalid)?;
+            let mut module = raddle_llvm::read(source, options.threads_for(bytes.len())).map_err(invalid)?;
             if let [major, minor, ..] = module.nvvm_version[..]
                 && major > NVVM_IR_MAJOR
             {
                 let message =
                     format!("this is NVVM IR {major}.{minor}, and raddle reads versions up to {NVVM_IR_MAJOR}");
                 return Err(Error::new(ErrorKind::IrVersion, message).at(self.place(source.whole())));
+            }
+            if input_lines {
+                lines::attach(&mut module, source);
             }
             match &mut linker {
                 Some(linker) => linker.link(module).map_err(invalid)?,
@@ -203,6 +209,13 @@ impl Program {
         Ok(module)
     }
 
+    /// The same program, with just some of its modules.
+    #[cfg(feature = "simulator")]
+    pub(crate) fn only(&self, is_kept: impl Fn(&[u8]) -> bool) -> Self {
+        let inputs = self.inputs.iter().filter(|(_, bytes)| is_kept(bytes)).cloned().collect();
+        Self { inputs, libraries: self.libraries.clone(), finds_libdevice: self.finds_libdevice, verified: None }
+    }
+
     fn size(&self) -> usize {
         self.inputs.iter().map(|(_, bytes)| bytes.len()).sum()
     }
@@ -231,7 +244,7 @@ fn limit_registers(module: &mut Module, limit: Option<u32>) {
 }
 
 /// raddle lives in other people's processes, so a bug of its own is an error like any other.
-fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+pub(crate) fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         let message = format!("raddle has a bug: {}; please report it, with this input", text.unwrap_or("it panicked"));

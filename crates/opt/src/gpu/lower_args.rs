@@ -81,7 +81,11 @@ fn offsets_if_only_read(
 
 fn at_entry(function: &mut Function) -> Builder<'_> {
     let first = function.first(Block::ENTRY).expect("the entry block has a terminator");
-    Builder::before(function, first)
+    let origin = function.origin;
+    let mut builder = Builder::before(function, first);
+    // What prepares the parameters belongs to the function's own line, not to its first statement's.
+    builder.origin = origin;
+    builder
 }
 
 fn copy(mut builder: Builder, argument: Value, layout: Layout) -> Value {

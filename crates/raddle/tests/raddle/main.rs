@@ -3,6 +3,7 @@
 mod command;
 mod dialects;
 mod evaluation;
+mod launch;
 mod library;
 mod manager;
 mod passes;

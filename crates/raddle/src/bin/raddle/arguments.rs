@@ -1,18 +1,19 @@
 //! The command line's grammar.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use raddle::internal::Tuning;
+use raddle::simulator::{self, Checks};
 use raddle::{Arch, Emit, OptLevel, Options, PtxVersion};
 use raddle_opt::{Pipeline, Switches};
 
 use crate::Failure;
 
-/// An optimizing compiler from NVVM IR and LLVM IR to PTX.
+/// An optimizing compiler from NVVM IR and LLVM IR to PTX, and a simulator that runs kernels with no GPU.
 #[derive(Parser)]
 #[command(name = "raddle", version)]
 pub struct CommandLine {
@@ -22,20 +23,16 @@ pub struct CommandLine {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Run a kernel in the simulator, and show the arrays that it changed
+    #[command(after_help = ARGUMENT_FORMS)]
+    Launch(Launch),
     /// Link modules and compile them to PTX
     Compile {
-        /// How hard to optimize: 0 to 3
-        #[arg(short = 'O', value_name = "LEVEL", default_value = "3", value_parser = parse::<OptLevel>, overrides_with = "level")]
-        level: OptLevel,
         /// What to write
         #[arg(long, value_enum, default_value = "ptx")]
         emit: Format,
-        /// The PTX version to write [default: the lowest that the code allows]
-        #[arg(long, value_name = "X.Y", value_parser = parse::<PtxVersion>)]
-        ptx_version: Option<PtxVersion>,
-        /// Compile for a debugger. Line information needs only the input's debug metadata
-        #[arg(short = 'g')]
-        debug: bool,
+        #[command(flatten)]
+        code: Code,
         #[command(flatten)]
         job: Job,
     },
@@ -68,6 +65,123 @@ impl From<Format> for Emit {
     }
 }
 
+const ARGUMENT_FORMS: &str = "\
+An ARG is one of:
+  3  -2.5  0xff       a number, converted to the parameter's type
+  x.npy               an array from NumPy
+  zeros:f32:1024      a new array; also ones:, range: (0, 1, 2, ...) and empty: (uninitialized)
+  fill:f32:32x32:1.5  a new array of one value
+  f16:1.5             a value with a type, for a parameter that does not say what it holds
+  i32:3,f64:0.5       a struct, laid out as in C
+The types are bool, i8 to i64, u8 to u64, f16, bf16, f32 and f64.";
+
+#[derive(Args)]
+pub struct Launch {
+    /// PTX, or NVVM IR or LLVM IR as text or bitcode; `-` is standard input
+    pub file: PathBuf,
+    /// The kernel's arguments
+    #[arg(value_name = "ARG")]
+    pub arguments: Vec<String>,
+    /// The kernel to run, if there are several
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
+    /// The number of blocks
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = extents)]
+    grid: [u32; 3],
+    /// The number of threads in each block
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = extents)]
+    block: [u32; 3],
+    /// The size of the dynamic shared memory
+    #[arg(long, value_name = "BYTES", default_value = "0")]
+    shared: usize,
+    /// Write argument N, counted from 0, to a file
+    #[arg(long = "save", value_name = "N=OUT.npy")]
+    pub saves: Vec<Save>,
+    /// Show each line's instructions, divergence, memory transactions and bank conflicts
+    #[arg(long)]
+    pub profile: bool,
+    /// Do not check for races, uninitialized reads and divergent barriers
+    #[arg(long)]
+    no_check: bool,
+    /// Another module to link, of either kind
+    #[arg(long, value_name = "FILE")]
+    pub link: Vec<PathBuf>,
+    /// Let the grid synchronize as a whole
+    #[arg(long)]
+    cooperative: bool,
+    /// Stop a block after so many warp instructions
+    #[arg(long, value_name = "N", default_value_t = raddle_sim::STEP_LIMIT, value_parser = parse_limit)]
+    step_limit: u64,
+    #[command(flatten, next_help_heading = "Compiler")]
+    pub code: Code,
+    #[command(flatten)]
+    pub compiler: Compiler,
+}
+
+impl Launch {
+    pub fn settings(&self) -> simulator::Launch {
+        let mut launch = simulator::Launch::new(self.grid, self.block);
+        launch.shared_bytes = self.shared;
+        launch.cooperative = self.cooperative;
+        launch.checks = if self.no_check { Checks::NONE } else { Checks::ALL };
+        launch.profile = self.profile;
+        launch.step_limit = self.step_limit;
+        launch.threads = self.compiler.options().threads;
+        launch
+    }
+}
+
+fn extents(text: &str) -> Result<[u32; 3], &'static str> {
+    match text.split(',').map(|extent| extent.trim().parse()).collect::<Result<Vec<_>, _>>().as_deref() {
+        Ok(&[x]) => Ok([x, 1, 1]),
+        Ok(&[x, y]) => Ok([x, y, 1]),
+        Ok(&[x, y, z]) => Ok([x, y, z]),
+        _ => Err("write one to three counts, as in `256` or `16,16`"),
+    }
+}
+
+fn parse_limit(text: &str) -> Result<u64, &'static str> {
+    text.parse().map(NonZeroU64::get).map_err(|_| "write a positive integer")
+}
+
+/// An argument to write to a file.
+#[derive(Clone)]
+pub struct Save {
+    pub index: usize,
+    pub path: PathBuf,
+}
+
+impl FromStr for Save {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text.split_once('=').filter(|(_, path)| !path.is_empty());
+        let save = parts.and_then(|(index, path)| Some(Self { index: index.parse().ok()?, path: path.into() }));
+        save.ok_or("write an argument's number and a file, as in `2=out.npy`")
+    }
+}
+
+/// What `compile` and `launch` share.
+#[derive(Args)]
+pub struct Code {
+    /// How hard to optimize: 0 to 3
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "3", value_parser = parse::<OptLevel>, overrides_with = "level")]
+    level: OptLevel,
+    /// The PTX version to write [default: the lowest that the code allows]
+    #[arg(long, value_name = "X.Y", value_parser = parse::<PtxVersion>)]
+    ptx_version: Option<PtxVersion>,
+    /// Compile for a debugger. Line information needs only the input's debug metadata
+    #[arg(short = 'g')]
+    debug: bool,
+}
+
+impl Code {
+    pub fn apply(&self, mut options: Options) -> Options {
+        (options.opt_level, options.ptx_version, options.debug) = (self.level, self.ptx_version, self.debug);
+        options
+    }
+}
+
 /// What `compile` and `opt` share.
 #[derive(Args)]
 pub struct Job {
@@ -77,10 +191,17 @@ pub struct Job {
     /// Where to write [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub compiler: Compiler,
+}
+
+/// What every command that compiles takes.
+#[derive(Args)]
+pub struct Compiler {
     /// The GPU: sm_70 to sm_121, with the `a` and `f` variants
     #[arg(long, default_value_t = Options::default().arch, value_parser = parse::<Arch>)]
     arch: Arch,
-    /// NVIDIA's math library. Without this, `compile` looks for an installed one when a module calls it
+    /// NVIDIA's math library. Without this, `compile` and `launch` look for an installed one when a module calls it
     #[arg(long, value_name = "PATH")]
     pub libdevice: Option<PathBuf>,
     /// The most threads to use; 0 is the default: RADDLE_THREADS, or every core
@@ -136,7 +257,7 @@ pub struct ManagerSwitches {
     pub stats: bool,
 }
 
-impl Job {
+impl Compiler {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         options.arch = self.arch;
@@ -172,12 +293,20 @@ impl ManagerSwitches {
     }
 }
 
-/// nvcc and LLVM's tools spell these options with one dash, and so do fingers that are used to them.
-pub fn with_two_dashes(argument: OsString) -> OsString {
-    match argument.to_str() {
-        Some(text) if matches!(text.split('=').next(), Some("-arch" | "-passes")) => format!("-{text}").into(),
+/// The minus sign of typography, which stands for that of a negative number until the number is read.
+pub const MINUS: char = '\u{2212}';
+
+/// Rewrites the arguments that clap would take for short options.
+pub fn respell(arguments: Vec<OsString>) -> impl Iterator<Item = OsString> {
+    let is_launch = arguments.get(1).is_some_and(|command| command == "launch");
+    let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit()) || text.parse::<f64>().is_ok();
+    arguments.into_iter().map(move |argument| match argument.to_str().and_then(|text| text.strip_prefix('-')) {
+        // nvcc and LLVM's tools spell these options with one dash, and so do fingers that are used to them.
+        Some(rest) if matches!(rest.split('=').next(), Some("arch" | "passes")) => format!("--{rest}").into(),
+        // clap's own rule for negative numbers misses `-1e-3`, `-0x10` and `-inf`.
+        Some(rest) if is_launch && !rest.starts_with('-') && is_number(rest) => format!("{MINUS}{rest}").into(),
         _ => argument,
-    }
+    })
 }
 
 /// clap adds its own "error:".

@@ -34,7 +34,7 @@ pub fn check_distinct(input: &Path, output: &Path) -> Result<(), Failure> {
 }
 
 /// Writes to a file or, with none, to standard output.
-pub fn write(path: Option<&Path>, text: &str) -> Result<(), Failure> {
+pub fn write(path: Option<&Path>, text: impl AsRef<[u8]>) -> Result<(), Failure> {
     Pending::new(path.unwrap_or(Path::new("-")), text)?.commit()
 }
 
@@ -46,7 +46,7 @@ pub struct Pending<T> {
     draft: Option<NamedTempFile>,
 }
 
-impl<T: AsRef<str>> Pending<T> {
+impl<T: AsRef<[u8]>> Pending<T> {
     pub fn new(path: &Path, text: T) -> Result<Self, Failure> {
         let existing = fs::metadata(path).ok();
         if is_standard(path) || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
@@ -58,14 +58,14 @@ impl<T: AsRef<str>> Pending<T> {
             let mut draft =
                 tempfile::Builder::new().prefix(".raddle").make_in(folder, |name| fs::File::create_new(name))?;
             existing.map_or(Ok(()), |metadata| draft.as_file().set_permissions(metadata.permissions()))?;
-            draft.write_all(text.as_ref().as_bytes()).map(|()| draft)
+            draft.write_all(text.as_ref()).map(|()| draft)
         };
         let draft = Some(draft().map_err(|error| cannot_write(path, &error))?);
         Ok(Self { path: target, text, draft })
     }
 
     pub fn commit(self) -> Result<(), Failure> {
-        let bytes = self.text.as_ref().as_bytes();
+        let bytes = self.text.as_ref();
         let result = match self.draft {
             Some(draft) => draft.persist(&self.path).map(drop).map_err(|error| error.error),
             None if is_standard(&self.path) => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),

@@ -4,13 +4,16 @@
 
 mod arguments;
 mod files;
+mod launch;
 mod passes;
 mod report;
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use arguments::{Command, CommandLine, Job};
+use arguments::{Command, CommandLine, Compiler, Job};
 use clap::Parser;
+use files::Pending;
 use raddle::internal::Tuning;
 use raddle::{Emit, Library, Options, Program};
 
@@ -18,23 +21,23 @@ use raddle::{Emit, Library, Options, Program};
 type Failure = String;
 
 fn main() -> ExitCode {
-    let outcome = match CommandLine::parse_from(std::env::args_os().map(arguments::with_two_dashes)).command {
-        Command::Compile { job, level, emit, ptx_version, debug } => {
-            let mut options = job.options();
-            (options.opt_level, options.emit, options.ptx_version, options.debug) =
-                (level, emit.into(), ptx_version, debug);
+    let outcome = match CommandLine::parse_from(arguments::respell(std::env::args_os().collect())).command {
+        Command::Launch(launch) => launch::run(&launch),
+        Command::Compile { job, emit, code } => {
+            let mut options = code.apply(job.compiler.options());
+            options.emit = emit.into();
             let mut program = Program::new();
-            if job.libdevice.is_none() {
+            if job.compiler.libdevice.is_none() {
                 program.add_installed_libdevice();
             }
-            run(program, &job, &options, job.switches.tuning(None))
+            run(program, &job, &options, None)
         }
         Command::Opt { job, passes } => {
-            let mut options = job.options();
+            let mut options = job.compiler.options();
             options.emit = Emit::Llvm;
-            run(Program::new(), &job, &options, job.switches.tuning(Some(passes)))
+            run(Program::new(), &job, &options, Some(passes))
         }
-        Command::Passes => files::write(None, &passes::table()),
+        Command::Passes => files::write(None, passes::table()),
     };
     outcome.map_or_else(
         |failure| {
@@ -45,27 +48,44 @@ fn main() -> ExitCode {
     )
 }
 
-fn run(mut program: Program, job: &Job, options: &Options, tuning: Result<Tuning, Failure>) -> Result<(), Failure> {
-    let mut tuning = tuning?;
-    let (output, trace) = (job.output.as_deref(), job.switches.time_trace.as_deref());
-    for path in job.files.iter().chain(&job.libdevice) {
-        output.iter().chain(&trace).try_for_each(|written| files::check_distinct(path, written))?;
-    }
-    for path in &job.files {
-        program.add_module(&files::name(path), files::read(path)?);
-    }
-    if let Some(path) = &job.libdevice {
-        let path = &if path.is_dir() { path.join("libdevice.10.bc") } else { path.clone() };
-        program.add_library(&Library::new(&files::name(path), &files::read(path)?));
-    }
-
+fn run(mut program: Program, job: &Job, options: &Options, pipeline: Option<String>) -> Result<(), Failure> {
+    let mut tuning = job.compiler.switches.tuning(pipeline)?;
+    let output = job.output.as_deref();
+    add_inputs(&mut program, &job.files, &job.compiler, output.as_slice())?;
     let result = program.compile_with(options, &mut tuning);
     eprint!("{}{}", tuning.report.dump, report::remarks(&tuning.report, &program));
     let text = result.map_err(|error| error.to_string())?.into_text();
-    if job.switches.stats {
+    let trace = report_passes(&tuning, &job.compiler)?;
+    files::write(output, &text)?;
+    trace.map_or(Ok(()), Pending::commit)
+}
+
+/// Reads the modules and libdevice, none of which may be among the `outputs`.
+fn add_inputs(
+    program: &mut Program,
+    modules: &[PathBuf],
+    compiler: &Compiler,
+    outputs: &[&Path],
+) -> Result<(), Failure> {
+    let trace = compiler.switches.time_trace.as_deref();
+    for path in modules.iter().chain(&compiler.libdevice) {
+        outputs.iter().chain(&trace).try_for_each(|written| files::check_distinct(path, written))?;
+    }
+    for path in modules {
+        program.add_module(&files::name(path), files::read(path)?);
+    }
+    if let Some(path) = &compiler.libdevice {
+        let path = &if path.is_dir() { path.join("libdevice.10.bc") } else { path.clone() };
+        program.add_library(&Library::new(&files::name(path), &files::read(path)?));
+    }
+    Ok(())
+}
+
+/// Prints the passes' statistics and drafts their trace, where those are wanted.
+fn report_passes(tuning: &Tuning, compiler: &Compiler) -> Result<Option<Pending<String>>, Failure> {
+    if compiler.switches.stats {
         eprint!("{}", report::stats(&tuning.report));
     }
-    let trace = trace.map(|path| files::Pending::new(path, report::chrome_trace(&tuning.report))).transpose()?;
-    files::write(output, &text)?;
-    trace.map_or(Ok(()), files::Pending::commit)
+    let trace = compiler.switches.time_trace.as_deref();
+    trace.map(|path| Pending::new(path, report::chrome_trace(&tuning.report))).transpose()
 }
