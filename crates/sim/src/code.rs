@@ -289,6 +289,8 @@ pub(crate) struct Origin {
     pub text: Range<u32>,
     /// An index into [`Code::locations`].
     pub location: Option<u32>,
+    /// Whether it is a load whose value is never computed with.
+    pub is_idle_load: bool,
 }
 
 #[derive(Clone, Copy)]

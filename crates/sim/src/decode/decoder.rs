@@ -58,11 +58,6 @@ impl<'a, 'b> Decoder<'a, 'b> {
         rustc_hash::FxBuildHasher.hash_one((self.instruction.name, &self.instruction.modifiers))
     }
 
-    /// The module's `.target`: 90 for `sm_90`.
-    pub fn target(&self) -> u32 {
-        self.builder.module.syntax.target
-    }
-
     /// The error for an instruction, or a form of one, that the simulator lacks.
     pub fn unsupported(&self) -> Error {
         Error::new(self.position(), format!("the simulator does not support `{}`", self.instruction.opcode()))

@@ -3,6 +3,7 @@
 use raddle_base::{Id, Result, Source, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::observed::Observed;
 use super::scopes::{Entity, ScopeId, Scopes, Use};
 use super::{Decoder, KernelBuilder, order};
 use crate::code::{Access, Action, Address, Guard, Location, Operation, Origin, Pc, Routine};
@@ -54,16 +55,18 @@ impl<'a> Builder<'a> {
             scopes: Scopes::default(),
             saved_stack: None,
             blocks: vec![Vec::new()],
-            origin: Origin { function: id, text, location: None },
+            origin: Origin { function: id, text, location: None, is_idle_load: false },
             starts_instruction: false,
             locations: FxHashMap::default(),
         };
         let outermost = builder.scopes.open(ScopeId::NONE);
         let (parameters, results) = builder.prologue(outermost, &statements)?;
         let (instructions, last_block) = builder.bind(outermost, &statements)?;
+        let observed = Observed::new(instructions.iter().map(|placed| placed.instruction));
         for (index, placed) in (0..).zip(&instructions) {
             builder.fall_through_to(placed.block);
             (builder.origin.text, builder.origin.location) = (placed.instruction.text.clone(), placed.location);
+            builder.origin.is_idle_load = observed.is_idle_load(placed.instruction);
             builder.starts_instruction = true;
             Decoder::decode(&mut builder, placed.scope, placed.instruction)?;
             builder.scopes.finish(index);

@@ -3,6 +3,7 @@
 mod decoder;
 mod function;
 mod names;
+mod observed;
 mod order;
 mod scopes;
 

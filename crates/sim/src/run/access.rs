@@ -200,6 +200,7 @@ impl Runner<'_> {
         let race = |shadow, start, device| Race { shadow, start, mark, horizons: &self.warp.horizons, device };
         match space {
             Space::Local => {
+                transfer.checks_unwritten &= !grid.code.origins[mark.pc].is_idle_load;
                 let (stack, mut offsets) = (&self.warp.stack, Row::ZERO);
                 let group = lanes.filter(|lane| space_of(request.addresses[lane]) == Space::Local);
                 for lane in group.iter() {
