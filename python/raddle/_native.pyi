@@ -1,1 +1,6 @@
+from collections.abc import Callable
+
 __version__: str
+
+def configure(values: list[tuple[str, str]]) -> None: ...
+def observe(launch: Callable[[], object], profile: bool) -> None: ...

@@ -1,16 +1,20 @@
 //! `raddle._native`: the native half of the Python package.
 //!
-//! The same shared object exports the C symbols of our libnvvm, so that the wheel holds the compiler once.
+//! The same shared object exports the C symbols of our libnvvm and libcuda, so that the wheel holds their code once.
 //! `raddle/_aliases.py` makes it known under the names that clients look for.
 //!
 //! Internal to raddle: no stable interface.
 
 extern crate nvvm;
 
+mod driver;
+
 use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(driver::configure, module)?)?;
+    module.add_function(wrap_pyfunction!(driver::observe, module)?)?;
     Ok(())
 }

@@ -1,0 +1,89 @@
+"""Puts raddle's compiler, and its simulator, in the places of NVIDIA's libraries."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from raddle import _aliases, _native, _numba
+
+_COMPILER = "libnvvm.so.4"
+_DRIVER = "libcuda.so.1"
+# Numba opens this name first, which would load a real driver beside ours.
+_DRIVER_LINK = "libcuda.so"
+
+
+def enable(
+    device: Literal["gpu", "simulator"] | None = None,
+    *,
+    compiler: Literal["raddle", "nvidia"] = "raddle",
+    checks: bool | Collection[Literal["races", "uninitialized", "barriers"]] | None = None,
+    step_limit: int | None = None,
+    threads: int | None = None,
+    compute_capability: tuple[int, int] | None = None,
+) -> None:
+    """Makes numba-cuda compile with raddle, for the rest of the process. Call it before importing `numba.cuda`.
+
+    Args:
+        device: "simulator" also runs kernels in the simulator. None keeps an earlier call's choice, or the GPU.
+        compiler: "nvidia" keeps NVIDIA's compiler, to run its code in the simulator.
+        checks: the simulator's optional checkers: all, none, or those named.
+        step_limit: how many warp instructions a block may execute.
+        threads: how many host threads run blocks. Zero means one for each core.
+        compute_capability: what the simulated device claims to be.
+
+    A setting that is None stays as it is. Later calls can change all settings but the last.
+
+    Raises:
+        RuntimeError: it is too late, because NVIDIA's library is loaded already.
+        ValueError: an argument has no meaning.
+    """
+    if device not in (None, "gpu", "simulator"):
+        raise ValueError(f"the device is 'gpu' or 'simulator', not {device!r}")
+    if compiler not in ("raddle", "nvidia"):
+        raise ValueError(f"the compiler is 'raddle' or 'nvidia', not {compiler!r}")
+    compiles = compiler == "raddle"
+    simulates = device == "simulator" if device else _aliases.is_ours(_DRIVER)
+    settings = _variables(checks, step_limit, threads, compute_capability)
+    if settings and not simulates:
+        raise ValueError("these settings are the simulator's: pass device='simulator' too")
+    _check_free("compiler", _COMPILER, compiles)
+    _check_free("driver", _DRIVER, simulates)
+    _numba.check_version()
+
+    if simulates:
+        _native.configure(settings)
+        _aliases.load(_DRIVER)
+        _aliases.load(_DRIVER_LINK)
+    if compiles:
+        _aliases.load(_COMPILER)
+    _numba.adapt(compiles=compiles, simulates=simulates)
+
+
+def _check_free(role: str, soname: str, is_wanted: bool) -> None:
+    """A library that is loaded stays, whoever's it is."""
+    if is_wanted and _aliases.is_taken(soname):
+        raise RuntimeError(
+            f"raddle.enable() came too late: another {role} ({soname}) is loaded already. "
+            "Call it before importing numba.cuda, or run the program with `python -m raddle`."
+        )
+    if not is_wanted and _aliases.is_ours(soname):
+        raise RuntimeError(f"raddle's {role} is enabled already, and stays for the rest of the process")
+
+
+def _variables(
+    checks: bool | Collection[str] | None,
+    step_limit: int | None,
+    threads: int | None,
+    compute_capability: tuple[int, int] | None,
+) -> list[tuple[str, str]]:
+    """The settings, spelled as the driver's environment variables."""
+    if isinstance(checks, bool):
+        checks = "all" if checks else "none"
+    elif checks is not None and not isinstance(checks, str):
+        checks = ",".join(checks) or "none"
+    values = {
+        "RADDLE_CHECKS": checks,
+        "RADDLE_STEP_LIMIT": step_limit,
+        "RADDLE_THREADS": threads,
+        "RADDLE_COMPUTE_CAPABILITY": compute_capability and ".".join(map(str, compute_capability)),
+    }
+    return [(name, str(value)) for name, value in values.items() if value is not None]

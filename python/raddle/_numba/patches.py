@@ -1,0 +1,73 @@
+"""Every change that raddle makes to numba-cuda. Each is something that a C library in NVIDIA's place cannot do."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from numba.cuda import codegen, dispatcher
+from numba.cuda.core.errors import NumbaDebugInfoWarning
+from numba.cuda.cudadrv import driver, nvvm
+
+from raddle import _native, _observe
+from raddle._numba.linker import Linker
+
+_Function = Callable[..., Any]
+
+# An attribute that is false, whatever is assigned to it.
+_ALWAYS_OFF = property(lambda self: False, lambda self, value: None)
+
+_applied: set[str] = set()
+
+
+def apply(roles: set[str]) -> None:
+    """Makes the changes that raddle needs as the "compiler" and as the "simulator", once each."""
+    if roles and not _applied:
+        # LTO-IR is a closed format, which raddle can neither write nor run. LTO never changes what a kernel computes.
+        codegen.CUDACodeLibrary._lto = _ALWAYS_OFF
+        _wrap(codegen.JITCUDACodegen, "magic_tuple", _with_own_cache_key)
+    if "compiler" in roles - _applied:
+        _wrap(nvvm.CompilationUnit, "verify", _with_log)
+        _wrap(nvvm.CompilationUnit, "compile", _with_log)
+    if "simulator" in roles - _applied:
+        driver._Linker.lto = _ALWAYS_OFF
+        driver.Linker = Linker
+        _wrap(dispatcher, "compile_cuda", _with_lines)
+        _wrap(dispatcher, "launch", _observe.launch)
+        if driver.driver.initialization_error:
+            driver.driver.__init__()  # Numba was imported first, and found no driver then.
+    _applied.update(roles)
+
+
+def _wrap(owner: object, name: str, wrapper: _Function) -> None:
+    """Sends the calls of a function through `wrapper`, which gets that function and then its arguments."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def wrapped(*arguments: Any, **keywords: Any) -> Any:
+        return wrapper(original, *arguments, **keywords)
+
+    setattr(owner, name, wrapped)
+
+
+def _with_own_cache_key(magic_tuple: _Function, generator: object) -> tuple[object, ...]:
+    """Keeps the kernels that `cache=True` stores apart by compiler and by device."""
+    return (*magic_tuple(generator), "raddle", _native.__version__, *sorted(_applied))
+
+
+def _with_log(step: _Function, unit: Any) -> Any:
+    """Shows why a compilation failed. Numba gives only the status."""
+    try:
+        return step(unit)
+    except nvvm.nvvmError as error:
+        error.add_note(unit.get_log())
+        raise
+
+
+def _with_lines(compile_cuda: _Function, *arguments: Any, **options: Any) -> Any:
+    """Asks for line tables, so that faults and counters can name Python lines."""
+    if options.get("debug") or options.get("lineinfo"):
+        return compile_cuda(*arguments, **options)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NumbaDebugInfoWarning)  # A function without a source file is no problem.
+        return compile_cuda(*arguments, **{**options, "lineinfo": True})
