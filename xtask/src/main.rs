@@ -3,6 +3,9 @@
 mod bench;
 mod check;
 mod corpus;
+mod difftest;
+mod driver;
+mod gpu;
 mod memo;
 mod nvvm;
 mod pool;
@@ -42,6 +45,10 @@ enum Task {
     },
     /// Compile every case, and put the results before the judges
     Check(check::Options),
+    /// Run random programs as our PTX, as LLVM's and natively, and compare the results
+    Difftest(difftest::Options),
+    /// Run the cases of `difftest`, then Numba's tests, on a real GPU
+    Gpu(difftest::Options),
     /// Time raddle against libNVVM and LLVM
     Bench(bench::Options),
     /// Compile cases in a loop and do nothing else, for a profiler
@@ -79,6 +86,8 @@ fn perform(task: Task) -> Result<()> {
             sets.iter().try_for_each(|set| set.make(Extent::Full).map(|folder| println!("{}", folder.display())))
         }
         Task::Check(options) => check::run(&options),
+        Task::Difftest(options) => difftest::run(&options),
+        Task::Gpu(options) => gpu::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Spin(options) => bench::spin(&options),
         Task::Quality(options) => quality::run(&options),
@@ -101,6 +110,7 @@ fn test(build: Build) -> Result<()> {
     setup::all()?;
     run(cargo().args(["test", "--workspace"]))?;
     python::test()?;
+    difftest::slice(build.clone())?;
     check::run(&check::Options::slice(build))
 }
 

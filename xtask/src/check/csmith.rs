@@ -18,14 +18,14 @@ const SECONDS_BEFORE: u32 = 5;
 const SECONDS_AFTER: u32 = 60;
 
 /// A way to turn C into IR.
-struct Form {
+pub struct Form {
     name: &'static str,
-    flags: &'static [&'static str],
+    pub flags: &'static [&'static str],
     /// It is used on every Nth seed.
     every: u32,
 }
 
-const FORMS: [Form; 3] = [
+pub const FORMS: [Form; 3] = [
     // Stack slots, lifetime markers and type-based alias information, as in the `clang` set.
     Form { name: "front-end", flags: &["-O1", "-Xclang", "-disable-llvm-passes"], every: 1 },
     Form { name: "O0", flags: &["-O0", "-Xclang", "-disable-O0-optnone"], every: 1 },
@@ -49,7 +49,7 @@ fn name(seed: u32) -> String {
 }
 
 fn check_program(seed: u32, pipelines: &[String], compiler: &Compiler) -> Result<Outcome> {
-    let source = generate(seed)?;
+    let source = generate(seed, &[])?;
     let mut outcome = Outcome::new(&name(seed), source.len() as u64);
     for form in FORMS.iter().filter(|form| seed.is_multiple_of(form.every)) {
         let module = lower(&source, form)?;
@@ -69,11 +69,13 @@ fn check_program(seed: u32, pipelines: &[String], compiler: &Compiler) -> Result
     Ok(outcome)
 }
 
-fn generate(seed: u32) -> Result<Vec<u8>> {
-    let source = Question::new("csmith", &csmith())?.with(seed.to_string()).ask_bytes(|| {
+/// The program that csmith writes for a seed, given these options.
+pub fn generate(seed: u32, options: &[&str]) -> Result<Vec<u8>> {
+    let question = Question::new("csmith", &csmith())?.with(seed.to_string());
+    let source = options.iter().fold(question, Question::with).ask_bytes(|| {
         // csmith leaves a file in its working folder.
         let (folder, mut command) = (tempfile::tempdir()?, Command::new(csmith()));
-        command.arg("--seed").arg(seed.to_string()).current_dir(&folder);
+        command.arg("--seed").arg(seed.to_string()).args(options).current_dir(&folder);
         Ok(judge(&mut command, &[]).map(|output| output.stdout))
     })?;
     source.map_err(|complaint| anyhow!("csmith fails on seed {seed}: {complaint}"))

@@ -17,6 +17,7 @@ use crate::pool::Pool;
 use crate::project::Build;
 use crate::ptxas::Effort;
 use crate::worker::SECONDS_LIMIT;
+pub use csmith::{FORMS, generate};
 use report::{Report, Scope};
 
 #[derive(Args)]
