@@ -169,9 +169,10 @@ impl Access {
 pub(crate) type Update = Box<dyn Fn(u64, u64, u64) -> u64 + Send + Sync>;
 
 pub(crate) struct Atomic {
-    /// It has one value, which gets the old contents.
+    /// Its value gets the old contents. It has two for the halves of 128 bits, which are only compared and exchanged.
     pub access: Access,
-    pub operands: [Slot; 2],
+    /// Two operands, each with as many slots as the access has values.
+    pub operands: Slots,
     pub kind: AtomicKind,
     pub update: Update,
 }

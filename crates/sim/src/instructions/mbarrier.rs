@@ -120,7 +120,7 @@ fn change(
     let update = Box::new(move |old: u64, operand, _| update(old.into(), operand).advance().into());
     decoder.emit(Action::Atomic(Box::new(Atomic {
         access,
-        operands: [operand, Slot::ZERO],
+        operands: smallvec![operand, Slot::ZERO],
         kind: AtomicKind::Combine,
         update,
     })));

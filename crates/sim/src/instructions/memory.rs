@@ -1,6 +1,7 @@
 //! Loads, stores, atomics, fences and the stack.
 
 use raddle_base::Result;
+use smallvec::smallvec;
 
 use super::arithmetic::atomic_update;
 use super::moves::{VECTORS, extract, insert};
@@ -149,7 +150,7 @@ pub(super) fn store(decoder: &mut Decoder) -> Result<()> {
 pub(super) fn atomic(decoder: &mut Decoder) -> Result<()> {
     const OPERATIONS: [&str; 10] = ["and", "or", "xor", "exch", "cas", "add", "inc", "dec", "min", "max"];
     let operation = decoder.modifier(|name| OPERATIONS.contains(&name).then_some(name));
-    let operation = operation.filter(|_| !decoder.flag("b128")).ok_or_else(|| decoder.unsupported())?;
+    let operation = operation.ok_or_else(|| decoder.unsupported())?;
     decoder.flag("noftz");
     let form = Form { is_strong: true, ..Form::take(decoder)? };
     let kind = match operation {
@@ -160,14 +161,24 @@ pub(super) fn atomic(decoder: &mut Decoder) -> Result<()> {
     let first = usize::from(decoder.name() == "atom");
     let address = form.address(decoder, first)?;
     let inputs = decoder.inputs(first + 1, form.element)?;
-    let other = if kind == AtomicKind::CompareAndSwap { decoder.input(first + 2, form.element)? } else { Slot::ZERO };
-    let mut old = Slots::new();
-    for (step, input) in (0..).step_by(form.element.bytes()).zip(form.check(decoder, inputs)?) {
+    let (inputs, mut others) = (form.check(decoder, inputs)?, smallvec![Slot::ZERO; form.count]);
+    if kind == AtomicKind::CompareAndSwap {
+        let slots = decoder.inputs(first + 2, form.element)?;
+        others = form.check(decoder, slots)?;
+    }
+    let old = Slots::from_iter(inputs.iter().map(|_| decoder.temporary()));
+    let width = match (form.element, form.count, kind) {
+        (Type::B64, 2, AtomicKind::Combine) => return Err(decoder.unsupported()),
+        (Type::B64, 2, _) => 2,
+        _ => 1,
+    };
+    for index in (0..form.count).step_by(width) {
         let update = atomic_update(operation, form.element, address.space).ok_or_else(|| decoder.unsupported())?;
-        old.push(decoder.temporary());
+        let (part, step) = (index..index + width, (index * form.element.bytes()) as i64);
         let address = Address { offset: address.offset.wrapping_add(step), ..address };
-        let access = form.access(address, old[old.len() - 1..].into());
-        decoder.emit(Action::Atomic(Box::new(Atomic { access, operands: [input, other], kind, update })));
+        let operands = [&inputs, &others].iter().flat_map(|slots| &slots[part.clone()]).copied().collect();
+        let access = form.access(address, old[part].into());
+        decoder.emit(Action::Atomic(Box::new(Atomic { access, operands, kind, update })));
     }
     if first == 1 {
         let outputs = decoder.outputs(0)?;

@@ -1,7 +1,7 @@
 //! Loads, stores and atomics: where a warp's addresses lead, and the checks on the way.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::diagnosis::Problem;
 use super::execute::Runner;
@@ -14,6 +14,9 @@ use crate::types::{Class, Space, Type};
 
 /// A worker remembers so many allocations.
 const MAPPINGS: usize = 16;
+
+/// Makes strong accesses of 128 bits whole, as the host has no atomics that wide.
+static WIDE: Mutex<()> = Mutex::new(());
 
 /// An access of a whole warp.
 pub(super) struct Request<'a> {
@@ -71,8 +74,8 @@ impl Runner<'_> {
     }
 
     pub fn atomic(&mut self, atomic: &Atomic, lanes: Mask) -> Result<()> {
-        let (addresses, mut values) =
-            (self.addresses(&atomic.access.address), atomic.operands.map(|slot| *self.frame().get(slot)));
+        let (addresses, mut values) = (self.addresses(&atomic.access.address), self.scratch(atomic.operands.len()));
+        values.iter_mut().zip(&atomic.operands).for_each(|(row, &slot)| *row = *self.frame().get(slot));
         let kind = if atomic.kind == AtomicKind::CompareAndSwap { Kind::CompareAndSwap } else { Kind::StrongWrite };
         self.transfer(
             &Request { atomic: Some(atomic), ..Request::new(&atomic.access, [kind; 2], &addresses) },
@@ -80,6 +83,7 @@ impl Runner<'_> {
             &mut values,
         )?;
         self.deliver(&atomic.access, &mut values, lanes);
+        self.worker.scratch = values;
         Ok(())
     }
 
@@ -142,8 +146,8 @@ impl Runner<'_> {
         self.move_values(request, lanes, values)
     }
 
-    /// Moves values between rows and memory. An atomic takes its operands from two rows, and leaves the old value in
-    /// the first.
+    /// Moves values between rows and memory. An atomic takes its operands from the rows, and leaves the old value in
+    /// place of the first.
     pub fn move_values(&mut self, request: &Request, lanes: Mask, values: &mut [Row]) -> Result<()> {
         let (mut rest, mut has_changed, mut is_private) = (lanes, false, true);
         while let Some(lane) = rest.first() {
@@ -189,6 +193,7 @@ impl Runner<'_> {
         let space = space_of(address);
         match (request.space, space) {
             (_, Space::Constant | Space::Parameter) if request.kind.writes() => return Err((lane, Problem::ReadOnly)),
+            (_, Space::Local) if request.atomic.is_some() => return Err((lane, Problem::Private)),
             (Space::Generic, _) | (Space::Global, Space::Constant | Space::Parameter) => {}
             (named, actual) if named == actual => {}
             _ => return Err((lane, Problem::WrongSpace)),
@@ -323,6 +328,8 @@ impl Transfer<'_> {
         let reads = !kind.writes() || atomic.is_some_and(|atomic| atomic.kind != AtomicKind::Exchange);
         let checks_unwritten = self.checks_unwritten && reads && storage.has_unwritten();
         let mut has_changed = kind.writes() && atomic.is_none();
+        let is_wide = N == 8 && bytes == 16 && kind.is_strong();
+        let _alone = is_wide.then(|| WIDE.lock());
         for lane in lanes.iter() {
             let offset = offsets[lane] as usize;
             let elements = || (offset..offset + bytes).step_by(N);
@@ -345,7 +352,9 @@ impl Transfer<'_> {
             if checks_unwritten && !elements().any(|offset| storage.is_written::<N>(offset)) {
                 return Err((lane, Problem::Uninitialized));
             }
-            if let Some(atomic) = atomic {
+            if is_wide && atomic.is_some() {
+                has_changed |= self.exchange_wide(storage, offset, lane);
+            } else if let Some(atomic) = atomic {
                 let (b, c) = (self.values[0][lane], self.values[1][lane]);
                 let (old, changed) = storage.update::<N>(offset, |old| (atomic.update)(old, b, c));
                 (self.values[0][lane], has_changed) = (old, has_changed | changed);
@@ -362,5 +371,21 @@ impl Transfer<'_> {
             }
         }
         Ok(has_changed)
+    }
+
+    /// An exchange or a compare-and-swap of 128 bits. Says whether memory changed.
+    fn exchange_wide(&mut self, storage: &Storage, offset: usize, lane: usize) -> bool {
+        let [b, c] = [0, 2].map(|row| [self.values[row][lane], self.values[row + 1][lane]]);
+        let old = [0, 8].map(|step| storage.load::<8>(offset + step));
+        let new = match self.request.kind {
+            Kind::CompareAndSwap if old == b => c,
+            Kind::CompareAndSwap => old,
+            _ => b,
+        };
+        for half in 0..2 {
+            storage.store::<8>(offset + half * 8, new[half]);
+            self.values[half][lane] = old[half];
+        }
+        old != new
     }
 }

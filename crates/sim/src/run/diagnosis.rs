@@ -24,6 +24,8 @@ pub(super) enum Problem {
     OutOfBounds,
     ReadOnly,
     WrongSpace,
+    /// An atomic on the stack.
+    Private,
     Misaligned,
     Uninitialized,
     Race(Mark),
@@ -92,6 +94,7 @@ impl Runner<'_> {
             Problem::OutOfBounds => (FaultKind::OutOfBounds, String::new()),
             Problem::ReadOnly => (FaultKind::OutOfBounds, ", which is read-only".into()),
             Problem::WrongSpace => (FaultKind::OutOfBounds, format!(", which is not {} memory", request.space.name())),
+            Problem::Private => (FaultKind::OutOfBounds, ", which atomics cannot reach".into()),
             Problem::Misaligned => (FaultKind::Misaligned, format!(", which is not a multiple of {}", request.bytes)),
             Problem::Uninitialized => (FaultKind::Uninitialized, ", where nothing was written".into()),
             Problem::Race(_) => (FaultKind::Race, ", with nothing to order it after another thread's access".into()),

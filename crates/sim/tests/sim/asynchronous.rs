@@ -2,7 +2,8 @@
 
 use raddle_sim::FaultKind;
 
-use crate::buffer::{Buffer, compile_cuda};
+use crate::buffer::Buffer;
+use crate::support::nvcc;
 
 /// `%cell` is 16 bytes of shared memory that hold ones, and `%mine` is 16 bytes of the buffer.
 const CELLS: &str = ".shared .align 16 .b8 cells[1024]; .shared .b64 gate;
@@ -103,22 +104,7 @@ fn phases_count_arrivals_and_bytes() {
 
 #[test]
 fn a_ring_from_nvcc() {
-    let ptx = compile_cuda(
-        r#"#include <cuda_awbarrier_primitives.h>
-        extern "C" __global__ void ring(unsigned *words) {
-            __shared__ __mbarrier_t gate;
-            __shared__ unsigned cells[96];
-            auto meet = [&] { for (auto token = __mbarrier_arrive(&gate); !__mbarrier_test_wait(&gate, token);); };
-            if (threadIdx.x == 0) __mbarrier_init(&gate, 96);
-            __syncthreads();
-            for (int round = 0; round < 5; round++) {
-                cells[threadIdx.x] = words[threadIdx.x];
-                meet();
-                words[threadIdx.x] = cells[(threadIdx.x + 7) % 96];
-                meet();
-            }
-        }"#,
-    );
+    let ptx = nvcc("ring.cu", &[]);
     let words = Buffer::of_words(0..96).launch(&ptx, "ring", 96).unwrap().words();
     assert_eq!(words, Vec::from_iter((0..96).map(|word| (word + 35) % 96)));
 }

@@ -1,8 +1,6 @@
 //! Kernels of one block that work on one buffer, with every check on.
 
-use std::process::Command;
-
-use raddle_judges::{in_toolkit, judge, ptxas_command};
+use raddle_judges::{judge, ptxas_command};
 use raddle_sim::{Device, Fault, Launch, Module};
 
 #[derive(Debug)]
@@ -40,12 +38,4 @@ impl Buffer {
         device.read(address, &mut self.0).unwrap();
         Ok(self)
     }
-}
-
-/// nvcc's PTX for a file of CUDA C++.
-pub fn compile_cuda(source: &str) -> String {
-    let mut nvcc = Command::new(in_toolkit("bin/nvcc"));
-    nvcc.args(["-arch=compute_80", "-ptx", "-x", "cu", "-o", "/dev/stdout", "-"]);
-    let output = judge(&mut nvcc, source.as_bytes()).unwrap_or_else(|message| panic!("{message}"));
-    String::from_utf8(output.stdout).unwrap()
 }

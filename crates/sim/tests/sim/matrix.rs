@@ -5,7 +5,8 @@ use raddle_sim::FaultKind;
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Single};
 
-use crate::buffer::{Buffer, compile_cuda};
+use crate::buffer::Buffer;
+use crate::support::nvcc;
 
 fn width(ty: &str) -> usize {
     if ty.starts_with('e') { 8 } else { ty.trim_start_matches(char::is_alphabetic).parse().unwrap() }
@@ -304,7 +305,7 @@ fn the_checkers_see_matrices() {
 /// It stages tiles with `cp.async`, and counts on the layout of an accumulator as real kernels do.
 #[test]
 fn a_pipelined_product_from_nvcc() {
-    let ptx = compile_cuda(include_str!("cuda/product.cu"));
+    let ptx = nvcc("product.cu", &[]);
     let [d, a, b, c] = problem(&mut Rng::with_seed(1), [32, 32, 64], &["f32", "f16", "f16", "f32"], "");
     let memory = |result: Vec<i64>| [pack("f16", a.concat()), pack("f16", b.concat()), pack("f32", result)].concat();
     let scaled = d.iter().zip(1..).flat_map(|(row, factor)| row.iter().map(move |element| element * factor));

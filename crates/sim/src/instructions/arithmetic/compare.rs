@@ -83,7 +83,7 @@ const EQUAL: Relation = 2;
 const GREATER: Relation = 4;
 const UNORDERED: Relation = 8;
 
-const RELATIONS: &[(&str, Relation)] = &[
+pub(super) const RELATIONS: &[(&str, Relation)] = &[
     ("eq", EQUAL),
     ("ne", LESS | GREATER),
     ("lt", LESS),
@@ -108,7 +108,7 @@ const FLOAT_RELATIONS: &[(&str, Relation)] = &[
 
 /// Has no branch, so that it vectorizes.
 #[inline(always)]
-fn holds<T: PartialOrd>(relation: Relation, a: T, b: T) -> bool {
+pub(super) fn holds<T: PartialOrd>(relation: Relation, a: T, b: T) -> bool {
     let (is_less, is_equal, is_greater) = (a < b, a == b, a > b);
     let wants = |outcome| relation & outcome != 0;
     is_less & wants(LESS)

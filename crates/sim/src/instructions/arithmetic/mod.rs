@@ -11,6 +11,7 @@ mod float;
 pub(crate) mod format;
 mod integer;
 pub(crate) mod real;
+mod video;
 
 use raddle_base::Result;
 
@@ -34,6 +35,8 @@ pub(crate) fn lowering(name: &str) -> Option<fn(&mut Decoder) -> Result<()>> {
         "mul24" | "mad24" => |decoder| by_class(decoder, integer::product24, refuse),
         "sad" => |decoder| by_class(decoder, integer::distance, refuse),
         "dp2a" | "dp4a" => integer::dot_product,
+        "vadd2" | "vsub2" | "vavrg2" | "vabsdiff2" | "vmin2" | "vmax2" | "vset2" => video::lower,
+        "vadd4" | "vsub4" | "vavrg4" | "vabsdiff4" | "vmin4" | "vmax4" | "vset4" => video::lower,
 
         "fma" | "rcp" | "sqrt" => |decoder| by_class(decoder, refuse, float::arithmetic),
         "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh" => |decoder| by_class(decoder, refuse, float::arithmetic),

@@ -154,6 +154,42 @@ fn comparison_and_selection() {
 }
 
 #[test]
+fn video() {
+    const OPERATIONS: [Operation<i128>; 7] = [
+        ("vadd", |a, b| a + b),
+        ("vsub", |a, b| a - b),
+        ("vavrg", |a, b| if a + b >= 0 { (a + b + 1) >> 1 } else { (a + b) >> 1 }),
+        ("vabsdiff", |a, b| (a - b).abs()),
+        ("vmin", i128::min),
+        ("vmax", i128::max),
+        ("vset", |a, b| (a <= b).into()),
+    ];
+    let mut forms = Forms::default();
+    for ((name, operation), bits) in OPERATIONS.into_iter().flat_map(|row| [(row, 8), (row, 16)]) {
+        for (signs, suffix) in [("uuu", ""), ("sus", ".add"), ("sss", ".sat"), ("usu", ".sat")] {
+            let types = signs.chars().skip(usize::from(name == "vset")).map(|sign| format!(".{sign}32"));
+            let tail = if name == "vset" { ".le".to_owned() + &suffix.replace(".sat", "") } else { suffix.to_owned() };
+            let [result, left, right] = [0, 1, 2].map(|at| format!("{}{bits}", &signs[at..=at]));
+            forms.add(
+                &format!("{name}{}{}{tail}", 32 / bits, String::from_iter(types)),
+                &["b32"; 4],
+                move |[a, b, c, _]| {
+                    let parts = (0..32 / bits)
+                        .map(|at| operation(value(&left, a >> (at * bits)), value(&right, b >> (at * bits))));
+                    let narrow =
+                        |part| (if suffix == ".sat" { clamp(&result, part) } else { part as u64 }) & ones(bits);
+                    match suffix {
+                        ".add" => c.wrapping_add(parts.sum::<i128>() as u64),
+                        _ => parts.rfold(0, |all, part| all << bits | narrow(part)),
+                    }
+                },
+            );
+        }
+    }
+    forms.check();
+}
+
+#[test]
 fn atomics() {
     let mut forms = Forms::default();
     let mut add = |name: &str, ty: &'static str, update: fn([i128; 3]) -> i128| {
