@@ -1,12 +1,11 @@
 //! Turns a function on one thread's values into one on a warp's rows.
 //!
-//! `unary`, `binary` and `ternary` inline the function into a loop over all 32 lanes, which the compiler vectorizes,
-//! once for AVX2 and once for any processor. Idle lanes hold garbage, so the function must be total, and it should be
+//! `unary`, `binary` and `ternary` inline the function into a loop over all 32 lanes, which the compiler vectorizes.
+//! Idle lanes hold garbage, so the function must be total, and it should be
 //! short. `each` shares one loop over the active lanes, and suits whatever is long or rare.
 
-#![allow(unsafe_code)]
-
 use crate::lanes::{Frame, Lane, Mask, Row, Slot};
+use crate::simd::with_simd;
 
 /// The rows that a formula reads and writes. Inputs that it does not have are [`Slot::ZERO`].
 #[derive(Clone, Copy, Debug)]
@@ -57,14 +56,12 @@ impl Formula {
     }
 
     fn vectorized<const N: usize>(function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static) -> Self {
-        #[cfg(target_arch = "x86_64")]
-        if has_avx2() {
-            // SAFETY: the processor has the features that `sweep_avx2` is compiled for.
-            let run =
-                move |frame: &mut Frame, operands: &_, lanes| unsafe { sweep_avx2(&function, frame, operands, lanes) };
-            return Self(Box::new(run));
-        }
-        Self(Box::new(move |frame, operands, lanes| sweep(&function, frame, operands, lanes)))
+        Self(Box::new(move |frame, operands, lanes| {
+            with_simd(
+                #[inline(always)]
+                || sweep(&function, frame, operands, lanes),
+            );
+        }))
     }
 }
 
@@ -75,31 +72,10 @@ fn sweep<const N: usize>(function: &impl Fn([u64; N]) -> u64, frame: &mut Frame,
         *row = frame.get(slot);
     }
     let result = |lane: usize| function(std::array::from_fn(|input| rows[input][lane]));
-    // Serial sections, with one thread at work, are common enough to skip the other 31 lanes.
-    if let (Some(lane), true) = (lanes.first(), lanes.0.is_power_of_two()) {
+    if let Some(lane) = lanes.single() {
         frame.get_mut(operands.output)[lane] = result(lane);
     } else {
         let row = Row::from_fn(result);
         frame.get_mut(operands.output).blend(&row, lanes);
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma,popcnt")]
-fn sweep_avx2<const N: usize>(
-    function: &impl Fn([u64; N]) -> u64,
-    frame: &mut Frame,
-    operands: &Operands,
-    lanes: Mask,
-) {
-    sweep(function, frame, operands, lanes);
-}
-
-/// `RADDLE_SIMD=portable` says no, as it does for views.
-#[cfg(target_arch = "x86_64")]
-fn has_avx2() -> bool {
-    raddle_base::view::Kernels::best().name() != "portable"
-        && is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("fma")
-        && is_x86_feature_detected!("popcnt")
 }

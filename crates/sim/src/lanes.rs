@@ -43,6 +43,8 @@ impl Row {
     pub fn blend(&mut self, other: &Self, lanes: Mask) {
         if lanes == Mask::ALL {
             *self = *other;
+        } else if let Some(lane) = lanes.single() {
+            self[lane] = other[lane];
         } else {
             for lane in 0..WARP {
                 let taken = (u64::from(lanes.0) >> lane & 1).wrapping_neg();
@@ -112,9 +114,21 @@ impl Mask {
         (!self.is_empty()).then(|| self.0.trailing_zeros() as usize % WARP)
     }
 
+    /// Its lane, if it has only one. Serial sections are common enough to be worth a path of their own.
+    #[inline]
+    pub fn single(self) -> Option<usize> {
+        self.first().filter(|_| self.0 & self.0.wrapping_sub(1) == 0)
+    }
+
     #[inline]
     pub fn iter(mut self) -> impl Iterator<Item = usize> {
         std::iter::from_fn(move || self.first().inspect(|_| self.0 &= self.0 - 1))
+    }
+
+    /// Quicker than [`Self::iter`] on a full warp.
+    #[inline(always)]
+    pub fn each(self, visit: impl FnMut(usize)) {
+        if self == Self::ALL { (0..WARP).for_each(visit) } else { self.iter().for_each(visit) }
     }
 
     /// Those of the lanes that pass a test.

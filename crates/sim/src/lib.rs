@@ -22,6 +22,7 @@ mod profile;
 mod program;
 mod race;
 mod run;
+mod simd;
 mod syntax;
 mod types;
 

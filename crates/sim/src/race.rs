@@ -12,12 +12,12 @@ use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
 use crate::code::Pc;
-use crate::lanes::WARP;
+use crate::lanes::{Mask, Row, WARP};
 
 /// A tick of a block's clock. It stops at the greatest value, where everything counts as ordered.
 pub(crate) type Time = u32;
 
-/// What a thread knows. The warp's horizon is never behind the block's, nor that behind the device's.
+/// What a thread knows.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Horizons {
     pub warp: Time,
@@ -26,6 +26,7 @@ pub(crate) struct Horizons {
 }
 
 impl Horizons {
+    /// All that either knows. What is known of the device is known of the block, and that of the warp.
     #[inline]
     pub fn join(self, other: Self) -> Self {
         let device = self.device.max(other.device);
@@ -34,23 +35,48 @@ impl Horizons {
     }
 }
 
-/// An access. The default, at time 0, is before everything.
-#[derive(Clone, Copy)]
-pub(crate) struct Mark {
-    pub time: Time,
-    /// The low bits of its block's number.
-    pub block: u32,
-    pub pc: Pc,
-    pub thread: u16,
-    pub kind: Kind,
-    /// Whether several threads wrote the same value, so that it cannot matter which came first.
-    pub is_unanimous: bool,
+/// What each of a warp's threads knows. Most of the time they all know the same.
+#[derive(Default)]
+pub(crate) struct Knowledge {
+    common: Horizons,
+    /// The threads that know more than that.
+    wiser: Mask,
+    own: [Horizons; WARP],
 }
 
-impl Default for Mark {
-    fn default() -> Self {
-        Self { time: 0, block: 0, pc: Pc::NONE, thread: 0, kind: Kind::Read, is_unanimous: false }
+impl Knowledge {
+    pub fn forget(&mut self) {
+        (self.common, self.wiser) = Default::default();
     }
+
+    #[inline(always)]
+    fn of(&self, lane: usize) -> Horizons {
+        if self.wiser.contains(lane) { self.own[lane].join(self.common) } else { self.common }
+    }
+
+    /// All that any of these threads knows.
+    pub fn pooled(&self, lanes: Mask) -> Horizons {
+        (lanes & self.wiser).iter().fold(self.common, |known, lane| known.join(self.own[lane]))
+    }
+
+    /// Tells some of the `live` threads.
+    pub fn tell(&mut self, lanes: Mask, live: Mask, news: Horizons) {
+        if lanes.covers(live) {
+            self.common = self.common.join(news);
+        } else {
+            lanes.iter().for_each(|lane| self.own[lane] = self.of(lane).join(news));
+            self.wiser |= lanes;
+        }
+    }
+}
+
+/// An access. The default, at time 0, is before everything.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mark {
+    /// The operation, above the time.
+    when: u64,
+    /// From the top: 32 bits of the block's number, 16 of the thread's, 8 for [`Self::UNANIMOUS`] and 8 for the kind.
+    who: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,6 +90,8 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    const ALL: [Self; 5] = [Self::Read, Self::Write, Self::StrongRead, Self::StrongWrite, Self::CompareAndSwap];
+
     pub fn writes(self) -> bool {
         !matches!(self, Self::Read | Self::StrongRead)
     }
@@ -83,22 +111,80 @@ impl Kind {
 }
 
 impl Mark {
+    /// Several threads wrote the same value, so it cannot matter which came first.
+    const UNANIMOUS: u64 = 1 << 8;
+    const THREAD_SHIFT: u32 = 16;
+
+    pub fn new(kind: Kind, block: u64, thread: usize, time: Time, pc: Pc) -> Self {
+        let who = block << 32 | (thread as u64) << Self::THREAD_SHIFT | kind as u64;
+        Self { when: u64::from(pc.0) << 32 | u64::from(time), who }
+    }
+
+    pub fn kind(self) -> Kind {
+        Kind::ALL[usize::from(self.who as u8)]
+    }
+
+    /// Its block's number, given that of one not far from it.
+    pub fn block(self, near: u64) -> u64 {
+        near.wrapping_add_signed(((self.who >> 32).wrapping_sub(near) as i32).into())
+    }
+
+    pub fn thread(self) -> usize {
+        usize::from((self.who >> Self::THREAD_SHIFT) as u16)
+    }
+
+    pub fn pc(self) -> Pc {
+        Pc((self.when >> 32) as u32)
+    }
+
+    fn is_unanimous(self) -> bool {
+        self.who & Self::UNANIMOUS != 0
+    }
+}
+
+/// One access by some of a warp's threads.
+pub(crate) struct Visit<'a> {
+    /// That of the warp's first thread.
+    pub mark: Mark,
+    pub knowledge: &'a Knowledge,
+    /// Whether no other block can reach the memory, so that their marks are only left over.
+    pub is_within_block: bool,
+    /// The offset at which the shadow starts.
+    pub start: u64,
+}
+
+/// One thread's part of a visit.
+struct Visitor {
+    mark: Mark,
+    horizons: Horizons,
+}
+
+impl Visit<'_> {
     #[inline(always)]
-    fn follows(&self, earlier: &Self, horizons: &Horizons) -> bool {
-        let horizon = match (earlier.block == self.block, usize::from(earlier.thread ^ self.thread)) {
-            (false, _) => horizons.device,
-            (true, WARP..) => horizons.block,
-            (true, 1..) => horizons.warp,
-            (true, 0) => return true,
-        };
-        earlier.time <= horizon
+    fn by(&self, lane: usize) -> Visitor {
+        let mut horizons = self.knowledge.of(lane);
+        horizons.device |= Time::from(self.is_within_block).wrapping_neg();
+        Visitor { mark: Mark { who: self.mark.who + ((lane as u64) << Mark::THREAD_SHIFT), ..self.mark }, horizons }
+    }
+}
+
+impl Visitor {
+    #[inline(always)]
+    fn follows(&self, earlier: Mark) -> bool {
+        let distance = (self.mark.who ^ earlier.who) >> Mark::THREAD_SHIFT;
+        let within_block = if distance < WARP as u64 { self.horizons.warp } else { self.horizons.block };
+        let horizon = if distance <= u16::MAX.into() { within_block } else { self.horizons.device };
+        (earlier.when as Time <= horizon) | (distance == 0)
     }
 
     #[inline(always)]
-    fn races_with(&self, earlier: &Self, horizons: &Horizons) -> bool {
-        !self.follows(earlier, horizons) && self.kind.conflicts_with(earlier.kind)
+    fn races_with(&self, earlier: Mark) -> bool {
+        !self.follows(earlier) && self.mark.kind().conflicts_with(earlier.kind())
     }
 }
+
+/// The lane that races, and the access that it races with.
+type Verdict = Result<(), (usize, Mark)>;
 
 /// The marks on a stretch of memory.
 ///
@@ -120,10 +206,66 @@ impl Shadow {
         Self { size, shift: 4, ..Self::default() }
     }
 
-    /// Comes before accesses of this width.
+    /// Records reads of `bytes` at these offsets.
+    pub fn read(&mut self, visit: &Visit, offsets: &Row, bytes: usize, lanes: Mask) -> Verdict {
+        let (cells, count) = (self.refine(visit.start, bytes), self.size >> self.shift);
+        let (writes, reads) = (&self.writes[..], filled(&mut self.reads, count));
+        for lane in lanes.iter() {
+            let visitor = visit.by(lane);
+            for cell in cells(offsets[lane]) {
+                if let Some(&write) =
+                    writes.get(cell).filter(|&&write| visitor.races_with(write) && !write.is_unanimous())
+                {
+                    return Err((lane, write));
+                }
+                let first = &mut reads[cell];
+                *if visitor.follows(*first) { first } else { &mut filled(&mut self.others, count)[cell] } =
+                    visitor.mark;
+            }
+        }
+        Ok(())
+    }
+
+    /// Records writes. `repeats` says whether a lane writes the value that is already there.
+    pub fn write(
+        &mut self,
+        visit: &Visit,
+        offsets: &Row,
+        bytes: usize,
+        lanes: Mask,
+        repeats: &dyn Fn(usize) -> bool,
+    ) -> Verdict {
+        let (cells, count) = (self.refine(visit.start, bytes), self.size >> self.shift);
+        let (writes, is_plain) = (filled(&mut self.writes, count), visit.mark.kind() == Kind::Write);
+        for lane in lanes.iter() {
+            let visitor = visit.by(lane);
+            for cell in cells(offsets[lane]) {
+                let last = writes[cell];
+                let races = visitor.races_with(last);
+                if (races || last.is_unanimous() && !visitor.follows(last)) && repeats(lane) {
+                    writes[cell].who |= Mark::UNANIMOUS;
+                    continue;
+                }
+                let racing = |column: &[Mark]| column.get(cell).copied().filter(|&read| visitor.races_with(read));
+                if let Some(other) =
+                    races.then_some(last).or_else(|| racing(&self.reads)).or_else(|| racing(&self.others))
+                {
+                    return Err((lane, other));
+                }
+                // A thread's atomic must not hide its own plain write from the atomics of others.
+                if !is_plain && last.kind() == Kind::Write {
+                    filled(&mut self.others, count)[cell] = last;
+                }
+                writes[cell] = visitor.mark;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the cells no wider than an access, and returns the function from its offset to its cells.
     #[inline]
-    pub fn prepare(&mut self, bytes: usize) {
-        let shift = bytes.trailing_zeros();
+    fn refine(&mut self, start: u64, bytes: usize) -> impl Fn(u64) -> Range<usize> + use<> {
+        let shift = self.shift.min(bytes.trailing_zeros());
         if shift < self.shift {
             for column in [&mut self.writes, &mut self.reads, &mut self.others] {
                 *column =
@@ -131,89 +273,44 @@ impl Shadow {
             }
             self.shift = shift;
         }
-    }
-
-    #[inline(always)]
-    fn cells(&self, offset: usize, bytes: usize) -> Range<usize> {
-        offset >> self.shift..(offset + bytes) >> self.shift
-    }
-
-    /// Records a read, or returns the access that it races with.
-    #[inline(always)]
-    pub fn read(&mut self, offset: usize, bytes: usize, mark: Mark, horizons: &Horizons) -> Result<(), Mark> {
-        let count = self.size >> self.shift;
-        for cell in self.cells(offset, bytes) {
-            match self.writes.get(cell) {
-                Some(write) if mark.races_with(write, horizons) && !write.is_unanimous => return Err(*write),
-                _ => {}
-            }
-            let first = place(&mut self.reads, cell, count);
-            *if mark.follows(first, horizons) { first } else { place(&mut self.others, cell, count) } = mark;
+        move |offset| {
+            let first = offset.wrapping_sub(start) as usize >> shift;
+            first..first + (bytes >> shift)
         }
-        Ok(())
-    }
-
-    /// Records a write, or returns the access that it races with.
-    #[inline(always)]
-    pub fn write(
-        &mut self,
-        offset: usize,
-        bytes: usize,
-        mark: Mark,
-        horizons: &Horizons,
-        changes_nothing: impl Fn() -> bool,
-    ) -> Result<(), Mark> {
-        let count = self.size >> self.shift;
-        for cell in self.cells(offset, bytes) {
-            let last = place(&mut self.writes, cell, count);
-            let races = mark.races_with(last, horizons);
-            if (races || last.is_unanimous && !mark.follows(last, horizons)) && changes_nothing() {
-                last.is_unanimous = true;
-                continue;
-            }
-            if races {
-                return Err(*last);
-            }
-            let reads = [self.reads.get(cell), self.others.get(cell)];
-            if let Some(read) = reads.into_iter().flatten().find(|read| mark.races_with(read, horizons)) {
-                return Err(*read);
-            }
-            let last = std::mem::replace(last, mark);
-            // A thread's atomic must not hide its own plain write from the atomics of others.
-            if last.kind == Kind::Write && mark.kind.is_strong() {
-                *place(&mut self.others, cell, count) = last;
-            }
-        }
-        Ok(())
     }
 }
 
 #[inline(always)]
-fn place(column: &mut Vec<Mark>, cell: usize, count: usize) -> &mut Mark {
-    if cell >= column.len() {
-        column.resize(count, Mark::default());
+fn filled(column: &mut Vec<Mark>, count: usize) -> &mut [Mark] {
+    if column.is_empty() {
+        *column = vec![Mark::default(); count];
     }
-    &mut column[cell]
+    column
 }
 
 /// The shadow of a global allocation during one launch, in pages that are made when they are first touched.
 pub(crate) struct Pages {
+    /// How far before the allocation the first page starts. The host's memory may start anywhere, but pages are aligned
+    /// as the widest access is, so that none lies across two.
+    skew: usize,
     size: usize,
     pages: Box<[OnceLock<Box<Mutex<Shadow>>>]>,
 }
 
 impl Pages {
-    pub const BYTES: usize = 1 << 13;
-    /// The first page starts at a multiple of this, the widest access, so that no access lies across cells.
-    pub const SKEW: usize = 32;
+    const BYTES: usize = 1 << 13;
 
-    pub fn new(size: usize) -> Self {
-        Self { size, pages: (0..size.div_ceil(Self::BYTES)).map(|_| OnceLock::new()).collect() }
+    pub fn new(address: u64, size: usize) -> Self {
+        let skew = address as usize % 32;
+        Self { skew, size, pages: (0..(skew + size).div_ceil(Self::BYTES)).map(|_| OnceLock::new()).collect() }
     }
 
+    /// The page with this offset, the offset at which it starts (modulo 2^64), and the offsets that it covers.
     #[inline]
-    pub fn page(&self, number: usize) -> &Mutex<Shadow> {
-        self.pages[number]
-            .get_or_init(|| Box::new(Shadow::new(Self::BYTES.min(self.size - number * Self::BYTES)).into()))
+    pub fn page(&self, offset: usize) -> (&Mutex<Shadow>, u64, Range<usize>) {
+        let number = (offset + self.skew) / Self::BYTES;
+        let (start, end) = (number * Self::BYTES, (self.skew + self.size).min((number + 1) * Self::BYTES));
+        let shadow = self.pages[number].get_or_init(|| Box::new(Shadow::new(end - start).into()));
+        (shadow, (start as u64).wrapping_sub(self.skew as u64), start.saturating_sub(self.skew)..end - self.skew)
     }
 }

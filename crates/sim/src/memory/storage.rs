@@ -8,6 +8,8 @@ use std::alloc::{self, Layout};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
+use crate::lanes::{Mask, Row};
+
 /// What CUDA promises of an allocation.
 const ALIGNMENT: usize = 256;
 
@@ -34,60 +36,72 @@ impl Storage {
     ///
     /// The bytes must stay valid for as long as this is used.
     pub unsafe fn borrowed(start: *mut u8, len: usize) -> Self {
-        Self { data: Bytes { start, len, owned: None }, ..Self::default() }
+        Self { data: Bytes { span: Span { start, len }, owned: None }, ..Self::default() }
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.data.len
+        self.data.span.len
     }
 
     /// Where it is in the host's memory.
     pub fn host_address(&self) -> u64 {
-        self.data.start.expose_provenance() as u64
+        self.data.span.start.expose_provenance() as u64
     }
 
     #[inline]
-    pub fn has_unwritten(&self) -> bool {
+    fn has_unwritten(&self) -> bool {
         self.has_unwritten.load(Relaxed)
     }
 
-    // One element of `N` bytes, which must be aligned.
+    // Elements of `N` bytes, which must be aligned. Each lane's is `step` bytes past its offset.
 
     #[inline(always)]
     pub fn load<const N: usize>(&self, offset: usize) -> u64 {
-        self.data.load::<N>(offset)
+        self.data.span.load::<N>(offset)
     }
 
-    /// Whether any of it is written. Only for storage that has unwritten bytes.
-    #[inline(always)]
-    pub fn is_written<const N: usize>(&self, offset: usize) -> bool {
-        self.written.load::<N>(offset) != 0
+    #[inline]
+    pub fn gather<const N: usize>(&self, offsets: &Row, step: usize, lanes: Mask, values: &mut Row) {
+        let data = self.data.span;
+        lanes.each(|lane| values[lane] = data.load::<N>(offsets[lane] as usize + step));
     }
 
-    #[inline(always)]
-    pub fn store<const N: usize>(&self, offset: usize, value: u64) {
-        self.data.store::<N>(offset, value);
-        self.mark::<N>(offset);
+    #[inline]
+    pub fn scatter<const N: usize>(&self, offsets: &Row, step: usize, lanes: Mask, values: &Row) {
+        let (data, written) = (self.data.span, self.written.span);
+        lanes.each(|lane| data.store::<N>(offsets[lane] as usize + step, values[lane]));
+        if self.has_unwritten() {
+            lanes.each(|lane| written.store::<N>(offsets[lane] as usize + step, u64::MAX));
+        }
+    }
+
+    /// The lanes of whose elements no byte is written.
+    #[inline]
+    pub fn never_written<const N: usize>(&self, offsets: &Row, step: usize, lanes: Mask) -> Mask {
+        let (written, mut found) = (self.written.span, Mask::NONE);
+        if self.has_unwritten() {
+            lanes.each(|lane| {
+                if written.load::<N>(offsets[lane] as usize + step) == 0 {
+                    found |= Mask::only(lane);
+                }
+            });
+        }
+        found
     }
 
     /// Changes it in one step, and returns the old value and whether the new one differs.
     #[inline(always)]
     pub fn update<const N: usize>(&self, offset: usize, change: impl Fn(u64) -> u64) -> (u64, bool) {
-        self.mark::<N>(offset);
+        if self.has_unwritten() {
+            self.written.span.store::<N>(offset, u64::MAX);
+        }
         loop {
             let old = self.load::<N>(offset);
             let new = change(old) << (64 - 8 * N) >> (64 - 8 * N);
-            if self.data.replace::<N>(offset, old, new) {
+            if self.data.span.replace::<N>(offset, old, new) {
                 return (old, old != new);
             }
-        }
-    }
-
-    #[inline(always)]
-    fn mark<const N: usize>(&self, offset: usize) {
-        if self.has_unwritten() {
-            self.written.store::<N>(offset, u64::MAX);
         }
     }
 
@@ -95,12 +109,12 @@ impl Storage {
 
     pub fn read(&self, offset: usize, bytes: &mut [u8]) {
         // SAFETY: `at` checks the range, and `copy` allows the two to overlap.
-        unsafe { self.data.at(offset, bytes.len()).copy_to(bytes.as_mut_ptr(), bytes.len()) }
+        unsafe { self.data.span.at(offset, bytes.len()).copy_to(bytes.as_mut_ptr(), bytes.len()) }
     }
 
     pub fn write(&self, offset: usize, bytes: &[u8]) {
         // SAFETY: as in `read`.
-        unsafe { self.data.at(offset, bytes.len()).copy_from(bytes.as_ptr(), bytes.len()) }
+        unsafe { self.data.span.at(offset, bytes.len()).copy_from(bytes.as_ptr(), bytes.len()) }
         self.mark_range(offset, bytes.len());
     }
 
@@ -108,23 +122,23 @@ impl Storage {
         if size == self.len() {
             self.has_unwritten.store(false, Relaxed);
         } else if self.has_unwritten() {
-            self.written.fill(offset, size, u8::MAX);
+            self.written.span.fill(offset, size, u8::MAX);
         }
     }
 
     /// Makes a range as it was at first.
     pub fn reset(&self, offset: usize, size: usize) {
-        self.data.fill(offset, size, 0);
+        self.data.span.fill(offset, size, 0);
         if self.has_unwritten() {
-            self.written.fill(offset, size, 0);
+            self.written.span.fill(offset, size, 0);
         }
     }
 
     /// What was never written there is not written here.
     pub fn copy(&self, offset: usize, source: &Self, from: usize, size: usize) {
-        self.data.copy(offset, &source.data, from, size);
+        self.data.span.copy(offset, source.data.span, from, size);
         if self.has_unwritten() && source.has_unwritten() {
-            self.written.copy(offset, &source.written, from, size);
+            self.written.span.copy(offset, source.written.span, from, size);
         } else {
             self.mark_range(offset, size);
         }
@@ -132,9 +146,15 @@ impl Storage {
 }
 
 struct Bytes {
+    span: Span,
+    owned: Option<(*mut u8, Layout)>,
+}
+
+/// Copies are made only within the methods of a storage, which outlives them.
+#[derive(Clone, Copy)]
+struct Span {
     start: *mut u8,
     len: usize,
-    owned: Option<(*mut u8, Layout)>,
 }
 
 // SAFETY: it is plain memory, of which no reference is ever handed out.
@@ -160,7 +180,6 @@ macro_rules! with_cell {
     };
 }
 
-#[allow(clippy::unnecessary_cast)]
 impl Bytes {
     /// Asking for little alignment lets the system hand out zero pages that cost nothing until they are touched.
     fn new(len: usize) -> Option<Self> {
@@ -168,36 +187,39 @@ impl Bytes {
         // SAFETY: the layout is not empty.
         let block = unsafe { alloc::alloc_zeroed(layout) };
         let start = block.wrapping_add(block.addr().wrapping_neg() % ALIGNMENT);
-        (!block.is_null()).then(|| Self { start, len, owned: Some((block, layout)) })
+        (!block.is_null()).then(|| Self { span: Span { start, len }, owned: Some((block, layout)) })
     }
+}
 
+#[allow(clippy::unnecessary_cast)]
+impl Span {
     #[inline(always)]
-    fn at(&self, offset: usize, size: usize) -> *mut u8 {
+    fn at(self, offset: usize, size: usize) -> *mut u8 {
         assert!(size <= self.len && offset <= self.len - size);
         self.start.wrapping_add(offset)
     }
 
     #[inline(always)]
-    fn load<const N: usize>(&self, offset: usize) -> u64 {
+    fn load<const N: usize>(self, offset: usize) -> u64 {
         with_cell!(self[offset], |cell| cell.load(Relaxed) as u64)
     }
 
     #[inline(always)]
-    fn store<const N: usize>(&self, offset: usize, value: u64) {
+    fn store<const N: usize>(self, offset: usize, value: u64) {
         with_cell!(self[offset], |cell| cell.store(value as _, Relaxed));
     }
 
     #[inline(always)]
-    fn replace<const N: usize>(&self, offset: usize, old: u64, new: u64) -> bool {
+    fn replace<const N: usize>(self, offset: usize, old: u64, new: u64) -> bool {
         with_cell!(self[offset], |cell| cell.compare_exchange(old as _, new as _, SeqCst, Relaxed).is_ok())
     }
 
-    fn fill(&self, offset: usize, size: usize, byte: u8) {
+    fn fill(self, offset: usize, size: usize, byte: u8) {
         // SAFETY: `at` checks the range.
         unsafe { self.at(offset, size).write_bytes(byte, size) }
     }
 
-    fn copy(&self, offset: usize, source: &Self, from: usize, size: usize) {
+    fn copy(self, offset: usize, source: Self, from: usize, size: usize) {
         // SAFETY: `at` checks the ranges, and `copy_from` allows them to overlap.
         unsafe { self.at(offset, size).copy_from(source.at(from, size), size) }
     }
@@ -205,7 +227,7 @@ impl Bytes {
 
 impl Default for Bytes {
     fn default() -> Self {
-        Self { start: std::ptr::dangling_mut(), len: 0, owned: None }
+        Self { span: Span { start: std::ptr::dangling_mut(), len: 0 }, owned: None }
     }
 }
 

@@ -1,22 +1,20 @@
 //! Loads, stores and atomics: where a warp's addresses lead, and the checks on the way.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 use super::diagnosis::Problem;
 use super::execute::Runner;
+use super::transfer::{Attempt, Served, Transfer};
 use super::{Grid, Result, Worker};
 use crate::code::{Access, Action, Address, Atomic, AtomicKind, Pc};
 use crate::lanes::{Mask, Row, WARP};
-use crate::memory::{self, Allocation, Storage, space_of, variable_at, window};
-use crate::race::{Horizons, Kind, Mark, Pages, Shadow, Time};
+use crate::memory::{self, Allocation, space_of, variable_at, window};
+use crate::race::{Horizons, Kind, Mark, Pages, Visit};
 use crate::types::{Class, Space, Type};
 
 /// A worker remembers so many allocations.
 const MAPPINGS: usize = 16;
-
-/// Makes strong accesses of 128 bits whole, as the host has no atomics that wide.
-static WIDE: Mutex<()> = Mutex::new(());
 
 /// An access of a whole warp.
 pub(super) struct Request<'a> {
@@ -57,6 +55,7 @@ const READS: [Kind; 2] = [Kind::Read, Kind::StrongRead];
 const WRITES: [Kind; 2] = [Kind::Write, Kind::StrongWrite];
 
 impl Runner<'_> {
+    #[inline(always)]
     pub fn load(&mut self, access: &Access, lanes: Mask) -> Result<()> {
         let (addresses, mut values) = (self.addresses(&access.address), self.scratch(access.values.len()));
         self.transfer(&Request::new(access, READS, &addresses), lanes, &mut values[..access.values.len()])?;
@@ -65,6 +64,7 @@ impl Runner<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     pub fn store(&mut self, access: &Access, lanes: Mask) -> Result<()> {
         let (addresses, mut values) = (self.addresses(&access.address), self.scratch(access.values.len()));
         values.iter_mut().zip(&access.values).for_each(|(row, &slot)| *row = *self.frame().get(slot));
@@ -122,14 +122,14 @@ impl Runner<'_> {
         scratch
     }
 
-    #[inline]
+    #[inline(always)]
     fn addresses(&mut self, address: &Address) -> Row {
         let (frame, window) = (self.frame(), window(address.space));
         let (base, kept) = (frame.get(address.base), if address.is_narrow { u32::MAX.into() } else { u64::MAX });
         Row::from_fn(|lane| (base[lane].wrapping_add_signed(address.offset) & kept).wrapping_add(window))
     }
 
-    #[inline]
+    #[inline(always)]
     fn deliver(&mut self, access: &Access, values: &mut [Row], lanes: Mask) {
         for (row, &output) in values.iter_mut().zip(&access.values) {
             if access.element.class() == Class::Signed {
@@ -146,18 +146,17 @@ impl Runner<'_> {
         self.move_values(request, lanes, values)
     }
 
-    /// Moves values between rows and memory. An atomic takes its operands from the rows, and leaves the old value in
-    /// place of the first.
+    /// Moves values between rows and memory, one stretch of memory at a time.
     pub fn move_values(&mut self, request: &Request, lanes: Mask, values: &mut [Row]) -> Result<()> {
         let (mut rest, mut has_changed, mut is_private) = (lanes, false, true);
         while let Some(lane) = rest.first() {
-            let moved = self.transfer_like(lane, request, rest, values);
-            let (group, changed) = moved.map_err(|(lane, problem)| self.diagnose(request, lane, problem))?;
+            let served = self.serve(lane, request, rest, values);
+            let served = served.map_err(|(lane, problem)| self.diagnose(request, lane, problem))?;
             if matches!(space_of(request.addresses[lane]), Space::Global | Space::Shared) {
                 self.strand.last_access = Some((self.strand.place_in_kernel(), lane));
-                (has_changed, is_private) = (has_changed | changed, false);
+                (has_changed, is_private) = (has_changed | served.may_have_changed_memory, false);
             }
-            rest -= group;
+            rest -= served.lanes;
         }
         if has_changed {
             self.note_change();
@@ -176,19 +175,12 @@ impl Runner<'_> {
         let news = Horizons { warp: 0, block: self.block.released, device: self.grid.released.load(Relaxed) };
         if news.block | news.device != 0 {
             self.block.now = self.block.now.max(news.device.saturating_add(1));
-            self.warp.learn(lanes, news);
+            self.warp.knowledge.tell(lanes, self.warp.live, news);
         }
     }
 
-    /// Serves `lane`, and the others whose addresses lie in the same stretch of memory. Returns who they were, and
-    /// whether memory may have changed.
-    fn transfer_like(
-        &mut self,
-        lane: usize,
-        request: &Request,
-        lanes: Mask,
-        values: &mut [Row],
-    ) -> Attempt<(Mask, bool)> {
+    /// Serves `lane`, which is the first of `lanes`, and the others whose addresses lie in the same stretch of memory.
+    fn serve(&mut self, lane: usize, request: &Request, lanes: Mask, values: &mut [Row]) -> Attempt<Served> {
         let (grid, address, stray) = (self.grid, request.addresses[lane], (lane, Problem::OutOfBounds));
         let space = space_of(address);
         match (request.space, space) {
@@ -198,46 +190,43 @@ impl Runner<'_> {
             (named, actual) if named == actual => {}
             _ => return Err((lane, Problem::WrongSpace)),
         }
-        let (time, block, thread) = (self.block.now, self.block.number as u32, self.warp.thread(0) as u16);
-        let mark = Mark { time, block, pc: self.strand.pc, thread, kind: request.kind, is_unanimous: false };
-        let checks = grid.launch.checks;
-        let mut transfer = Transfer { request, values, checks_unwritten: checks.uninitialized, race: None };
-        let race = |shadow, start, device| Race { shadow, start, mark, horizons: &self.warp.horizons, device };
+        let (checks, pc) = (grid.launch.checks, self.strand.pc);
+        let checks_unwritten = checks.uninitialized && !(space == Space::Local && grid.code.origins[pc].is_idle_load);
+        let transfer = Transfer { request, storage: &grid.parameters, values, checks_unwritten, race: None };
+        let mark = Mark::new(request.kind, self.block.number, self.warp.thread(0), self.block.now, pc);
+        let visit = Visit { mark, knowledge: &self.warp.knowledge, is_within_block: space == Space::Shared, start: 0 };
         match space {
+            Space::Parameter => transfer.run_within(window(space), 0..grid.parameters.len(), lanes),
             Space::Local => {
-                transfer.checks_unwritten &= !grid.code.origins[mark.pc].is_idle_load;
                 let (stack, mut offsets) = (&self.warp.stack, Row::ZERO);
-                let group = lanes.filter(|lane| space_of(request.addresses[lane]) == Space::Local);
-                for lane in group.iter() {
+                let lanes = lanes.filter(|lane| space_of(request.addresses[lane]) == Space::Local);
+                for lane in lanes.iter() {
                     offsets[lane] = stack
                         .locate(lane, request.addresses[lane], request.bytes)
                         .ok_or((lane, Problem::OutOfBounds))?;
                 }
-                transfer.run(&stack.storage, &offsets, group)
-            }
-            Space::Parameter => {
-                transfer.run_within(&grid.parameters, window(space), 0..grid.parameters.len(), lane, lanes)
+                Transfer { storage: &stack.storage, ..transfer }.run(&offsets, lanes)
             }
             Space::Shared => {
                 let (index, offset) = variable_at(address);
                 let (storage, shadow) = self.block.shared.get_mut(index).ok_or(stray)?;
-                transfer.race = checks.races.then(|| race(shadow, 0, Time::MAX));
-                transfer.run_within(storage, address.wrapping_sub(offset), 0..storage.len(), lane, lanes)
+                let transfer = Transfer { storage, race: checks.races.then_some((shadow, visit)), ..transfer };
+                transfer.run_within(address.wrapping_sub(offset), 0..storage.len(), lanes)
             }
             _ => {
                 let Mapping { allocation, pages } = self.worker.map(grid, address).ok_or(stray)?;
-                let Allocation { start, storage, .. } = &**allocation;
-                let Some(pages) = pages else {
-                    return transfer.run_within(storage, *start, 0..storage.len(), lane, lanes);
+                let transfer = Transfer { storage: &allocation.storage, ..transfer };
+                let Some((shadow, start, range)) =
+                    pages.as_ref().map(|pages| pages.page((address - allocation.start) as usize))
+                else {
+                    return transfer.run_within(allocation.start, 0..allocation.storage.len(), lanes);
                 };
-                // Pages are aligned in the address space, as accesses are, though the host's memory may start anywhere.
-                let skew = *start as usize % Pages::SKEW;
-                let number = ((address - start) as usize + skew) / Pages::BYTES;
-                let range =
-                    (number * Pages::BYTES).saturating_sub(skew)..storage.len().min((number + 1) * Pages::BYTES - skew);
-                let mut shadow = pages.page(number).lock().unwrap_or_else(PoisonError::into_inner);
-                let race = Some(race(&mut shadow, (number * Pages::BYTES).wrapping_sub(skew), 0));
-                Transfer { race, ..transfer }.run_within(storage, *start, range, lane, lanes)
+                let shadow = &mut *shadow.lock().unwrap_or_else(PoisonError::into_inner);
+                Transfer { race: Some((shadow, Visit { start, ..visit })), ..transfer }.run_within(
+                    allocation.start,
+                    range,
+                    lanes,
+                )
             }
         }
     }
@@ -255,137 +244,12 @@ impl Worker {
         }
         let allocation = grid.kernel.program.device.holder(address).filter(|found| found.storage.len() != 0)?;
         let pages = (grid.launch.checks.races && allocation.kind != memory::Kind::Constant).then(|| {
-            let size = allocation.storage.len() + allocation.start as usize % Pages::SKEW;
             let mut shadows = grid.shadows.lock().unwrap_or_else(PoisonError::into_inner);
-            shadows.entry(allocation.start).or_insert_with(|| Arc::new(Pages::new(size))).clone()
+            let pages = || Arc::new(Pages::new(allocation.start, allocation.storage.len()));
+            shadows.entry(allocation.start).or_insert_with(pages).clone()
         });
         self.mappings.truncate(MAPPINGS - 1);
         self.mappings.insert(0, Mapping { allocation, pages });
         self.mappings.first()
-    }
-}
-
-/// A result, or the lane that failed and why.
-type Attempt<T> = std::result::Result<T, (usize, Problem)>;
-
-/// A request, on its way into one storage.
-struct Transfer<'a> {
-    request: &'a Request<'a>,
-    values: &'a mut [Row],
-    checks_unwritten: bool,
-    race: Option<Race<'a>>,
-}
-
-struct Race<'a> {
-    shadow: &'a mut Shadow,
-    /// The offset in the storage at which the shadow starts.
-    start: usize,
-    /// Lane 0's.
-    mark: Mark,
-    horizons: &'a [Horizons; WARP],
-    /// What everyone knows of other blocks: everything, in memory that no other block can reach.
-    device: Time,
-}
-
-impl Transfer<'_> {
-    /// Serves the lanes that fall within a range of a storage, which `lane` must.
-    #[inline]
-    fn run_within(
-        &mut self,
-        storage: &Storage,
-        start: u64,
-        range: std::ops::Range<usize>,
-        lane: usize,
-        lanes: Mask,
-    ) -> Attempt<(Mask, bool)> {
-        let offsets = Row::from_fn(|lane| self.request.addresses[lane].wrapping_sub(start));
-        let room = (range.len() + 1).saturating_sub(self.request.bytes) as u64;
-        let group = lanes & offsets.lanes_where(|offset| offset.wrapping_sub(range.start as u64) < room);
-        if !group.contains(lane) {
-            let is_aligned = self.request.addresses[lane].is_multiple_of(self.request.bytes as u64);
-            let is_inside = offsets[lane] < (storage.len() + 1).saturating_sub(self.request.bytes) as u64;
-            return Err((lane, if is_inside && !is_aligned { Problem::Misaligned } else { Problem::OutOfBounds }));
-        }
-        self.run(storage, &offsets, group)
-    }
-
-    #[inline]
-    fn run(&mut self, storage: &Storage, offsets: &Row, lanes: Mask) -> Attempt<(Mask, bool)> {
-        if let Some(race) = &mut self.race {
-            race.shadow.prepare(self.request.bytes);
-        }
-        let changed = match self.request.element.bytes() {
-            1 => self.run_elements::<1>(storage, offsets, lanes),
-            2 => self.run_elements::<2>(storage, offsets, lanes),
-            4 => self.run_elements::<4>(storage, offsets, lanes),
-            _ => self.run_elements::<8>(storage, offsets, lanes),
-        };
-        Ok((lanes, changed?))
-    }
-
-    fn run_elements<const N: usize>(&mut self, storage: &Storage, offsets: &Row, lanes: Mask) -> Attempt<bool> {
-        let Request { bytes, kind, atomic, addresses, .. } = *self.request;
-        let reads = !kind.writes() || atomic.is_some_and(|atomic| atomic.kind != AtomicKind::Exchange);
-        let checks_unwritten = self.checks_unwritten && reads && storage.has_unwritten();
-        let mut has_changed = kind.writes() && atomic.is_none();
-        let is_wide = N == 8 && bytes == 16 && kind.is_strong();
-        let _alone = is_wide.then(|| WIDE.lock());
-        for lane in lanes.iter() {
-            let offset = offsets[lane] as usize;
-            let elements = || (offset..offset + bytes).step_by(N);
-            if addresses[lane] as usize & (bytes - 1) != 0 {
-                return Err((lane, Problem::Misaligned));
-            }
-            if let Some(Race { shadow, start, mark, horizons, device }) = &mut self.race {
-                let mark = Mark { thread: mark.thread + lane as u16, ..*mark };
-                let horizons = Horizons { device: horizons[lane].device | *device, ..horizons[lane] };
-                let is_there =
-                    |(offset, row): (usize, &Row)| (storage.load::<N>(offset) ^ row[lane]) << (64 - 8 * N) == 0;
-                let changes_nothing = || atomic.is_none() && elements().zip(&*self.values).all(is_there);
-                let checked = match offset.wrapping_sub(*start) {
-                    offset if kind.writes() => shadow.write(offset, bytes, mark, &horizons, changes_nothing),
-                    offset => shadow.read(offset, bytes, mark, &horizons),
-                };
-                checked.map_err(|other| (lane, Problem::Race(other)))?;
-            }
-            // Compilers copy padding along with its neighbours, so one written byte is enough.
-            if checks_unwritten && !elements().any(|offset| storage.is_written::<N>(offset)) {
-                return Err((lane, Problem::Uninitialized));
-            }
-            if is_wide && atomic.is_some() {
-                has_changed |= self.exchange_wide(storage, offset, lane);
-            } else if let Some(atomic) = atomic {
-                let (b, c) = (self.values[0][lane], self.values[1][lane]);
-                let (old, changed) = storage.update::<N>(offset, |old| (atomic.update)(old, b, c));
-                (self.values[0][lane], has_changed) = (old, has_changed | changed);
-            } else if kind.writes() {
-                self.values
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, row)| storage.store::<N>(offset + index * N, row[lane]));
-            } else {
-                self.values
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(index, row)| row[lane] = storage.load::<N>(offset + index * N));
-            }
-        }
-        Ok(has_changed)
-    }
-
-    /// An exchange or a compare-and-swap of 128 bits. Says whether memory changed.
-    fn exchange_wide(&mut self, storage: &Storage, offset: usize, lane: usize) -> bool {
-        let [b, c] = [0, 2].map(|row| [self.values[row][lane], self.values[row + 1][lane]]);
-        let old = [0, 8].map(|step| storage.load::<8>(offset + step));
-        let new = match self.request.kind {
-            Kind::CompareAndSwap if old == b => c,
-            Kind::CompareAndSwap => old,
-            _ => b,
-        };
-        for half in 0..2 {
-            storage.store::<8>(offset + half * 8, new[half]);
-            self.values[half][lane] = old[half];
-        }
-        old != new
     }
 }

@@ -72,7 +72,7 @@ impl Block {
         meeting.arrivals += 1;
         meeting.voters += warp.live.len();
         meeting.votes += votes;
-        meeting.knowledge = meeting.knowledge.join(warp.knowledge(warp.live));
+        meeting.knowledge = meeting.knowledge.join(warp.knowledge.pooled(warp.live));
         if matches!(barrier.kind, BarrierKind::Arrive) {
             self.pass(grid, number, Meeting::default());
         } else {
@@ -106,7 +106,7 @@ impl Block {
     /// Moves a warp past its barrier.
     fn pass(&mut self, grid: &Grid, number: usize, meeting: Meeting) {
         let warp = &mut self.warps[number];
-        warp.learn(warp.live, meeting.knowledge);
+        warp.knowledge.tell(warp.live, warp.live, meeting.knowledge);
         for index in 0..warp.strands.len() {
             let Strand { lanes, frame, pc, .. } = warp.strands[index];
             if let Some(&Barrier { kind: BarrierKind::Reduce { output, reduction, .. }, .. }) =

@@ -121,7 +121,8 @@ impl<'a> Runner<'a> {
         }
         self.worker.scratch = rows;
         if *orders_memory {
-            self.warp.learn(lanes, Horizons { warp: self.block.tick(), ..self.warp.knowledge(lanes) });
+            let news = Horizons { warp: self.block.tick(), ..self.warp.knowledge.pooled(lanes) };
+            self.warp.knowledge.tell(lanes, self.warp.live, news);
         }
     }
 }

@@ -104,13 +104,9 @@ impl Runner<'_> {
         let mut fault = self.fault(kind, Mask::only(lane), verb, message);
         fault.address = Some(address);
         if let Problem::Race(other) = problem {
-            let action = if other.kind.writes() { "wrote it" } else { "read it" };
-            // A mark has only the low bits of its block's number, and that block is not far from this one.
-            let block = self
-                .block
-                .number
-                .wrapping_add_signed((other.block.wrapping_sub(self.block.number as u32) as i32).into());
-            fault.witnesses.push(self.grid.witness(action, block, other.thread.into(), [other.pc].into_iter()));
+            let (action, block) =
+                (if other.kind().writes() { "wrote it" } else { "read it" }, other.block(self.block.number));
+            fault.witnesses.push(self.grid.witness(action, block, other.thread(), [other.pc()].into_iter()));
         }
         fault
     }

@@ -10,6 +10,7 @@ use crate::code::{Action, Guard, Scope, Special};
 use crate::kernel::MULTIPROCESSORS;
 use crate::lanes::{Frame, Mask, Row, Slot};
 use crate::memory::MAX_LOCAL_BYTES;
+use crate::simd::with_simd;
 use crate::{Counters, FaultKind};
 
 /// A running strand, with all that it can reach.
@@ -44,7 +45,10 @@ impl<'a> Runner<'a> {
         let Some(strand) = warp.take_next() else { return Ok(()) };
         let mut runner = Self { grid, worker, block, warp, strand, spin: Spin::default() };
         loop {
-            let flow = runner.run()?;
+            let flow = with_simd(
+                #[inline(always)]
+                || runner.run(),
+            )?;
             let is_alone = runner.warp.strands.is_empty() && !runner.strand.lanes.is_empty();
             if is_alone && flow == Flow::Choose && runner.strand.state == State::Ready {
                 continue;
@@ -62,7 +66,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs the strand to the end of its basic block.
-    #[inline]
+    #[inline(always)]
     fn run(&mut self) -> Result<Flow> {
         loop {
             let operation = &self.grid.code.operations[self.strand.pc];
@@ -125,7 +129,7 @@ impl<'a> Runner<'a> {
         self.warp.frame(self.grid, self.strand.frame)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, output: Slot, row: &Row, lanes: Mask) {
         self.frame().get_mut(output).blend(row, lanes);
     }
@@ -136,10 +140,14 @@ impl<'a> Runner<'a> {
         self.worker.counters.items_mut().get_mut(self.strand.pc.0 as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     fn passing(&mut self, guard: Guard) -> Mask {
         let present = self.strand.lanes;
-        let is_true = self.frame().get(guard.predicate).lanes_where(|value| value & 1 != 0);
+        let frame = self.frame();
+        let is_true = match present.single() {
+            Some(lane) => Mask((frame.get(guard.predicate)[lane] as u32 & 1) << lane),
+            None => frame.get(guard.predicate).lanes_where(|value| value & 1 != 0),
+        };
         if guard.wanted { present & is_true } else { present - is_true }
     }
 

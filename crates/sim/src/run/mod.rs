@@ -12,6 +12,7 @@ mod control;
 mod diagnosis;
 mod execute;
 mod system;
+mod transfer;
 mod warp;
 
 use std::hash::{BuildHasher, Hash, Hasher};

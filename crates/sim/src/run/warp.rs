@@ -9,7 +9,7 @@ use super::access::LateStore;
 use crate::code::Pc;
 use crate::lanes::{Frame, Mask, Row, WARP};
 use crate::memory::Stack;
-use crate::race::Horizons;
+use crate::race::Knowledge;
 
 #[derive(Default)]
 pub(super) struct Warp {
@@ -21,7 +21,7 @@ pub(super) struct Warp {
     /// A stack of frames. Strands in different functions use the same rows, each in its own lanes.
     pub registers: Vec<Row>,
     pub stack: Stack,
-    pub horizons: [Horizons; WARP],
+    pub knowledge: Knowledge,
     pub late_stores: Vec<LateStore>,
 }
 
@@ -61,7 +61,8 @@ pub(super) enum State {
 
 impl Warp {
     pub fn start(&mut self, grid: &Grid, number: usize, lanes: Mask) {
-        (self.number, self.live, self.horizons) = (number, lanes, Default::default());
+        (self.number, self.live) = (number, lanes);
+        self.knowledge.forget();
         self.late_stores.clear();
         (0..WARP).for_each(|lane| self.stack.truncate(lane, 0));
         self.registers.clear();
@@ -107,15 +108,6 @@ impl Warp {
     /// The number in the block of one of its threads.
     pub fn thread(&self, lane: usize) -> usize {
         self.number * WARP + lane
-    }
-
-    /// All that any of these threads knows.
-    pub fn knowledge(&self, lanes: Mask) -> Horizons {
-        lanes.iter().fold(Horizons::default(), |known, lane| known.join(self.horizons[lane]))
-    }
-
-    pub fn learn(&mut self, lanes: Mask, news: Horizons) {
-        lanes.iter().for_each(|lane| self.horizons[lane] = self.horizons[lane].join(news));
     }
 }
 
