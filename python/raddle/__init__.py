@@ -1,6 +1,21 @@
 """An optimizing compiler from NVVM and LLVM IR to PTX, and a simulator that runs PTX with no GPU."""
 
+from raddle._compile import compile
 from raddle._enable import enable
+from raddle._launch import launch
 from raddle._native import __version__
+from raddle._results import CompileError, Counters, Fault, Line, Outcome, Profile, Witness
 
-__all__ = ["__version__", "enable"]
+__all__ = [
+    "CompileError",
+    "Counters",
+    "Fault",
+    "Line",
+    "Outcome",
+    "Profile",
+    "Witness",
+    "__version__",
+    "compile",
+    "enable",
+    "launch",
+]

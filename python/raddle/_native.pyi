@@ -1,6 +1,13 @@
 from collections.abc import Callable
 
+from raddle._compile import Job
+from raddle._launch import Settings
+from raddle._memory import Region, Value
+from raddle._results import Outcome
+
 __version__: str
 
 def configure(values: list[tuple[str, str]]) -> None: ...
 def observe(launch: Callable[[], object], profile: bool) -> None: ...
+def compile(job: Job, emit: str) -> str: ...
+def launch(job: Job, settings: Settings, regions: list[Region], values: list[Value]) -> tuple[Outcome, list[bytes]]: ...

@@ -1,7 +1,10 @@
 //! What Python needs of the driver beyond `cuda.h`: its settings, and the faults and counters of its launches.
 
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use raddle::simulator::Fault;
+
+use crate::results;
 
 /// Changes the driver's settings, as if environment variables had these values.
 #[pyfunction]
@@ -14,7 +17,9 @@ pub fn configure(values: Vec<(String, String)>) -> PyResult<()> {
 pub fn observe(launch: &Bound<'_, PyAny>, profile: bool) -> PyResult<()> {
     let (result, observed) = cuda::observe(profile, || launch.call0());
     if let Some(fault) = observed.fault {
-        return Err(PyRuntimeError::new_err(fault.to_string()));
+        let py = launch.py();
+        let fault = Fault::from_internal(fault).map_err(|error| results::error(py, &error))?;
+        return Err(PyErr::from_value(results::fault(py, &fault)?));
     }
     result.map(drop)
 }

@@ -7,7 +7,10 @@
 
 extern crate nvvm;
 
+mod compile;
 mod driver;
+mod launch;
+mod results;
 
 use pyo3::prelude::*;
 
@@ -16,5 +19,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(driver::configure, module)?)?;
     module.add_function(wrap_pyfunction!(driver::observe, module)?)?;
+    module.add_function(wrap_pyfunction!(compile::compile, module)?)?;
+    module.add_function(wrap_pyfunction!(launch::launch, module)?)?;
     Ok(())
 }

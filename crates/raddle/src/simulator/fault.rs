@@ -2,25 +2,51 @@
 
 use std::fmt;
 
-use super::Line;
 use super::line::Quoter;
+use super::{Line, invalid_launch};
+use crate::Error;
 
 /// What stopped a kernel. It displays as the whole report.
 #[derive(Clone, Debug)]
 pub struct Fault {
     kind: FaultKind,
-    /// The kind in words.
-    title: String,
     kernel: String,
     message: String,
     address: Option<u64>,
     witnesses: Vec<Witness>,
 }
 
-/// The kinds of fault.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[non_exhaustive]
-pub enum FaultKind {
+/// Declares [`FaultKind`] from the simulator's kinds of the same names.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident,)*) => {
+        /// The kinds of fault. Each displays as a few words: `out of bounds`.
+        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        #[non_exhaustive]
+        pub enum FaultKind {
+            $($(#[$doc])* $kind,)*
+        }
+
+        impl FaultKind {
+            /// A refused launch is an error, and no fault.
+            fn new(kind: raddle_sim::FaultKind) -> Option<Self> {
+                match kind {
+                    $(raddle_sim::FaultKind::$kind => Some(Self::$kind),)*
+                    raddle_sim::FaultKind::InvalidLaunch => None,
+                }
+            }
+        }
+
+        impl fmt::Display for FaultKind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self {
+                    $(Self::$kind => raddle_sim::FaultKind::$kind.fmt(f),)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
     /// An access outside any variable or buffer, or to one that does not allow it.
     OutOfBounds,
     /// An access whose address is not a multiple of its size.
@@ -56,30 +82,16 @@ pub struct Witness {
 }
 
 impl Fault {
-    pub(super) fn new(fault: raddle_sim::Fault, quoter: &mut Quoter) -> Self {
-        use raddle_sim::FaultKind as Inner;
-        let kind = match fault.kind {
-            Inner::OutOfBounds => FaultKind::OutOfBounds,
-            Inner::Misaligned => FaultKind::Misaligned,
-            Inner::Uninitialized => FaultKind::Uninitialized,
-            Inner::Race => FaultKind::Race,
-            Inner::DivergentBarrier => FaultKind::DivergentBarrier,
-            Inner::Deadlock => FaultKind::Deadlock,
-            Inner::StepLimit => FaultKind::StepLimit,
-            Inner::Trap => FaultKind::Trap,
-            Inner::Assertion => FaultKind::Assertion,
-            Inner::StackOverflow => FaultKind::StackOverflow,
-            // Callers turn a refused launch into an error before they come here.
-            Inner::IllegalInstruction | Inner::InvalidLaunch => FaultKind::IllegalInstruction,
-        };
-        let witnesses = fault.witnesses.into_iter().map(|witness| Witness::new(witness, quoter)).collect();
-        let raddle_sim::Fault { kernel, message, address, .. } = fault;
-        Self { kind, title: fault.kind.to_string(), kernel, message, address, witnesses }
+    pub(super) fn new(fault: raddle_sim::Fault, quoter: &mut Quoter) -> Result<Self, Error> {
+        let raddle_sim::Fault { kind, kernel, message, address, witnesses } = fault;
+        let kind = FaultKind::new(kind).ok_or_else(|| invalid_launch(&message))?;
+        let witnesses = witnesses.into_iter().map(|witness| Witness::new(witness, quoter)).collect();
+        Ok(Self { kind, kernel, message, address, witnesses })
     }
 
     /// For the Python package, whose stand-in for the driver launches kernels on its own.
     #[doc(hidden)]
-    pub fn from_internal(fault: raddle_sim::Fault) -> Self {
+    pub fn from_internal(fault: raddle_sim::Fault) -> Result<Self, Error> {
         Self::new(fault, &mut Quoter::default())
     }
 
@@ -135,7 +147,7 @@ impl Witness {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} in `{}`: {}", self.title, self.kernel, self.message)?;
+        write!(f, "{} in `{}`: {}", self.kind, self.kernel, self.message)?;
         self.witnesses.iter().try_for_each(|witness| write!(f, "\n  {}", witness.to_string().replace('\n', "\n  ")))
     }
 }

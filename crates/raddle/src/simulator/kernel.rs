@@ -42,14 +42,8 @@ impl Kernel {
         };
         let outcome = without_panic(|| Ok(self.kernel.launch(&launch)))?;
         let mut quoter = Quoter::new(&self.context.inputs);
-        match outcome.fault {
-            Some(fault) if fault.kind == raddle_sim::FaultKind::InvalidLaunch => Err(invalid_launch(fault.message)),
-            fault => Ok(Outcome {
-                output: outcome.output,
-                profile: Profile::new(outcome.profile, &mut quoter),
-                fault: fault.map(|fault| Fault::new(fault, &mut quoter)),
-            }),
-        }
+        let fault = outcome.fault.map(|fault| Fault::new(fault, &mut quoter)).transpose()?;
+        Ok(Outcome { output: outcome.output, profile: Profile::new(outcome.profile, &mut quoter), fault })
     }
 
     /// The arguments, laid out as the parameters are.

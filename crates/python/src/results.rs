@@ -1,0 +1,70 @@
+//! Turns results and errors into the classes of `raddle/_results.py`.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyTuple};
+use raddle::simulator::{Counters, Fault, Line, Profile, Witness};
+use raddle::{Error, ErrorKind};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
+    py.import("raddle._results")?.getattr(name)
+}
+
+/// A `ValueError` for a wrong call, and a `CompileError` for a wrong program.
+pub fn error(py: Python<'_>, error: &Error) -> PyErr {
+    if matches!(error.kind(), ErrorKind::InvalidOption | ErrorKind::InvalidLaunch | ErrorKind::NoModule) {
+        return PyValueError::new_err(error.message().to_owned());
+    }
+    let exception = || {
+        let exception = class(py, "CompileError")?.call1((error.to_string(),))?;
+        let (line, column) = error.line_and_column().unzip();
+        exception.setattr("message", error.message())?;
+        exception.setattr("file", error.file())?;
+        exception.setattr("line", line)?;
+        exception.setattr("column", column)?;
+        Ok(exception)
+    };
+    exception().map_or_else(|failure| failure, PyErr::from_value)
+}
+
+/// A `raddle.Outcome`.
+pub fn outcome<'py>(py: Python<'py>, output: &str, counted: Option<&Profile>) -> PyResult<Object<'py>> {
+    class(py, "Outcome")?.call1((output, counted.map(|counted| profile(py, counted)).transpose()?))
+}
+
+/// A `raddle.Fault`.
+pub fn fault<'py>(py: Python<'py>, fault: &Fault) -> PyResult<Object<'py>> {
+    let exception = class(py, "Fault")?.call1((fault.to_string(),))?;
+    exception.setattr("kind", fault.kind().to_string())?;
+    exception.setattr("kernel", fault.kernel())?;
+    exception.setattr("address", fault.address())?;
+    exception.setattr("witnesses", tuple(py, fault.witnesses().iter().map(|each| witness(py, each)))?)?;
+    Ok(exception)
+}
+
+fn witness<'py>(py: Python<'py>, witness: &Witness) -> PyResult<Object<'py>> {
+    let [block, thread] = [witness.block(), witness.thread()].map(<(u32, u32, u32)>::from);
+    let lines = tuple(py, witness.lines().iter().map(|each| line(py, each)))?;
+    class(py, "Witness")?.call1((block, thread, lines))
+}
+
+/// A `raddle.Profile`.
+pub fn profile<'py>(py: Python<'py>, profile: &Profile) -> PyResult<Object<'py>> {
+    let lines = profile.lines().map(|(each, sums)| Ok((line(py, each)?, counters(py, sums)?)));
+    let lines = lines.collect::<PyResult<Vec<_>>>()?.into_py_dict(py)?;
+    class(py, "Profile")?.call1((lines, counters(py, profile.total())?, profile.to_string()))
+}
+
+fn counters<'py>(py: Python<'py>, counters: &Counters) -> PyResult<Object<'py>> {
+    class(py, "Counters")?.call((), Some(&counters.fields().into_py_dict(py)?))
+}
+
+fn line<'py>(py: Python<'py>, line: &Line) -> PyResult<Object<'py>> {
+    class(py, "Line")?.call1((line.file(), line.number(), line.text()))
+}
+
+fn tuple<'py>(py: Python<'py>, items: impl Iterator<Item = PyResult<Object<'py>>>) -> PyResult<Bound<'py, PyTuple>> {
+    PyTuple::new(py, items.collect::<PyResult<Vec<_>>>()?)
+}

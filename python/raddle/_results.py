@@ -1,0 +1,91 @@
+"""What compilations and launches give and raise. The native module makes these objects."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+class CompileError(Exception):
+    """A module is not valid, or uses what raddle lacks. As a string, it is the whole message with its place."""
+
+    message: str
+    """What is wrong, without the place."""
+    file: str | None
+    line: int | None
+    column: int | None
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of the kernel's source or, where nothing is known of that, of the PTX."""
+
+    file: str
+    number: int
+    text: str | None = field(default=None, compare=False)
+    """Its text, if the file could be read."""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.number}"
+
+
+@dataclass(frozen=True)
+class Witness:
+    """One thread's part in a fault."""
+
+    block: tuple[int, int, int]
+    thread: tuple[int, int, int]
+    lines: tuple[Line, ...]
+    """The line where it stood, then those of the calls that led there."""
+
+
+class Fault(RuntimeError):
+    """A kernel did something wrong in the simulator. As a string, it is the whole report."""
+
+    kind: str
+    """Such as "out of bounds", "race" or "deadlock"."""
+    kernel: str
+    address: int | None
+    witnesses: tuple[Witness, ...]
+    """The thread that faulted, then any others that took part."""
+    output: str = ""
+    """What a kernel under `launch` had printed by then."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counters:
+    """Counts of what ran. A warp counts once, however many of its threads take part."""
+
+    instructions: int
+    thread_instructions: int
+    """Instructions, once for each thread that was there."""
+    branches: int
+    divergent_branches: int
+    global_requests: int
+    global_transactions: int
+    """The 32-byte sectors that the requests touched."""
+    global_ideal_transactions: int
+    """The fewest sectors that could have held the same bytes."""
+    shared_requests: int
+    bank_conflicts: int
+    local_requests: int
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What each line that ran did. As a string, it is a table."""
+
+    lines: Mapping[Line, Counters]
+    total: Counters
+    _table: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._table
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a launch gave, beside its changes to the arrays."""
+
+    output: str
+    """What `printf` wrote, block by block."""
+    profile: Profile | None
+    """The counters, if the launch asked for them."""
