@@ -91,6 +91,11 @@ pub(crate) enum Action {
         output: Slot,
         size: Slot,
     },
+    /// Pushes the arguments that follow the first `fixed` rows as a local variable, and gives its address.
+    SpillExtras {
+        output: Slot,
+        fixed: usize,
+    },
     SaveStack(Slot),
     RestoreStack(Slot),
     Collective(Box<Collective>),
@@ -267,6 +272,8 @@ pub(crate) struct Routine {
     /// The size of its frame.
     pub rows: usize,
     pub parameters: Vec<Slot>,
+    /// Whether an array of any size follows the parameters.
+    pub is_variadic: bool,
     pub results: Vec<Slot>,
 }
 

@@ -73,7 +73,8 @@ impl<'a> Builder<'a> {
         }
         builder.fall_through_to(last_block);
         builder.leave(None);
-        Ok(Routine { rows: builder.scopes.rows, entry: builder.lay_out(), parameters, results })
+        let is_variadic = extras(function).is_some();
+        Ok(Routine { rows: builder.scopes.rows, entry: builder.lay_out(), parameters, is_variadic, results })
     }
 
     /// Binds the parameters and results, and returns their rows.
@@ -85,19 +86,20 @@ impl<'a> Builder<'a> {
             }
             return Ok(Default::default());
         }
-        let in_memory = addressed_parameters(function, statements);
+        let (in_memory, extras) = (addressed_parameters(function, statements), extras(function));
         let uses_stack = |statement: &Statement| match statement {
             Statement::Declaration(variable) => variable.space == Space::Local,
             Statement::Instruction(instruction) => instruction.name == "alloca",
             _ => false,
         };
-        if !in_memory.is_empty() || statements.iter().any(uses_stack) {
+        if !in_memory.is_empty() || extras.is_some() || statements.iter().any(uses_stack) {
             let saved = self.scopes.fresh();
             self.saved_stack = Some(saved);
             self.emit(Action::SaveStack(saved), None);
         }
         let (mut parameters, mut results) = (Vec::new(), Vec::new());
-        for (variables, rows) in [(&function.parameters, &mut parameters), (&function.results, &mut results)] {
+        let fixed = &function.parameters[..function.parameters.len() - usize::from(extras.is_some())];
+        for (variables, rows) in [(fixed, &mut parameters), (&function.results, &mut results)] {
             for variable in variables {
                 self.declare(scope, variable)?;
                 let Some(Entity::Register(id) | Entity::Parameter(id)) = self.scopes.find(scope, &variable.name) else {
@@ -109,6 +111,11 @@ impl<'a> Builder<'a> {
                 }
                 rows.extend(slots);
             }
+        }
+        if let Some(variable) = extras {
+            let output = self.scopes.fresh();
+            self.emit(Action::SpillExtras { output, fixed: parameters.len() }, None);
+            self.scopes.bind(scope, &variable.name, Entity::Placed(output, Space::Local));
         }
         Ok((parameters, results))
     }
@@ -262,6 +269,11 @@ fn jump_targets<'a>(statements: &[Statement<'a>]) -> FxHashSet<&'a str> {
         }
     }
     targets
+}
+
+/// The last parameter of a variadic function, which is an array with no size.
+fn extras(function: &Function) -> Option<&Variable> {
+    function.parameters.last().filter(|last| last.space == Space::Parameter && last.is_array && last.size == 0)
 }
 
 /// The `.param` parameters whose addresses are taken.

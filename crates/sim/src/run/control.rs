@@ -1,14 +1,17 @@
 //! Jumps, calls and exits, and the yielding that lets one thread of a warp wait for another.
 
 use super::Result;
+use super::access::Request;
 use super::barrier::Departure;
 use super::execute::{Flow, Runner};
 use super::warp::{Caller, Span, State};
 use crate::FaultKind;
 use crate::code::{Action, Call, Callee, Pc, Routine};
 use crate::lanes::{Mask, Row, Slot};
-use crate::memory::function_at;
+use crate::memory::{function_at, window};
 use crate::program::FunctionId;
+use crate::race::Kind;
+use crate::types::{Space, Type};
 
 /// A turn lasts for at most so many trips round loops.
 const TRIPS_PER_TURN: u32 = 1024;
@@ -153,12 +156,13 @@ impl Runner<'_> {
     fn enter(&mut self, id: Option<FunctionId>, call: &Call) -> Result<Flow> {
         let lanes = self.strand.lanes;
         let refuse = |kind, message: &str| Err(self.fault(kind, lanes, "calls", message.into()));
-        let Some(Routine { entry, rows, parameters, results }) =
+        let Some(Routine { entry, rows, parameters, is_variadic, results }) =
             id.and_then(|id| self.grid.code.functions.get(id)?.as_ref())
         else {
             return refuse(FaultKind::IllegalInstruction, "a call goes through a pointer to no function");
         };
-        if call.arguments.len() != parameters.len() || call.results.len() > results.len() {
+        let fits = call.arguments.len().checked_sub(parameters.len()).is_some_and(|extras| extras == 0 || *is_variadic);
+        if !fits || call.results.len() > results.len() {
             return refuse(FaultKind::IllegalInstruction, "a call does not match the parameters of its function");
         }
         let (outer, inner) =
@@ -173,6 +177,29 @@ impl Runner<'_> {
         self.strand.callers.push(Caller { pc: self.strand.pc, frame: outer });
         (self.strand.pc, self.strand.frame) = (*entry, inner);
         Ok(Flow::Choose)
+    }
+
+    /// Only the caller knows how many extra arguments there are, so a variadic function fetches them from its frame.
+    pub fn spill_extras(&mut self, output: Slot, fixed: usize, lanes: Mask) -> Result<()> {
+        let Some(&Caller { pc, frame }) = self.strand.callers.last() else { return Ok(()) };
+        let Action::Call(call) = &self.grid.code.operations[pc].action else { return Ok(()) };
+        let caller = self.warp.frame(self.grid, frame);
+        let extras = Vec::from_iter(call.arguments[fixed..].iter().map(|&slot| *caller.get(slot)));
+        self.allocate(output, Row::splat(extras.len() as u64 * 8), lanes)?;
+        let base = *self.frame().get(output);
+        for (offset, row) in (window(Space::Local)..).step_by(8).zip(extras) {
+            let addresses = &Row::from_fn(|lane| base[lane].wrapping_add(offset));
+            let request = Request {
+                space: Space::Local,
+                element: Type::B64,
+                bytes: 8,
+                kind: Kind::Write,
+                atomic: None,
+                addresses,
+            };
+            self.move_values(&request, lanes, &mut [row])?;
+        }
+        Ok(())
     }
 
     pub fn leave(&mut self, lanes: Mask) -> Flow {

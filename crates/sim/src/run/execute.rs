@@ -102,7 +102,11 @@ impl<'a> Runner<'a> {
             &Action::Await(pending) => self.land_stores(pending, lanes)?,
             &Action::Fence(scope) => self.fence(scope),
             Action::Pause => self.note_poll(),
-            &Action::Allocate { output, size } => self.allocate(output, size, lanes)?,
+            &Action::Allocate { output, size } => {
+                let sizes = *self.frame().get(size);
+                self.allocate(output, sizes, lanes)?;
+            }
+            &Action::SpillExtras { output, fixed } => self.spill_extras(output, fixed, lanes)?,
             &Action::SaveStack(output) => {
                 self.set(output, &Row::from_fn(|lane| self.warp.stack.height(lane) as u64), lanes)
             }
@@ -176,8 +180,8 @@ impl<'a> Runner<'a> {
         }
     }
 
-    fn allocate(&mut self, output: Slot, size: Slot, lanes: Mask) -> Result<()> {
-        let mut row = *self.frame().get(size);
+    /// `row` has each lane's size.
+    pub fn allocate(&mut self, output: Slot, mut row: Row, lanes: Mask) -> Result<()> {
         for lane in lanes.iter() {
             row[lane] = self.warp.stack.push(lane, row[lane]).ok_or_else(|| {
                 let message = format!("a thread's local variables take more than {MAX_LOCAL_BYTES} bytes");
