@@ -3,8 +3,9 @@
 mod coverage;
 mod execution;
 mod intrinsics;
-mod machine;
 mod refusals;
+mod simulated;
 mod spelling;
 mod support;
+mod threads;
 mod versions;

@@ -1,4 +1,4 @@
-//! Accesses at every alignment, copies and fills, atomics, and address spaces. The interpreter faults as a GPU does.
+//! Accesses at every alignment, copies and fills, atomics, and address spaces. The simulator faults as a GPU does.
 
 use super::{Suite, float, integer};
 

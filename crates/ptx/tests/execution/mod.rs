@@ -1,5 +1,5 @@
 //! Runs small functions three ways, which must agree: as they are under lli, legalized under lli, and as PTX in the
-//! interpreter. ptxas must accept that PTX too.
+//! simulator. ptxas must accept that PTX too.
 
 mod bfloat;
 mod calls;
@@ -15,7 +15,7 @@ use std::fmt::Write;
 use fastrand::Rng;
 use raddle_judges::{Status, run_llvm_within};
 
-use crate::machine::Machine;
+use crate::simulated::{Simulated, caller};
 use crate::support::{compile, options, read};
 
 /// The body of a function `(ptr %in, ptr %out)`. Both pointers are aligned to 64.
@@ -82,10 +82,11 @@ impl Suite {
     fn check_ptx(&self, targets: &[&str], expected: &Outputs) {
         for (target, jump_table_density) in targets.iter().zip([101, 20].into_iter().cycle()) {
             let options = raddle_ptx::Options { jump_table_density, ..options(target) };
-            let mut machine = Machine::new(&compile(&self.module(|case| &case.body), &options));
+            let callers = String::from_iter((0..self.cases.len()).map(|number| caller(&format!("case{number}"))));
+            let module = Simulated::new(&(compile(&self.module(|case| &case.body), &options) + &callers));
             let outputs = self.cases.iter().enumerate().map(|(number, case)| {
-                let name = format!("case{number}");
-                self.inputs[case.inputs].iter().map(|input| machine.run(&name, input, self.output)).collect()
+                let kernel = module.kernel(&format!("call_case{number}"));
+                self.inputs[case.inputs].iter().map(|input| module.run(&kernel, 1, input, self.output).0).collect()
             });
             self.compare(target, expected, &outputs.collect());
         }
