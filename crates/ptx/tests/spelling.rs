@@ -140,6 +140,14 @@ fn kernels_read_by_value_parameters_in_place() {
     assert!(!expect(&text.replace("\\n", "\n"), &options("sm_75"), &pieces).contains(".local"));
 }
 
+/// The simulator aligns every variable as much as any access asks, so it would forgive too little.
+#[test]
+fn the_stack_is_aligned_for_its_strictest_slot() {
+    let body = "%byte = alloca i8\n%wide = alloca [4 x i32], align 16\n%more = alloca i8, i32 %n, align 32
+        store ptr %byte, ptr %p\nstore ptr %wide, ptr %p\nstore ptr %more, ptr %p";
+    expect(&function("ptr %p, i32 %n", body), &options("sm_75"), &[".local .align 16 .b8 __local_depot", ", 32;"]);
+}
+
 #[test]
 fn printf_calls_vprintf() {
     let text = "declare i32 @printf(ptr, ...)\n".to_owned()

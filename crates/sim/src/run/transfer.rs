@@ -121,8 +121,8 @@ impl Transfer<'_> {
             Kind::CompareAndSwap => old,
             _ => b,
         };
-        for half in 0..2 {
-            self.values[half][lane] = self.storage.update::<8>(offset + half * 8, |_| new[half]).0;
+        for (half, bits) in new.into_iter().enumerate() {
+            self.values[half][lane] = self.storage.update::<8>(offset + half * 8, |_| bits).0;
         }
         old != new
     }
