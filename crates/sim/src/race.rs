@@ -203,7 +203,8 @@ pub(crate) struct Shadow {
 
 impl Shadow {
     pub fn new(size: usize) -> Self {
-        Self { size, shift: 4, ..Self::default() }
+        // Whole cells of the widest kind, so that splitting them leaves no bytes out.
+        Self { size: size.next_multiple_of(16), shift: 4, ..Self::default() }
     }
 
     /// Records reads of `bytes` at these offsets.

@@ -120,3 +120,12 @@ fn a_report_gives_the_threads_and_the_address() {
     let fault = bench.launch("before_the_start_wrong", [1, 64], |_| ()).fault.unwrap();
     assert!(fault.message.starts_with("a 4-byte read at byte -4 of numbers "), "{fault}");
 }
+
+#[test]
+fn a_narrow_access_may_follow_a_wide_one_into_an_odd_tail() {
+    let body =
+        "st.shared.b32 [cells], 1; ld.shared.b32 %r0, [cells]; mov.u32 %r1, %tid.x; st.shared.b8 [cells+6], %r1;";
+    let bench = Bench::new(&[&crate::support::module(".shared .align 4 .b8 cells[7];", body)]);
+    let fault = |threads| bench.launch("kernel", [1, threads], |_| ()).fault.map(|fault| fault.kind);
+    assert_eq!((fault(1), fault(2)), (None, Some(Race)));
+}

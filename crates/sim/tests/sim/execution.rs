@@ -85,7 +85,7 @@ fn the_device_runtime_synchronizes_a_grid() {
 #[test]
 fn recursion_pointers_and_structs() {
     let fibonacci = [0, 1, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89];
-    let called = |t: u32| if t % 2 == 0 { fibonacci[t as usize % 12] } else { (t % 12).pow(2) };
+    let called = |t: u32| if t.is_multiple_of(2) { fibonacci[t as usize % 12] } else { (t % 12).pow(2) };
     expect("calls", [1, 40], (0..40).map(|t| called(t) + if t % 5 == 2 { 27_003 } else { 30_003 }));
 }
 

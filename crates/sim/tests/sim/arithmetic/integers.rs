@@ -41,7 +41,7 @@ fn arithmetic() {
             });
         }
         if ty.starts_with('s') {
-            forms.add(&format!("abs.{ty}"), &[ty; 2], move |[a, ..]| of(a).abs() as u64);
+            forms.add(&format!("abs.{ty}"), &[ty; 2], move |[a, ..]| of(a).unsigned_abs() as u64);
             forms.add(&format!("neg.{ty}"), &[ty; 2], move |[a, ..]| -of(a) as u64);
         }
     }
