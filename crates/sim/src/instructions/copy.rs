@@ -1,7 +1,7 @@
 //! `cp.async`, from global to shared memory.
 //!
-//! A copy reads at once, and writes as late as the manual allows: when its thread waits for it. So a kernel that forgets
-//! to wait reads the old contents.
+//! A copy reads at once, and writes as late as the manual allows: when its thread waits for it. So a kernel that
+//! forgets to wait reads the old contents.
 
 use raddle_base::Result;
 use smallvec::smallvec;

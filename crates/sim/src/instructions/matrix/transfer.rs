@@ -1,4 +1,4 @@
-//! `wmma.load` and `wmma.store`. Each thread moves its own elements, a run at a time where they are neighbours in memory.
+//! `wmma.load` and `wmma.store`. Each thread moves its own elements, a run at a time where memory allows.
 
 use raddle_base::Result;
 
