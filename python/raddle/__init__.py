@@ -4,6 +4,7 @@ from raddle._compile import compile
 from raddle._enable import enable
 from raddle._launch import launch
 from raddle._native import __version__
+from raddle._observe import profile
 from raddle._results import CompileError, Counters, Fault, Line, Outcome, Profile, Witness
 
 __all__ = [
@@ -18,4 +19,5 @@ __all__ = [
     "compile",
     "enable",
     "launch",
+    "profile",
 ]

@@ -13,6 +13,11 @@ from pathlib import Path
 
 from raddle import _native
 
+COMPILER = "libnvvm.so.4"
+DRIVER = "libcuda.so.1"
+# Numba opens this name first, which would load a real driver beside ours.
+DRIVER_LINK = "libcuda.so"
+
 _PT_LOAD, _PT_DYNAMIC, _PT_GNU_STACK = 1, 2, 0x6474E551
 _DT_NULL, _DT_NEEDED, _DT_HASH, _DT_STRTAB, _DT_SYMTAB, _DT_STRSZ, _DT_SYMENT, _DT_SONAME = 0, 1, 4, 5, 6, 10, 11, 14
 _READ_WRITE = 6

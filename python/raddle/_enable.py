@@ -5,11 +5,6 @@ from typing import Literal
 
 from raddle import _aliases, _native, _numba
 
-_COMPILER = "libnvvm.so.4"
-_DRIVER = "libcuda.so.1"
-# Numba opens this name first, which would load a real driver beside ours.
-_DRIVER_LINK = "libcuda.so"
-
 
 def enable(
     device: Literal["gpu", "simulator"] | None = None,
@@ -41,20 +36,20 @@ def enable(
     if compiler not in ("raddle", "nvidia"):
         raise ValueError(f"the compiler is 'raddle' or 'nvidia', not {compiler!r}")
     compiles = compiler == "raddle"
-    simulates = device == "simulator" if device else _aliases.is_ours(_DRIVER)
+    simulates = device == "simulator" if device else _aliases.is_ours(_aliases.DRIVER)
     settings = _variables(checks, step_limit, threads, compute_capability)
     if settings and not simulates:
         raise ValueError("these settings are the simulator's: pass device='simulator' too")
-    _check_free("compiler", _COMPILER, compiles)
-    _check_free("driver", _DRIVER, simulates)
+    _check_free("compiler", _aliases.COMPILER, compiles)
+    _check_free("driver", _aliases.DRIVER, simulates)
     _numba.check_version()
 
     if simulates:
         _native.configure(settings)
-        _aliases.load(_DRIVER)
-        _aliases.load(_DRIVER_LINK)
+        _aliases.load(_aliases.DRIVER)
+        _aliases.load(_aliases.DRIVER_LINK)
     if compiles:
-        _aliases.load(_COMPILER)
+        _aliases.load(_aliases.COMPILER)
     _numba.adapt(compiles=compiles, simulates=simulates)
 
 

@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use raddle::simulator::Fault;
+use raddle::simulator::{Fault, Profile};
 
 use crate::results;
 
@@ -12,14 +12,19 @@ pub fn configure(values: Vec<(String, String)>) -> PyResult<()> {
     cuda::configure(&values).map_err(PyValueError::new_err)
 }
 
-/// Calls a function that launches kernels through the driver.
+/// Calls a function that launches kernels through the driver. Raises their fault, or returns their profile if asked to.
 #[pyfunction]
-pub fn observe(launch: &Bound<'_, PyAny>, profile: bool) -> PyResult<()> {
+pub fn observe<'py>(launch: &Bound<'py, PyAny>, profile: bool) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let py = launch.py();
     let (result, observed) = cuda::observe(profile, || launch.call0());
-    if let Some(fault) = observed.fault {
-        let py = launch.py();
-        let fault = Fault::from_internal(fault).map_err(|error| results::error(py, &error))?;
-        return Err(PyErr::from_value(results::fault(py, &fault)?));
+    match (result, observed.fault.map(Fault::from_internal)) {
+        (_, Some(Ok(fault))) => Err(PyErr::from_value(results::fault(py, &fault)?)),
+        // Programs expect the driver's own error for a launch that never started.
+        (Err(error), Some(Err(refusal))) => {
+            error.value(py).call_method1("add_note", (refusal.message(),))?;
+            Err(error)
+        }
+        (Err(error), None) => Err(error),
+        (Ok(_), _) => profile.then(|| results::profile(py, &Profile::from_internal(observed.profile))).transpose(),
     }
-    result.map(drop)
 }

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from numba.cuda import codegen, dispatcher
+from numba.cuda import codegen, debuginfo, dispatcher
 from numba.cuda.core.errors import NumbaDebugInfoWarning
 from numba.cuda.cudadrv import driver, nvvm
 
@@ -33,6 +33,7 @@ def apply(roles: set[str]) -> None:
         driver._Linker.lto = _ALWAYS_OFF
         driver.Linker = Linker
         _wrap(dispatcher, "compile_cuda", _with_lines)
+        _wrap(debuginfo.CUDADIBuilder, "_var_type", _only_for_debuggers)
         _wrap(dispatcher, "launch", _observe.launch)
         if driver.driver.initialization_error:
             driver.driver.__init__()  # Numba was imported first, and found no driver then.
@@ -71,3 +72,8 @@ def _with_lines(compile_cuda: _Function, *arguments: Any, **options: Any) -> Any
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NumbaDebugInfoWarning)  # A function without a source file is no problem.
         return compile_cuda(*arguments, **{**options, "lineinfo": True})
+
+
+def _only_for_debuggers(describe_type: _Function, builder: Any, *arguments: Any, **keywords: Any) -> Any:
+    """Line tables need no types. Describing them takes time, and fails for some, such as empty tuples."""
+    return describe_type(builder, *arguments, **keywords) if builder.emission_kind == "FullDebug" else None
