@@ -200,7 +200,11 @@ impl Unit {
         if is_intrinsic && prototype.body.is_some() {
             refuse!("an intrinsic cannot have a body");
         }
-        prototype.builtin = is_intrinsic.then(|| Builtin::named(&global.name)).flatten();
+        prototype.builtin = match prototype.body {
+            None if is_intrinsic => Builtin::named(&global.name),
+            None => Builtin::of_headers(&global.name),
+            Some(_) => None,
+        };
         if prototype.builtin.is_some() {
             return Ok(());
         }

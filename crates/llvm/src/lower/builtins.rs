@@ -6,7 +6,7 @@ use raddle_ir::{
 };
 use smallvec::SmallVec;
 
-use super::{Call, Lowered, Lowering, Memory};
+use super::{Argument, Call, Lowered, Lowering, Memory};
 use crate::attributes;
 use crate::constants::{Operand, Term};
 use crate::types::Ty;
@@ -35,6 +35,8 @@ pub enum Builtin {
     PointerMask,
     ToHalfBits,
     FromHalfBits,
+    /// A call of this intrinsic. `idp2a` also takes which half of its second operand to use.
+    DotProduct(&'static str, Option<bool>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -119,7 +121,26 @@ const BUILTINS: &[(&str, Builtin)] = {
     ]
 };
 
+/// What CUDA's headers call and leave to nvcc's own compiler, between `__nv_` and `_impl`. clang defines the others.
+const HEADER_BUILTINS: &[(&str, Builtin)] = &[
+    ("idp4a_s_s", Builtin::DotProduct("llvm.nvvm.idp4a.s.s", None)),
+    ("idp4a_u_u", Builtin::DotProduct("llvm.nvvm.idp4a.u.u", None)),
+    ("idp2a_lo_s_s", Builtin::DotProduct("llvm.nvvm.idp2a.s.s", Some(false))),
+    ("idp2a_lo_u_u", Builtin::DotProduct("llvm.nvvm.idp2a.u.u", Some(false))),
+    ("idp2a_hi_s_s", Builtin::DotProduct("llvm.nvvm.idp2a.s.s", Some(true))),
+    ("idp2a_hi_u_u", Builtin::DotProduct("llvm.nvvm.idp2a.u.u", Some(true))),
+    ("bswap16", Builtin::Opcode(Opcode::ByteSwap)),
+    ("bswap32", Builtin::Opcode(Opcode::ByteSwap)),
+    ("bswap64", Builtin::Opcode(Opcode::ByteSwap)),
+];
+
 impl Builtin {
+    /// What a function with this name and no body becomes, if no library will define it.
+    pub fn of_headers(name: &str) -> Option<Self> {
+        let short = name.strip_suffix("_impl")?.strip_prefix("__nv_")?;
+        HEADER_BUILTINS.iter().find(|(known, _)| *known == short).map(|&(_, builtin)| builtin)
+    }
+
     /// What the intrinsic with this whole name becomes, unless it stays a call.
     pub fn named(name: &str) -> Option<Self> {
         let short = name.strip_prefix("llvm.").filter(|short| !short.contains(".element.unordered"))?;
@@ -146,6 +167,12 @@ impl Lowering<'_> {
             (Builtin::Atomic(operation), [pointer, value]) => {
                 let memory = Memory { ordering: Ordering::Relaxed, scope: Scope::Device, ..Memory::PLAIN };
                 Some(self.atomic_rmw(operation, [pointer.operand, value.operand], memory)?)
+            }
+            (Builtin::DotProduct(intrinsic, half), &[a, b, addend]) => {
+                let flag = |is_high| Operand { ty: Ty::Plain(Type::I1), term: Term::Bits(-i64::from(is_high)) };
+                let half = half.map(|is_high| Argument { operand: flag(is_high), attributes: Default::default() });
+                let arguments = Vec::from_iter([a, b].into_iter().chain(half).chain([addend]));
+                Some(self.call_afresh(Some(intrinsic), None, &Call { arguments: &arguments, ..*call })?)
             }
             _ => {
                 let values = call.arguments.iter().map(|argument| self.value(argument.operand));

@@ -87,7 +87,12 @@ impl Lowering<'_> {
     }
 
     /// A call that needs a callee of its own: it is indirect or variadic, or differs from the declaration.
-    fn call_afresh(&mut self, name: Option<&str>, prototype: Option<&Prototype>, call: &Call) -> Result<Lowered> {
+    pub(super) fn call_afresh(
+        &mut self,
+        name: Option<&str>,
+        prototype: Option<&Prototype>,
+        call: &Call,
+    ) -> Result<Lowered> {
         let prototype = prototype.filter(|prototype| has_types_of(call, prototype));
         let attributes = prototype.map_or(call.attributes, |prototype| call.attributes.and(prototype.attributes));
         let signature = match prototype.and_then(|prototype| Some((prototype, prototype.callee.as_ref()?))) {
