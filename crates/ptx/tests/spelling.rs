@@ -28,6 +28,27 @@ fn unreachable_traps_and_exits() {
 }
 
 #[test]
+fn an_array_on_the_stack_can_be_read_as_one_vector() {
+    let body = "%byte = alloca i8\n%words = alloca [4 x i32], align 4\nstore volatile i8 1, ptr %byte
+        %all = load volatile <4 x i32>, ptr %words, align 16\nstore <4 x i32> %all, ptr %p";
+    expect(&function("ptr %p", body), &options("sm_75"), &[".local .align 16 .b8 __local_depot", "ld.local.v4.b32"]);
+}
+
+#[test]
+fn builtins_of_the_cuda_headers_are_instructions() {
+    let names = ["idp4a_s_s", "idp2a_lo_u_u", "idp2a_hi_s_s"].map(|name| format!("i32 @__nv_{name}_impl"));
+    let [four, low, high] = &names;
+    let body = format!(
+        "%a = call {four}(i32 %x, i32 %x, i32 %x)\n%b = call {low}(i32 %x, i32 %x, i32 %a)
+        %c = call {high}(i32 %x, i32 %x, i32 %b)\n%d = call i32 @__nv_bswap32_impl(i32 %c)\nstore i32 %d, ptr %p"
+    );
+    let declarations = names.map(|name| format!("declare {name}(i32, i32, i32)\n")).concat();
+    let text = function("ptr %p, i32 %x", &body) + &declarations + "declare i32 @__nv_bswap32_impl(i32)";
+    let ptx = expect(&text, &options("sm_75"), &["dp4a.s32.s32", "dp2a.lo.u32.u32", "dp2a.hi.s32.s32", "prmt.b32"]);
+    assert!(!ptx.contains("_impl"), "{ptx}");
+}
+
+#[test]
 fn options_choose_float_modifiers() {
     let text = function(
         "ptr %p, float %x, double %y",

@@ -168,7 +168,7 @@ impl Plan {
             Base::Pointer(pointer) => self.need(pointer),
             Base::Slot(slot) if !matches!(self.steps[slot], Step::Slot(_)) => {
                 let frame = self.frame.get_or_insert(Layout::EMPTY);
-                self.steps[slot] = Step::Slot(frame.push(function.slot_layout(slot)) as u32);
+                self.steps[slot] = Step::Slot(frame.push(generously_aligned(function.slot_layout(slot))) as u32);
                 if frame.size > MAX_FRAME {
                     bail!(function.origin(slot).position, "the stack frame is larger than 1 GiB");
                 }
@@ -191,4 +191,12 @@ impl Plan {
         }
         function.operands(value).for_each(|operand| self.need(operand));
     }
+}
+
+/// Aligns a stack slot for the widest access that divides it.
+///
+/// CUDA C++ reads an array of four words as one `int4` without asking for that alignment. It gets away with that under
+/// other compilers, which keep the array in registers, and a misaligned access is a fault.
+fn generously_aligned(layout: Layout) -> Layout {
+    Layout { align: layout.align.max(1 << layout.size.trailing_zeros().min(4)), ..layout }
 }
