@@ -2,7 +2,9 @@
 //!
 //! Correct programs read local memory that was never written: they copy structs that are partly filled, set one
 //! bit-field of a fresh word, and load early what a `selp` then drops. Such a value is merged and stored again, and never
-//! computed with. So the check for uninitialized local memory is kept to loads whose values are *observed*.
+//! computed with: CUB even sends the empty part of a tile through shared memory.
+//!
+//! So the check for uninitialized local memory is kept to loads whose values are *observed*.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,7 +13,7 @@ use crate::syntax::{Instruction, Operand};
 /// The instructions that only move bits from their inputs to their output.
 const CARRIERS: [&str; 9] = ["mov", "and", "or", "shl", "shr", "prmt", "bfi", "lop3", "cvt"];
 
-/// The registers whose values reach a computation, an address, or memory that other threads can name. Scopes are
+/// The registers whose values reach a computation, an address, or a store to global memory. Scopes are
 /// ignored: a name is observed if any register of that name is.
 pub(super) struct Observed<'a>(FxHashSet<&'a str>);
 
@@ -20,10 +22,10 @@ impl<'a> Observed<'a> {
         let (mut work, mut carried_into) = (Vec::new(), FxHashMap::<&str, Vec<&[Operand]>>::default());
         for Instruction { name, modifiers, operands, .. } in instructions {
             let Some((first, rest)) = operands.split_first() else { continue };
-            let is_public = || modifiers.iter().any(|space| space.starts_with("global") || space.starts_with("shared"));
+            let is_global = || modifiers.iter().any(|space| space.starts_with("global"));
             match *name {
                 "selp" => {}
-                "st" if !is_public() => work.push(&operands[..1]),
+                "st" if !is_global() => work.push(&operands[..1]),
                 _ if CARRIERS.contains(name) => {
                     first.for_each_name(&mut |output| carried_into.entry(output).or_default().push(rest))
                 }

@@ -153,7 +153,7 @@ impl Runner<'_> {
             let served = self.serve(lane, request, rest, values);
             let served = served.map_err(|(lane, problem)| self.diagnose(request, lane, problem))?;
             if matches!(space_of(request.addresses[lane]), Space::Global | Space::Shared) {
-                self.strand.last_access = Some((self.strand.place_in_kernel(), lane));
+                self.strand.last_access = Some((self.strand.path().collect(), lane));
                 (has_changed, is_private) = (has_changed | served.may_have_changed_memory, false);
             }
             rest -= served.lanes;

@@ -6,7 +6,7 @@
 use raddle_base::View;
 
 use super::block::{BARRIERS, Block};
-use super::warp::{State, Strand};
+use super::warp::{Path, State, Strand};
 use super::{Grid, Result, Worker};
 use crate::FaultKind;
 use crate::code::{Action, Barrier, BarrierKind, Code, Pc, Reduction};
@@ -27,7 +27,7 @@ pub(super) struct Meeting {
 
 /// A thread that has exited, and its last access.
 pub(super) struct Departure {
-    pub access: Pc,
+    pub access: Path,
     pub thread: usize,
 }
 
@@ -125,18 +125,17 @@ impl Block {
 
     fn check_departures(&self, grid: &Grid, worker: &mut Worker, live: Mask) -> Result<()> {
         for Departure { access, thread } in &self.common.departures {
-            let mut lies_past = |strand: &Strand| {
-                let barrier = strand.place_in_kernel();
-                let decide = || reaches(grid.code, barrier, *access) && !reaches(grid.code, *access, barrier);
-                *worker.lies_past.entry((barrier, *access)).or_insert_with(decide)
+            let mut was_skipped = |strand: &Strand| {
+                let pair = worker.lies_past.entry((strand.path().collect(), access.clone()));
+                *pair.or_insert_with_key(|(barrier, access)| lies_past(grid.code, barrier, access))
             };
-            if let Some(warp) = live.iter().find(|&warp| self.warps[warp].strands.iter().any(&mut lies_past)) {
+            if let Some(warp) = live.iter().find(|&warp| self.warps[warp].strands.iter().any(&mut was_skipped)) {
                 let mut witnesses = self.witnesses_in(grid, warp..warp + 1);
                 witnesses.push(grid.witness(
                     "went round it, and accessed memory",
                     self.common.number,
                     *thread,
-                    [*access].into_iter(),
+                    access.iter().copied(),
                 ));
                 let message = "only some of a block's threads come to a barrier".into();
                 return Err(grid.kernel.fault(FaultKind::DivergentBarrier, message, witnesses));
@@ -144,6 +143,21 @@ impl Block {
         }
         Ok(())
     }
+}
+
+/// Whether an access can come after a barrier, and never before it.
+///
+/// That is decided in the function where their calls part ways. A loop around a call that they share leads back.
+fn lies_past(code: &Code, barrier: &Path, access: &Path) -> bool {
+    for (&barrier, &access) in barrier.iter().zip(access) {
+        if reaches(code, access.next(), barrier) {
+            return false;
+        }
+        if barrier != access {
+            return reaches(code, barrier, access);
+        }
+    }
+    false
 }
 
 /// Whether a path within one function leads from one operation to another.

@@ -226,7 +226,7 @@ impl Runner<'_> {
     pub fn exit(&mut self, lanes: Mask) -> Flow {
         self.count_divergence(lanes);
         self.narrow(lanes);
-        if let Some((access, lane)) = self.strand.last_access.filter(|&(_, lane)| lanes.contains(lane))
+        if let Some((access, lane)) = self.strand.last_access.take().filter(|&(_, lane)| lanes.contains(lane))
             && self.block.departures.iter().all(|departure| departure.access != access)
         {
             self.block.departures.push(Departure { access, thread: self.warp.thread(lane) });

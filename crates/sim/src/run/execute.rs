@@ -53,8 +53,8 @@ impl<'a> Runner<'a> {
             if is_alone && flow == Flow::Choose && runner.strand.state == State::Ready {
                 continue;
             }
-            let callers = std::mem::take(&mut runner.strand.callers);
-            runner.warp.put(Strand { callers, ..runner.strand });
+            let (callers, last_access) = (std::mem::take(&mut runner.strand.callers), runner.strand.last_access.take());
+            runner.warp.put(Strand { callers, last_access, ..runner.strand });
             if flow == Flow::EndTurn {
                 return Ok(());
             }

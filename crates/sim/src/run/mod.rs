@@ -67,7 +67,7 @@ struct Worker {
     output: Vec<(u64, Vec<u8>)>,
     printed: usize,
     /// Whether an access lies past a barrier, for the pairs that have come up.
-    lies_past: FxHashMap<(Pc, Pc), bool>,
+    lies_past: FxHashMap<(warp::Path, warp::Path), bool>,
     /// A finished block, whose memory the next one takes.
     spare: Option<Block>,
     waiting: Vec<Block>,

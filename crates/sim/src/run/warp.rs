@@ -4,6 +4,8 @@
 
 use std::cmp::Ordering;
 
+use smallvec::SmallVec;
+
 use super::Grid;
 use super::access::LateStore;
 use crate::code::Pc;
@@ -33,9 +35,12 @@ pub(super) struct Strand {
     pub frame: Span,
     pub callers: Vec<Caller>,
     pub state: State,
-    /// Its latest access to shared or global memory, as a place in the kernel itself, and a lane that made it.
-    pub last_access: Option<(Pc, usize)>,
+    /// Its latest access to shared or global memory, and a lane that made it.
+    pub last_access: Option<(Path, usize)>,
 }
+
+/// A place in the kernel, then in the function that is called there, and so on.
+pub(super) type Path = SmallVec<[Pc; 4]>;
 
 /// The rows of a frame.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -92,7 +97,8 @@ impl Warp {
         match self.strands.iter_mut().find(is_twin) {
             _ if strand.lanes.is_empty() => {}
             Some(twin) => {
-                (twin.lanes, twin.last_access) = (twin.lanes | strand.lanes, twin.last_access.max(strand.last_access))
+                (twin.lanes, twin.last_access) =
+                    (twin.lanes | strand.lanes, twin.last_access.take().max(strand.last_access))
             }
             None => self.strands.push(strand),
         }
@@ -115,11 +121,6 @@ impl Strand {
     /// Its place in the kernel, then in the function that it called there, and so on.
     pub fn path(&self) -> impl DoubleEndedIterator<Item = Pc> {
         self.callers.iter().map(|caller| caller.pc).chain([self.pc])
-    }
-
-    #[inline]
-    pub fn place_in_kernel(&self) -> Pc {
-        self.callers.first().map_or(self.pc, |caller| caller.pc)
     }
 
     fn compare(&self, other: &Self) -> Ordering {

@@ -83,6 +83,15 @@ TWINS(unwritten_but_only_copied) {
     out[t] = bug ? from[7] : to[in[t] % 4]; // unwritten_but_only_copied
 }
 
+TWINS(unwritten_but_only_exchanged) {
+    __shared__ int tile[64][8];
+    volatile int own[8];
+    for (int k = 0; k < 4; k++) own[k] = in[k];
+    for (int k = 0; k < 8; k++) tile[t][k] = own[k];
+    __syncthreads();
+    out[t] = bug ? own[7] : tile[63 - t][in[t] % 4]; // unwritten_but_only_exchanged
+}
+
 TWINS(unwritten_sum) {
     if (!bug && t == 0) *unwritten = 0;
     __syncthreads();
@@ -197,6 +206,15 @@ TWINS(uneven_loop) {
     for (int k = 0; k < in[bug ? 1 + t / 32 : 2]; k++) __syncthreads(); // uneven_loop
     out[t] = t;
 }
+
+__device__ __noinline__ void put(int *out, int t) { out[t] = t; }
+
+__device__ __noinline__ void wait_and_put(int *out, int t, int rounds) {
+    for (int k = 0; k < rounds; k++) __syncthreads(); // uneven_loop_in_a_callee
+    put(out, t);
+}
+
+TWINS(uneven_loop_in_a_callee) { wait_and_put(out, t, in[bug ? 1 + t / 32 : 2]); }
 
 TWINS(two_barriers) {
     if (t < (bug ? 16 : 32)) {
