@@ -8,6 +8,7 @@ Each source file with a kernel becomes OUT/<project>-<file>/ with
   options.txt    the libNVVM options to compile it with
   reference.ptx  what nvcc makes of the same source (libNVVM refuses clang's IR for sm_90)
 A file that clang or nvcc refuses is named and left out. It is an error if it was asked for by name.
+ggml-tensor-cores is no part of the set, and is made only when it is asked for.
 """
 
 import os
@@ -38,6 +39,7 @@ cublasStatus_t cublasCreate(...), cublasSetMathMode(...), cublasSetStream(...), 
 # Whole-library dispatch files, and template farms that take nvcc many minutes each.
 GGML_LEFT_OUT = {"ggml-cuda", "fattn", "fattn-tile", "mmq", "mmf", "mmvq", "mmvf"}
 GGML_INSTANCES = ["fattn-mma-f16-instance-ncols1_8-ncols2_1", "fattn-vec-instance-f16-f16"]
+GGML_EXTRA = Path(__file__).with_name("ggml_tensor_cores.cu")
 
 
 @dataclass
@@ -45,6 +47,7 @@ class Source:
     name: str
     path: Path
     includes: list[Path]
+    is_extra: bool = False
 
 
 def sources() -> list[Source]:
@@ -58,6 +61,7 @@ def sources() -> list[Source]:
         *(Source(f"candle-{f.stem}", f, [candle]) for f in candle.glob("*.cu")),
         *(Source(f"dfdx-{f.stem}", f, [dfdx / "tensor_ops" / "utilities"]) for f in dfdx.rglob("*.cu")),
         *(Source(f"ggml-{f.stem}", f, [ggml / "include", ggml / "src"]) for f in ggml_files),
+        Source("ggml-tensor-cores", GGML_EXTRA, [ggml / "include", ggml / "src", kernels], is_extra=True),
     ]
 
 
@@ -95,7 +99,7 @@ def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     out, names = Path(sys.argv[1]).resolve(), sys.argv[2:]
-    harvest_all([source for source in sources() if source.name in names or not names], out)
+    harvest_all([source for source in sources() if source.name in names or not (names or source.is_extra)], out)
     if missing := [name for name in names if not (out / name).exists()]:
         sys.exit(f"no case for {', '.join(missing)}")
 

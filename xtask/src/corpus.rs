@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,8 @@ pub enum Set {
 pub enum Extent {
     Full,
     Slice,
+    /// Cases that are no part of the set, for `cargo xtask kernels`.
+    Extra,
 }
 
 const NUMBA_SLICE: &[&str] = &[
@@ -56,9 +58,11 @@ impl Set {
             (Extent::Full, _) => (raddle_judges::corpus(&self.to_string()), &[][..]),
             (Extent::Slice, Set::Numba) => (raddle_judges::cache().join("slices/numba"), NUMBA_SLICE),
             (Extent::Slice, Set::Clang) => (raddle_judges::cache().join("slices/clang"), CLANG_SLICE),
+            (Extent::Extra, Set::Clang) => (raddle_judges::cache().join("extras/clang"), &["ggml-tensor-cores"][..]),
+            (Extent::Extra, Set::Numba) => bail!("the numba set has no extra cases"),
         };
         let (marker, contents) = (folder.with_extension("complete"), parts.join("\n"));
-        let _lock = setup::lock(&format!("{self}{}", if extent == Extent::Slice { "-slice" } else { "" }))?;
+        let _lock = setup::lock(&format!("{self}{}", if extent == Extent::Full { "" } else { "-part" }))?;
         if folder.is_dir() && fs::read_to_string(&marker).is_ok_and(|marked| marked == contents) {
             return Ok(folder);
         }
@@ -66,7 +70,7 @@ impl Set {
         if marker.exists() {
             fs::remove_file(&marker)?;
         }
-        if extent == Extent::Slice && folder.exists() {
+        if extent != Extent::Full && folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
         eprintln!("making {}, once: a full set takes about ten minutes on two cores", folder.display());
@@ -109,8 +113,12 @@ impl Selection {
 
     /// The selected cases of a set, in the order of their names.
     pub fn cases(&self, set: Set) -> Result<Vec<Case>> {
-        let folder = set.make(if self.slice { Extent::Slice } else { Extent::Full })?;
+        let folder = set.make(self.extent())?;
         self.pick(entries(&folder)?, |folder| name_of(folder)).into_iter().map(Case::read).collect()
+    }
+
+    pub fn extent(&self) -> Extent {
+        if self.slice { Extent::Slice } else { Extent::Full }
     }
 
     pub fn pick<T>(&self, items: impl IntoIterator<Item = T>, name: impl Fn(&T) -> String) -> Vec<T> {

@@ -86,6 +86,9 @@ interface! {
     launch = cuLaunchKernel(
         Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *const *const u8, *mut *mut c_void
     );
+    launch_cooperative = cuLaunchCooperativeKernel(
+        Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *const *const u8
+    );
 }
 
 impl Driver {
@@ -163,6 +166,11 @@ pub struct Module<'a> {
 impl Module<'_> {
     /// Runs a kernel whose parameters match the launch's arguments, and returns what the buffers hold afterwards.
     pub fn run(&self, launch: &Launch) -> Verdict<Vec<Vec<u8>>> {
+        self.run_as(launch, false)
+    }
+
+    /// The same, with the choice of a grid whose blocks may wait for each other.
+    pub fn run_as(&self, launch: &Launch, is_cooperative: bool) -> Verdict<Vec<Vec<u8>>> {
         let driver = self.driver;
         let name = CString::new(launch.kernel.as_str()).map_err(|error| error.to_string())?;
         let (mut buffers, mut addresses) = (launch.buffers.clone(), vec![0_u64; launch.buffers.len()]);
@@ -180,7 +188,11 @@ impl Module<'_> {
             };
             let places: Vec<_> = launch.arguments.iter().map(place).collect();
             let (shared, stream, extra) = (launch.shared_bytes, null_mut(), null_mut());
-            driver.check((driver.launch)(kernel, gx, gy, gz, bx, by, bz, shared, stream, places.as_ptr(), extra))?;
+            driver.check(if is_cooperative {
+                (driver.launch_cooperative)(kernel, gx, gy, gz, bx, by, bz, shared, stream, places.as_ptr())
+            } else {
+                (driver.launch)(kernel, gx, gy, gz, bx, by, bz, shared, stream, places.as_ptr(), extra)
+            })?;
             driver.check((driver.synchronize)())?;
             for (&address, buffer) in addresses.iter().zip(&mut buffers) {
                 driver.check((driver.download)(buffer.as_mut_ptr(), address, buffer.len()))?;

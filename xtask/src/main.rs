@@ -6,7 +6,9 @@ mod corpus;
 mod difftest;
 mod driver;
 mod gpu;
+mod kernels;
 mod memo;
+mod names;
 mod nvvm;
 mod pool;
 mod project;
@@ -47,8 +49,10 @@ enum Task {
     Check(check::Options),
     /// Run random programs as our PTX, as LLVM's and natively, and compare the results
     Difftest(difftest::Options),
-    /// Run the cases of `difftest`, then Numba's tests, on a real GPU
+    /// Run the cases of `difftest` and `kernels`, then Numba's tests, on a real GPU
     Gpu(difftest::Options),
+    /// Run real kernels in the simulator, from our PTX and from nvcc's, and compare the results
+    Kernels(kernels::Options),
     /// Time raddle against libNVVM and LLVM
     Bench(bench::Options),
     /// Compile cases in a loop and do nothing else, for a profiler
@@ -88,6 +92,7 @@ fn perform(task: Task) -> Result<()> {
         Task::Check(options) => check::run(&options),
         Task::Difftest(options) => difftest::run(&options),
         Task::Gpu(options) => gpu::run(&options),
+        Task::Kernels(options) => kernels::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Spin(options) => bench::spin(&options),
         Task::Quality(options) => quality::run(&options),
@@ -111,6 +116,7 @@ fn test(build: Build) -> Result<()> {
     run(cargo().args(["test", "--workspace"]))?;
     python::test()?;
     difftest::slice(build.clone())?;
+    kernels::run(&kernels::Options::slice(build.clone()))?;
     check::run(&check::Options::slice(build))
 }
 

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::process::Command;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
-use raddle_judges::{judge, llvm};
 
 use crate::corpus::{Case, Selection, Set};
 use crate::memo::Verdict;
+use crate::names;
 use crate::pool::Pool;
 use crate::project::{Build, write_output};
 use crate::ptxas::{self, Effort, Figures, Kernels};
@@ -93,21 +92,11 @@ fn measure(set: Set, case: &Case, ours: &mut Worker, reference: &mut Reference) 
 
 /// Renames kernels to their C++ names, because clang and nvcc mangle static functions differently.
 fn demangle(kernels: Kernels) -> Result<Kernels> {
-    let names: String = kernels.keys().map(|name| format!("{name}\n")).collect();
-    let output = judge(&mut Command::new(llvm("llvm-cxxfilt")), names.as_bytes()).map_err(|said| anyhow!(said))?;
     let mut renamed = Kernels::new();
-    for (demangled, (mangled, figures)) in String::from_utf8(output.stdout)?.lines().zip(kernels) {
-        let name = without_internal_namespaces(demangled);
+    for (name, (mangled, figures)) in names::demangle(kernels.keys())?.into_iter().zip(kernels) {
         renamed.insert(if renamed.contains_key(&name) { mangled } else { name }, figures);
     }
     Ok(renamed)
-}
-
-/// Drops the namespaces that nvcc invents for static functions.
-fn without_internal_namespaces(name: &str) -> String {
-    let mut pieces = name.split("_INTERNAL_");
-    let first = pieces.next().unwrap_or_default();
-    [first].into_iter().chain(pieces.map(|piece| piece.split_once("::").map_or(piece, |(_, rest)| rest))).collect()
 }
 
 /// Debug builds are summed up apart: nobody tunes their code.

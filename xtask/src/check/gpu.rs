@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use raddle_judges::{judge, libdevice, llvm};
 
 use super::report::{Outcome, Scope};
-use super::{Check, Options, layout, run_command, verify};
+use super::{Check, Options, layout, load, run_command, verify};
 use crate::corpus::{Case, Job, Level, Set};
 use crate::memo::{Question, Verdict};
 use crate::project::{Compiler, quote, read, show, write_output};
@@ -41,6 +41,10 @@ pub fn check(set: Set, scope: &Scope, options: &Options, compiler: &Compiler) ->
             checker.check_ptx(case, level, &mut outcome)?;
             checker.check_ir(case, level, &mut outcome)?;
         }
+        if options.wants(Check::LoadPeer) {
+            let ptx = checker.reference.ptx(set, case)?;
+            checker.check_load(Check::LoadPeer, case, "peer", &ptx, &mut outcome)?;
+        }
         Ok(outcome)
     })
 }
@@ -58,7 +62,8 @@ impl Checker<'_> {
         let options = self.options;
         let wants_layout = self.set == Set::Numba && options.wants(Check::Layout);
         let wants_bitcode = self.set == Set::Clang && options.wants(Check::Bitcode);
-        if !(options.wants(Check::Compile) || options.wants(Check::Ptxas) || wants_layout || wants_bitcode) {
+        let wants_others = [Check::Compile, Check::Ptxas, Check::Load].into_iter().any(|check| options.wants(check));
+        if !(wants_others || wants_layout || wants_bitcode) {
             return Ok(());
         }
         let job = case.job.at(level);
@@ -74,6 +79,9 @@ impl Checker<'_> {
                 Ok(show(command.arg(file)))
             })?;
         }
+        if options.wants(Check::Load) {
+            self.check_load(Check::Load, case, &format!("O{level}"), &ptx, outcome)?;
+        }
         if wants_layout {
             outcome.record(Check::Layout, layout::compare(&ptx, &self.reference.ptx(self.set, case)?), compile)?;
         }
@@ -84,6 +92,15 @@ impl Checker<'_> {
                 Ok(other) => Ok(show(Command::new("diff").arg(keep("", &ptx)?).arg(keep("-bitcode", other)?))),
                 Err(_) => Ok(show(&command_line(self.compiler, &as_bitcode(case, &job)?)?)),
             })?;
+        }
+        Ok(())
+    }
+
+    /// Records a verdict for each kernel. `stem` names the file that keeps the PTX of a failure.
+    fn check_load(&self, check: Check, case: &Case, stem: &str, ptx: &str, outcome: &mut Outcome) -> Result<()> {
+        for verdict in load::kernels(self.set, ptx) {
+            let keep = || write_output(&format!("check/{}/{stem}.ptx", case.name), ptx);
+            outcome.record(check, verdict, || Ok(show(Command::new("less").arg(keep()?))))?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod csmith;
 mod gpu;
 mod layout;
+mod load;
 mod report;
 
 use std::process::Command;
@@ -66,6 +67,10 @@ enum Check {
     Ptxas,
     /// Kernels have the names and parameter layouts that libNVVM gives them (numba)
     Layout,
+    /// The simulator decodes each kernel
+    Load,
+    /// The simulator decodes each kernel of NVIDIA's PTX
+    LoadPeer,
     /// Bitcode gives the same PTX as text (clang)
     Bitcode,
     /// LLVM's verifier accepts the optimized IR

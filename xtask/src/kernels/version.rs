@@ -1,0 +1,152 @@
+//! Runs launches from one compiler's PTX for a case.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use raddle_sim::{Checks, Device, Fault, FaultKind, Kernel, Module, Signature};
+
+use super::launch::{Argument, Launch};
+use super::tensor::{Element, Tensor};
+use crate::driver::{self, Driver};
+use crate::names::demangle;
+
+/// The outputs of a launch, or what went wrong.
+pub type Run = Result<Vec<Written>>;
+
+/// An output, around a launch.
+pub struct Written {
+    pub before: Tensor,
+    pub after: Tensor,
+}
+
+/// Runs each launch through a driver, or else in the simulator. `file` is what faults call the PTX.
+pub fn run(file: &str, ptx: &str, launches: &[Launch], driver: Option<&Driver>) -> Result<Vec<Run>> {
+    let device = Device::new();
+    let program = device.load(&[Module { name: file, text: ptx }])?;
+    let module = driver.map(|driver| driver.module(ptx)).transpose().map_err(|said| anyhow!(said))?;
+    let mangled: Vec<String> = program.kernel_names().map(str::to_owned).collect();
+    let names: Vec<_> = demangle(&mangled)?.into_iter().zip(mangled).collect();
+    let run = |launch: &Launch| {
+        let found: Vec<_> = names.iter().filter(|(demangled, _)| is_named(demangled, &launch.kernel)).collect();
+        let [(_, name)] = found[..] else { bail!("{} kernels have this name", found.len()) };
+        let kernel = program.kernel(name)?;
+        let call = lay_out(launch, kernel.signature())?;
+        let after = match &module {
+            Some(module) => module.run_as(&call, launch.is_cooperative).map_err(|said| anyhow!(said))?,
+            None => Simulation { device: &device, kernel, launch, call: &call }.run()?,
+        };
+        outputs(launch, call.buffers, after)
+    };
+    Ok(launches.iter().map(run).collect())
+}
+
+fn is_named(demangled: &str, pattern: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let start = demangled.trim_start_matches("void ").strip_prefix(pieces.next().unwrap_or_default());
+    let rest = start.and_then(|start| pieces.try_fold(start, |rest, piece| Some(rest.split_once(piece)?.1)));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('(') || pattern.ends_with('*'))
+}
+
+/// Turns the arguments into bytes and buffers. Uninitialized memory is zeros here, as it is in the simulator.
+fn lay_out(launch: &Launch, signature: &Signature) -> Result<driver::Launch> {
+    let count = signature.parameters.len();
+    ensure!(launch.arguments.len() == count, "the kernel has {count} parameters, not {}", launch.arguments.len());
+    let (mut buffers, mut arguments) = (Vec::new(), Vec::new());
+    for (number, (argument, parameter)) in launch.arguments.iter().zip(&signature.parameters).enumerate() {
+        let bytes = match argument {
+            Argument::Integer(number) => number.to_le_bytes().into_iter().take(parameter.size).collect(),
+            Argument::Float(number) => if parameter.size == 8 { Element::F64 } else { Element::F32 }.encode(*number),
+            Argument::Bytes(bytes) | Argument::Input(bytes) => bytes.clone(),
+            Argument::Scratch(size) => vec![0; *size],
+            Argument::Output(output) => output.initial.clone().unwrap_or(vec![0; output.count * output.element.size()]),
+        };
+        let size = if argument.is_array() { size_of::<u64>() } else { bytes.len() };
+        ensure!(size == parameter.size, "parameter {number} has {} bytes, not {size}", parameter.size);
+        if argument.is_array() {
+            arguments.push(driver::Argument::Buffer(buffers.len()));
+            buffers.push(bytes);
+        } else {
+            arguments.push(driver::Argument::Bytes(bytes));
+        }
+    }
+    let (kernel, shared_bytes) = (signature.name.clone(), launch.shared_bytes as u32);
+    Ok(driver::Launch { kernel, grid: launch.grid, block: launch.block, shared_bytes, buffers, arguments })
+}
+
+struct Simulation<'a> {
+    device: &'a Device,
+    kernel: Kernel,
+    launch: &'a Launch,
+    call: &'a driver::Launch,
+}
+
+impl Simulation<'_> {
+    /// Runs with every checker that the launch's flaws allow, and returns what the buffers hold afterwards.
+    fn run(&self) -> Result<Vec<Vec<u8>>> {
+        let mut checks = Checks::ALL;
+        for flaw in &self.launch.flaws {
+            match self.run_with(checks)? {
+                Err(fault) if fault.kind == flaw.kind => {}
+                Err(fault) => bail!("{fault}"),
+                Ok(_) => bail!("no checker reports that {}", flaw.cause),
+            }
+            match flaw.kind {
+                FaultKind::Race => checks.races = false,
+                FaultKind::Uninitialized => checks.uninitialized = false,
+                FaultKind::DivergentBarrier => checks.barriers = false,
+                kind => bail!("the check for {kind:?} is always on"),
+            }
+        }
+        self.run_with(checks)?.map_err(|fault| anyhow!("{fault}"))
+    }
+
+    fn run_with(&self, checks: Checks) -> Result<Result<Vec<Vec<u8>>, Fault>> {
+        let (Self { device, kernel, launch, call }, mut addresses) = (self, Vec::new());
+        let mut parameters = vec![0; kernel.signature().parameter_bytes];
+        for (number, parameter) in kernel.signature().parameters.iter().enumerate() {
+            let place = &mut parameters[parameter.offset..][..parameter.size];
+            match &call.arguments[number] {
+                driver::Argument::Bytes(bytes) => place.copy_from_slice(bytes),
+                &driver::Argument::Buffer(index) => {
+                    let address = device.allocate(call.buffers[index].len(), &format!("argument {number}"))?;
+                    if launch.arguments[number].is_initialized() {
+                        device.write(address, &call.buffers[index])?;
+                    }
+                    place.copy_from_slice(&address.to_le_bytes());
+                    addresses.push(address);
+                }
+            }
+        }
+        let mut settings = raddle_sim::Launch::new(launch.grid, launch.block, &parameters);
+        (settings.shared_bytes, settings.cooperative) = (launch.shared_bytes, launch.is_cooperative);
+        settings.checks = checks;
+        let (fault, mut buffers) = (kernel.launch(&settings).fault, call.buffers.clone());
+        for (address, buffer) in addresses.into_iter().zip(&mut buffers) {
+            device.read(address, buffer)?;
+            device.free(address)?;
+        }
+        Ok(fault.map_or(Ok(buffers), Err))
+    }
+}
+
+/// Picks the outputs from among the buffers, and makes sure that the inputs are as they were.
+fn outputs(launch: &Launch, before: Vec<Vec<u8>>, after: Vec<Vec<u8>>) -> Result<Vec<Written>> {
+    let arrays = launch.arguments.iter().enumerate().filter(|(_, argument)| argument.is_array());
+    let mut outputs = Vec::new();
+    for ((number, argument), (before, after)) in arrays.zip(before.into_iter().zip(after)) {
+        match argument {
+            Argument::Input(_) => ensure!(after == before, "argument {number}, an input, has changed"),
+            Argument::Output(output) => {
+                let [before, after] = [before, after].map(|bytes| Tensor::read(output.element, bytes));
+                outputs.push(Written { before, after });
+            }
+            _ => {}
+        }
+    }
+    Ok(outputs)
+}
+
+#[test]
+fn a_pattern_covers_the_whole_name() {
+    assert!(is_named("sum_f32", "sum_f32") && !is_named("fast_sum_f32", "sum_f32") && !is_named("sum_f32", "sum"));
+    assert!(is_named("void norm<32, float>(float*)", "norm<*, float>"));
+    assert!(!is_named("void norm<32, double>(float*)", "norm<*, float>"));
+}
