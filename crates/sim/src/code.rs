@@ -297,8 +297,20 @@ pub(crate) struct Origin {
     pub text: Range<u32>,
     /// An index into [`Code::locations`].
     pub location: Option<u32>,
-    /// Whether it is a load whose value is never computed with.
-    pub is_idle_load: bool,
+    pub idiom: Option<Idiom>,
+}
+
+/// An access that may look like a bug in a correct program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Idiom {
+    /// A load whose value is only masked, shifted and stored again, as when a half-filled struct is copied or a
+    /// bit-field is set. It may read local memory that was never written.
+    Carried,
+    /// A load of a named variable for a `selp` to choose from: `c ? x : 0` without its branch. It may read anything.
+    Speculated,
+    /// A store of what differs from path to path. It may be two stores made one, of which the first came before an
+    /// early return, so it says nothing of barriers.
+    MergedTail,
 }
 
 #[derive(Clone, Copy)]

@@ -23,7 +23,7 @@ pub struct Fault {
 /// The kinds of fault.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum FaultKind {
-    /// The launch was refused, and nothing ran.
+    /// The launch is beyond the limits of the device, or of the simulator.
     InvalidLaunch,
     /// An access outside any variable or allocation, or to one that does not allow it.
     OutOfBounds,

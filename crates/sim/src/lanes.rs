@@ -14,6 +14,8 @@ pub(crate) struct Row(pub [u64; WARP]);
 
 impl Row {
     pub const ZERO: Self = Self::splat(0);
+    /// What a register holds before it is written. Zero would hide too many mistakes.
+    pub const GARBAGE: Self = Self::splat(0x7bad_7bad_7bad_7bad);
 
     pub const fn splat(value: u64) -> Self {
         Self([value; WARP])

@@ -143,6 +143,28 @@ impl Linked {
         (&self.modules[module], &self.modules[module].syntax.variables[index])
     }
 
+    /// The device functions that a pointer may reach. It may come from another kernel, by way of memory.
+    pub fn addressed_functions(&self) -> Vec<FunctionId> {
+        let mut symbols = Vec::new();
+        for module in &self.modules {
+            let mut note = |name: &str| symbols.extend(module.symbols.get(name).copied());
+            for (_, initial) in module.syntax.variables.iter().flat_map(|variable| &variable.contents) {
+                if let Initial::Address { symbol, .. } = initial {
+                    note(symbol);
+                }
+            }
+            // A body that cannot be read never runs, so it takes no address.
+            let read = |offset| module.read(|source| syntax::parse_body(source, &module.text, offset)).ok();
+            for body in module.syntax.functions.iter().filter_map(|function| read(function.body?)) {
+                let others = syntax::instructions(&body).filter(|instruction| instruction.name != "call");
+                others.flat_map(|other| &other.operands).for_each(|operand| operand.for_each_name(&mut note));
+            }
+        }
+        let functions =
+            symbols.into_iter().filter_map(|symbol| if let Symbol::Function(id) = symbol { Some(id) } else { None });
+        functions.filter(|&id| self.function(id).1.body.is_some() && !self.function(id).1.is_kernel).collect()
+    }
+
     fn kernels(&self) -> impl Iterator<Item = FunctionId> {
         self.functions.ids().filter(|&id| {
             let (module, function) = self.function(id);

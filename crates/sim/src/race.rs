@@ -11,6 +11,9 @@
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
 use crate::code::Pc;
 use crate::lanes::{Mask, Row, WARP};
 
@@ -137,16 +140,32 @@ impl Mark {
         Pc((self.when >> 32) as u32)
     }
 
+    /// From the mark of a warp's first thread.
+    #[inline(always)]
+    fn of_lane(self, lane: usize) -> Self {
+        Self { who: self.who + ((lane as u64) << Self::THREAD_SHIFT), ..self }
+    }
+
     fn is_unanimous(self) -> bool {
         self.who & Self::UNANIMOUS != 0
     }
 }
+
+/// A block's threads that stored a value which another had stored already, by address. They may read it back.
+///
+/// There is a mark for each warp, that of its first thread, with the lanes that it stands for.
+#[derive(Default)]
+pub(crate) struct Echoes(FxHashMap<u64, SmallVec<[(Mark, Mask); 1]>>);
 
 /// One access by some of a warp's threads.
 pub(crate) struct Visit<'a> {
     /// That of the warp's first thread.
     pub mark: Mark,
     pub knowledge: &'a Knowledge,
+    pub echoes: &'a mut Echoes,
+    pub addresses: &'a Row,
+    /// Whether it is a write that is yet to come, which leaves no mark.
+    pub is_announcement: bool,
     /// Whether no other block can reach the memory, so that their marks are only left over.
     pub is_within_block: bool,
     /// The offset at which the shadow starts.
@@ -164,7 +183,27 @@ impl Visit<'_> {
     fn by(&self, lane: usize) -> Visitor {
         let mut horizons = self.knowledge.of(lane);
         horizons.device |= Time::from(self.is_within_block).wrapping_neg();
-        Visitor { mark: Mark { who: self.mark.who + ((lane as u64) << Mark::THREAD_SHIFT), ..self.mark }, horizons }
+        Visitor { mark: self.mark.of_lane(lane), horizons }
+    }
+
+    /// The widest cell that a lane's access falls in.
+    fn echo_key(&self, lane: usize) -> u64 {
+        self.addresses[lane] / 16
+    }
+
+    fn echo(&mut self, lane: usize) {
+        let echoes = self.echoes.0.entry(self.echo_key(lane)).or_default();
+        match echoes.iter_mut().find(|(mark, _)| mark.thread() == self.mark.thread()) {
+            Some((_, lanes)) => *lanes |= Mask::only(lane),
+            None => echoes.push((self.mark, Mask::only(lane))),
+        }
+    }
+
+    /// Whether a lane comes after a write of the same value, so that it reads that value whoever is first.
+    #[cold]
+    fn follows_echo(&self, lane: usize) -> bool {
+        let mut echoes = self.echoes.0.get(&self.echo_key(lane)).into_iter().flatten();
+        echoes.any(|&(mark, lanes)| lanes.iter().any(|other| self.by(lane).follows(mark.of_lane(other))))
     }
 }
 
@@ -207,6 +246,12 @@ impl Shadow {
         Self { size: size.next_multiple_of(16), shift: 4, ..Self::default() }
     }
 
+    /// What its marks take of the host's memory.
+    #[inline]
+    pub fn bytes(&self) -> u64 {
+        ((self.writes.len() + self.reads.len() + self.others.len()) * size_of::<Mark>()) as u64
+    }
+
     /// Records reads of `bytes` at these offsets.
     pub fn read(&mut self, visit: &Visit, offsets: &Row, bytes: usize, lanes: Mask) -> Verdict {
         let (cells, count) = (self.refine(visit.start, bytes), self.size >> self.shift);
@@ -214,8 +259,8 @@ impl Shadow {
         for lane in lanes.iter() {
             let visitor = visit.by(lane);
             for cell in cells(offsets[lane]) {
-                if let Some(&write) =
-                    writes.get(cell).filter(|&&write| visitor.races_with(write) && !write.is_unanimous())
+                if let Some(&write) = writes.get(cell).filter(|&&write| visitor.races_with(write))
+                    && !(write.is_unanimous() && visit.follows_echo(lane))
                 {
                     return Err((lane, write));
                 }
@@ -230,7 +275,7 @@ impl Shadow {
     /// Records writes. `repeats` says whether a lane writes the value that is already there.
     pub fn write(
         &mut self,
-        visit: &Visit,
+        visit: &mut Visit,
         offsets: &Row,
         bytes: usize,
         lanes: Mask,
@@ -242,9 +287,10 @@ impl Shadow {
             let visitor = visit.by(lane);
             for cell in cells(offsets[lane]) {
                 let last = writes[cell];
-                let races = visitor.races_with(last);
+                let races = visitor.races_with(last) && !visit.is_announcement;
                 if (races || last.is_unanimous() && !visitor.follows(last)) && repeats(lane) {
                     writes[cell].who |= Mark::UNANIMOUS;
+                    visit.echo(lane);
                     continue;
                 }
                 let racing = |column: &[Mark]| column.get(cell).copied().filter(|&read| visitor.races_with(read));
@@ -252,6 +298,9 @@ impl Shadow {
                     races.then_some(last).or_else(|| racing(&self.reads)).or_else(|| racing(&self.others))
                 {
                     return Err((lane, other));
+                }
+                if visit.is_announcement {
+                    continue;
                 }
                 // A thread's atomic must not hide its own plain write from the atomics of others.
                 if !is_plain && last.kind() == Kind::Write {
@@ -299,7 +348,7 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
-    const BYTES: usize = 1 << 13;
+    const BYTES: usize = 1 << 11;
 
     pub fn new(address: u64, size: usize) -> Self {
         let skew = address as usize % 32;

@@ -33,7 +33,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
         let mut decoder = Self { builder, scope, instruction, modifiers, operands_seen: 0, guard: None };
         if let Some(name) = &instruction.guard {
             let mut predicate = decoder.register(name, Use::Read)?[0];
-            if instruction.operands.first().is_some_and(|output| output.mentions(name.name)) {
+            if instruction.operands.first().is_some_and(|output| output.any_name(|output| output == name.name)) {
                 predicate = decoder.value(Formula::copy(), &[predicate]);
             }
             decoder.guard = Some(Guard { predicate, wanted: !name.is_negated });

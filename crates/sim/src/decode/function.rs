@@ -3,7 +3,7 @@
 use raddle_base::{Id, Result, Source, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::observed::Observed;
+use super::idioms::Idioms;
 use super::scopes::{Entity, ScopeId, Scopes, Use};
 use super::{Decoder, KernelBuilder, order};
 use crate::code::{Access, Action, Address, Guard, Location, Operation, Origin, Pc, Routine};
@@ -55,18 +55,19 @@ impl<'a> Builder<'a> {
             scopes: Scopes::default(),
             saved_stack: None,
             blocks: vec![Vec::new()],
-            origin: Origin { function: id, text, location: None, is_idle_load: false },
+            origin: Origin { function: id, text, location: None, idiom: None },
             starts_instruction: false,
             locations: FxHashMap::default(),
         };
         let outermost = builder.scopes.open(ScopeId::NONE);
         let (parameters, results) = builder.prologue(outermost, &statements)?;
         let (instructions, last_block) = builder.bind(outermost, &statements)?;
-        let observed = Observed::new(instructions.iter().map(|placed| placed.instruction));
+        let idioms = Idioms::new(instructions.iter().map(|placed| placed.instruction).collect());
         for (index, placed) in (0..).zip(&instructions) {
             builder.fall_through_to(placed.block);
             (builder.origin.text, builder.origin.location) = (placed.instruction.text.clone(), placed.location);
-            builder.origin.is_idle_load = observed.is_idle_load(placed.instruction);
+            let is_variable = |name| !matches!(builder.scopes.find(placed.scope, name), Some(Entity::Register(_)));
+            builder.origin.idiom = idioms.of(placed.instruction, is_variable);
             builder.starts_instruction = true;
             Decoder::decode(&mut builder, placed.scope, placed.instruction)?;
             builder.scopes.finish(index);
@@ -250,17 +251,12 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn instructions<'a, 'b>(statements: &'b [Statement<'a>]) -> impl Iterator<Item = &'b Instruction<'a>> {
-    statements.iter().filter_map(|statement| match statement {
-        Statement::Instruction(instruction) => Some(instruction),
-        _ => None,
-    })
-}
-
 /// The other labels only serve debug information, and start no block.
 fn jump_targets<'a>(statements: &[Statement<'a>]) -> FxHashSet<&'a str> {
     let mut targets = FxHashSet::default();
-    for operand in instructions(statements).filter(|branch| branch.name == "bra").flat_map(|branch| &branch.operands) {
+    for operand in
+        syntax::instructions(statements).filter(|branch| branch.name == "bra").flat_map(|branch| &branch.operands)
+    {
         operand.for_each_name(&mut |name| _ = targets.insert(name));
     }
     for statement in statements {
@@ -278,7 +274,7 @@ fn extras(function: &Function) -> Option<&Variable> {
 
 /// The `.param` parameters whose addresses are taken.
 fn addressed_parameters<'a>(function: &Function, statements: &[Statement<'a>]) -> FxHashSet<&'a str> {
-    let moves = instructions(statements).filter(|instruction| matches!(instruction.name, "mov" | "cvta"));
+    let moves = syntax::instructions(statements).filter(|instruction| matches!(instruction.name, "mov" | "cvta"));
     let sources = moves.filter_map(|instruction| match instruction.operands.get(1)? {
         Operand::Name(syntax::Name { name, .. }) | Operand::Sum(name, _) => Some(*name),
         _ => None,

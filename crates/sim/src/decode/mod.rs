@@ -2,8 +2,8 @@
 
 mod decoder;
 mod function;
+mod idioms;
 mod names;
-mod observed;
 mod order;
 mod scopes;
 

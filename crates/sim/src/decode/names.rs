@@ -149,10 +149,8 @@ impl<'a> Decoder<'a, '_> {
         let (name, program) = (self.plain_name(index)?, self.builder.program);
         if let Some(Entity::Register(_)) = self.builder.scopes.find(self.scope, name) {
             self.operand(self.operand_count() - 1)?;
-            // A pointer may come from another kernel by way of memory, so it may reach any function.
             if !std::mem::replace(&mut self.builder.kernel.calls_indirectly, true) {
-                let is_callable = |&id: &_| program.function(id).1.body.is_some() && !program.function(id).1.is_kernel;
-                self.builder.kernel.wanted.extend(program.functions.ids().filter(is_callable));
+                self.builder.kernel.wanted.extend(program.addressed_functions());
             }
             return self.input(index, Type::U64).map(Callee::Indirect);
         }

@@ -1,5 +1,6 @@
 //! A warp's local memory: a stack of variables for each thread.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use super::{Storage, variable_address, variable_at};
@@ -64,5 +65,11 @@ impl Stack {
         let variable = self.variables[lane].get(index)?;
         (offset <= variable.len().checked_sub(bytes)? as u64)
             .then(|| (lane * self.stride() + variable.start) as u64 + offset)
+    }
+}
+
+impl Hash for Stack {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (0..self.storage.len()).step_by(8).for_each(|offset| hasher.write_u64(self.storage.load::<8>(offset)));
     }
 }

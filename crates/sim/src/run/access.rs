@@ -7,7 +7,8 @@ use super::diagnosis::Problem;
 use super::execute::Runner;
 use super::transfer::{Attempt, Served, Transfer};
 use super::{Grid, Result, Worker};
-use crate::code::{Access, Action, Address, Atomic, AtomicKind, Pc};
+use crate::Checks;
+use crate::code::{Access, Action, Address, Atomic, AtomicKind, Idiom, Pc};
 use crate::lanes::{Mask, Row, WARP};
 use crate::memory::{self, Allocation, space_of, variable_at, window};
 use crate::race::{Horizons, Kind, Mark, Pages, Visit};
@@ -15,6 +16,8 @@ use crate::types::{Class, Space, Type};
 
 /// A worker remembers so many allocations.
 const MAPPINGS: usize = 16;
+/// What the race check may take of the host's memory.
+pub(super) const MAX_SHADOW_BYTES: u64 = 8 << 30;
 
 /// An access of a whole warp.
 pub(super) struct Request<'a> {
@@ -87,10 +90,13 @@ impl Runner<'_> {
         Ok(())
     }
 
-    pub fn store_later(&mut self, access: &Access, lanes: Mask) {
-        let (addresses, values) =
-            (self.addresses(&access.address), access.values.iter().map(|&slot| *self.frame().get(slot)).collect());
+    /// It may land at any moment from now on, so it is checked now as well as when it does.
+    pub fn store_later(&mut self, access: &Access, lanes: Mask) -> Result<()> {
+        let addresses = self.addresses(&access.address);
+        self.move_values(&Request::new(access, WRITES, &addresses), lanes, &mut [])?;
+        let values = access.values.iter().map(|&slot| *self.frame().get(slot)).collect();
         self.warp.late_stores.push(LateStore { pc: self.strand.pc, lanes, addresses, values, ages: [0; WARP] });
+        Ok(())
     }
 
     pub fn commit(&mut self, lanes: Mask) {
@@ -146,14 +152,16 @@ impl Runner<'_> {
         self.move_values(request, lanes, values)
     }
 
-    /// Moves values between rows and memory, one stretch of memory at a time.
+    /// Moves values between rows and memory, one stretch of memory at a time. With no rows it only checks.
     pub fn move_values(&mut self, request: &Request, lanes: Mask, values: &mut [Row]) -> Result<()> {
         let (mut rest, mut has_changed, mut is_private) = (lanes, false, true);
         while let Some(lane) = rest.first() {
             let served = self.serve(lane, request, rest, values);
             let served = served.map_err(|(lane, problem)| self.diagnose(request, lane, problem))?;
             if matches!(space_of(request.addresses[lane]), Space::Global | Space::Shared) {
-                self.strand.last_access = Some((self.strand.path().collect(), lane));
+                if matches!(self.idiom(), None | Some(Idiom::Carried)) {
+                    self.strand.last_access = Some((self.strand.path().collect(), lane));
+                }
                 (has_changed, is_private) = (has_changed | served.may_have_changed_memory, false);
             }
             rest -= served.lanes;
@@ -167,10 +175,13 @@ impl Runner<'_> {
         Ok(())
     }
 
+    #[inline]
+    fn idiom(&self) -> Option<Idiom> {
+        self.grid.code.origins[self.strand.pc].idiom
+    }
+
     fn acquire(&mut self, lanes: Mask, has_changed: bool) {
-        if !has_changed {
-            self.note_poll();
-        }
+        self.note_look(!has_changed);
         std::sync::atomic::fence(Acquire);
         let news = Horizons { warp: 0, block: self.block.released, device: self.grid.released.load(Relaxed) };
         if news.block | news.device != 0 {
@@ -190,11 +201,22 @@ impl Runner<'_> {
             (named, actual) if named == actual => {}
             _ => return Err((lane, Problem::WrongSpace)),
         }
-        let (checks, pc) = (grid.launch.checks, self.strand.pc);
-        let checks_unwritten = checks.uninitialized && !(space == Space::Local && grid.code.origins[pc].is_idle_load);
-        let transfer = Transfer { request, storage: &grid.parameters, values, checks_unwritten, race: None };
-        let mark = Mark::new(request.kind, self.block.number, self.warp.thread(0), self.block.now, pc);
-        let visit = Visit { mark, knowledge: &self.warp.knowledge, is_within_block: space == Space::Shared, start: 0 };
+        let checks = match (self.idiom(), space) {
+            (Some(Idiom::Speculated), _) | (Some(Idiom::Carried), Space::Local) => Checks::NONE,
+            _ => grid.launch.checks,
+        };
+        let is_announcement = values.is_empty();
+        let transfer =
+            Transfer { request, storage: &grid.parameters, values, checks_unwritten: checks.uninitialized, race: None };
+        let visit = Visit {
+            mark: Mark::new(request.kind, self.block.number, self.warp.thread(0), self.block.now, self.strand.pc),
+            knowledge: &self.warp.knowledge,
+            echoes: &mut self.block.echoes,
+            addresses: request.addresses,
+            is_within_block: space == Space::Shared,
+            is_announcement,
+            start: 0,
+        };
         match space {
             Space::Parameter => transfer.run_within(window(space), 0..grid.parameters.len(), lanes),
             Space::Local => {
@@ -216,17 +238,20 @@ impl Runner<'_> {
             _ => {
                 let Mapping { allocation, pages } = self.worker.map(grid, address).ok_or(stray)?;
                 let transfer = Transfer { storage: &allocation.storage, ..transfer };
-                let Some((shadow, start, range)) =
-                    pages.as_ref().map(|pages| pages.page((address - allocation.start) as usize))
-                else {
+                let Some(pages) = pages.as_ref().filter(|_| checks.races) else {
                     return transfer.run_within(allocation.start, 0..allocation.storage.len(), lanes);
                 };
+                let (shadow, start, range) = pages.page((address - allocation.start) as usize);
                 let shadow = &mut *shadow.lock().unwrap_or_else(PoisonError::into_inner);
-                Transfer { race: Some((shadow, Visit { start, ..visit })), ..transfer }.run_within(
-                    allocation.start,
-                    range,
-                    lanes,
-                )
+                let before = shadow.bytes();
+                let transfer = Transfer { race: Some((shadow, Visit { start, ..visit })), ..transfer };
+                let served = transfer.run_within(allocation.start, range, lanes);
+                match shadow.bytes() - before {
+                    growth @ 1.. if grid.shadow_bytes.fetch_add(growth, Relaxed) > MAX_SHADOW_BYTES => {
+                        Err((lane, Problem::TooMuchToCheck))
+                    }
+                    _ => served,
+                }
             }
         }
     }

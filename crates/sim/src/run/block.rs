@@ -9,7 +9,7 @@ use super::{Grid, Result, Worker, coordinates};
 use crate::FaultKind;
 use crate::lanes::{Mask, WARP};
 use crate::memory::Storage;
-use crate::race::{Shadow, Time};
+use crate::race::{Echoes, Shadow, Time};
 
 /// The barriers that a block has.
 pub(super) const BARRIERS: usize = 16;
@@ -32,6 +32,7 @@ pub(super) struct Common {
     /// The time of the latest release within the block.
     pub released: Time,
     pub departures: Vec<Departure>,
+    pub echoes: Echoes,
     /// Whether, in this round, a thread looked at memory that others may change, and left it as it was.
     pub has_polled: bool,
     pub has_changed_memory: bool,

@@ -28,14 +28,17 @@ pub(super) struct Spin {
     trips: u32,
     idle_trips: u32,
     has_polled_in_trip: bool,
-    has_polled: bool,
+    has_looked: bool,
     has_changed_memory: bool,
 }
 
 impl Runner<'_> {
+    /// The strand has looked at memory that others may change. If it left that as it was, it polls.
     #[inline]
-    pub fn note_poll(&mut self) {
-        (self.spin.has_polled_in_trip, self.spin.has_polled, self.block.has_polled) = (true, true, true);
+    pub fn note_look(&mut self, is_poll: bool) {
+        self.spin.has_looked = true;
+        self.spin.has_polled_in_trip |= is_poll;
+        self.block.has_polled |= is_poll;
     }
 
     #[inline]
@@ -84,7 +87,7 @@ impl Runner<'_> {
             return Ok(Flow::Choose);
         }
         // A strand that only computes keeps its place at the head of its warp, so the others still wait for it.
-        if !std::mem::take(spin).has_polled {
+        if !std::mem::take(spin).has_looked {
             return Ok(Flow::EndTurn);
         }
         self.strand.state = State::Yielded;
@@ -171,7 +174,7 @@ impl Runner<'_> {
             return refuse(FaultKind::StackOverflow, &format!("calls nest {} deep", self.strand.callers.len()));
         }
         if inner.end > self.warp.registers.len() {
-            self.warp.registers.resize(inner.end, Row::ZERO);
+            self.warp.registers.resize(inner.end, Row::GARBAGE);
         }
         self.pass((outer, &call.arguments), (inner, parameters));
         self.strand.callers.push(Caller { pc: self.strand.pc, frame: outer });

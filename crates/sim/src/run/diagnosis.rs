@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::access::Request;
+use super::access::{MAX_SHADOW_BYTES, Request};
 use super::block::Block;
 use super::execute::Runner;
 use super::warp::State;
@@ -29,6 +29,7 @@ pub(super) enum Problem {
     Misaligned,
     Uninitialized,
     Race(Mark),
+    TooMuchToCheck,
 }
 
 impl Grid<'_> {
@@ -91,6 +92,13 @@ impl Runner<'_> {
             None => ("read", "reads it"),
         };
         let (kind, reason) = match problem {
+            Problem::TooMuchToCheck => {
+                let message = format!(
+                    "checking this much memory for races takes over {} GiB: use less data, or switch that check off",
+                    MAX_SHADOW_BYTES >> 30
+                );
+                return self.grid.kernel.fault(FaultKind::InvalidLaunch, message, Vec::new());
+            }
             Problem::OutOfBounds => (FaultKind::OutOfBounds, String::new()),
             Problem::ReadOnly => (FaultKind::OutOfBounds, ", which is read-only".into()),
             Problem::WrongSpace => (FaultKind::OutOfBounds, format!(", which is not {} memory", request.space.name())),

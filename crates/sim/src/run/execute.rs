@@ -93,15 +93,19 @@ impl<'a> Runner<'a> {
         match action {
             Action::Nothing => {}
             Action::Compute(formula, operands) => formula.run(&mut self.frame(), operands, lanes),
-            &Action::Special(output, special) => self.set(output, &self.special(special, lanes), lanes),
+            &Action::Special(output, special) => {
+                // A thread that watches the clock is not stuck, though nothing else changes.
+                self.block.has_changed_memory |= matches!(special, Special::Clock);
+                self.set(output, &self.special(special, lanes), lanes);
+            }
             Action::Load(access) => self.load(access, lanes)?,
             Action::Store(access) => self.store(access, lanes)?,
             Action::Atomic(atomic) => self.atomic(atomic, lanes)?,
-            Action::StoreLater(access) => self.store_later(access, lanes),
+            Action::StoreLater(access) => self.store_later(access, lanes)?,
             Action::Commit => self.commit(lanes),
             &Action::Await(pending) => self.land_stores(pending, lanes)?,
             &Action::Fence(scope) => self.fence(scope),
-            Action::Pause => self.note_poll(),
+            Action::Pause => self.note_look(true),
             &Action::Allocate { output, size } => {
                 let sizes = *self.frame().get(size);
                 self.allocate(output, sizes, lanes)?;

@@ -2,7 +2,8 @@
 //!
 //! Each worker runs one block at a time, so memory does not grow with the grid. A block that keeps polling may be
 //! waiting for one that has not started. Its worker then gives it up, and once all workers are done, the caller runs
-//! the waiting blocks in turn and starts more beside them, up to what the device holds.
+//! the waiting blocks in turn and starts more beside them, up to what the device holds. When those have ended, the
+//! workers go on.
 
 mod access;
 mod barrier;
@@ -49,6 +50,7 @@ struct Grid<'a> {
     workspace: u64,
     /// By the address of their allocation.
     shadows: Mutex<FxHashMap<u64, Arc<Pages>>>,
+    shadow_bytes: AtomicU64,
     /// The time of the latest release to the whole device.
     released: AtomicU32,
     next_block: AtomicU64,
@@ -76,20 +78,7 @@ struct Worker {
 
 pub(crate) fn launch(kernel: &Kernel, launch: &Launch) -> std::result::Result<Outcome, String> {
     let grid = Grid::new(kernel, launch).ok_or("out of memory")?;
-    let mut first = grid.worker();
-    grid.run_next(&mut first);
-    let steps = first.spare.as_ref().map_or(0, Block::steps).saturating_mul(launch.blocks() - 1);
-    let threads = (steps / STEPS_PER_THREAD).min(launch.blocks() - 1).min(launch.threads as u64) as usize;
-    let first = Mutex::new(Some(first));
-    let mut workers = parallel::on_threads(threads, || {
-        let mut worker = first.lock().ok().and_then(|mut first| first.take()).unwrap_or_else(|| grid.worker());
-        while worker.waiting.is_empty() && grid.run_next(&mut worker) {}
-        worker
-    });
-    let waiting = Vec::from_iter(workers.iter_mut().flat_map(|worker| worker.waiting.drain(..)));
-    if !waiting.is_empty() && workers.iter().all(|worker| worker.fault.is_none()) {
-        workers[0].fault = grid.run_together(&mut workers[0], waiting).err().map(|fault| (0, fault));
-    }
+    let mut workers = grid.run();
     let mut output = Vec::from_iter(workers.iter_mut().flat_map(|worker| worker.output.drain(..)));
     output.sort_by_key(|&(block, _)| block);
     let fault = workers.iter_mut().filter_map(|worker| worker.fault.take()).min_by_key(|&(block, _)| block);
@@ -127,10 +116,39 @@ impl<'a> Grid<'a> {
             thread_indices: (0..launch.block_threads().into()).step_by(WARP).map(indices).collect(),
             workspace: workspace.unwrap_or(Ok(0)).ok()?,
             shadows: Mutex::default(),
+            shadow_bytes: 0.into(),
             released: 0.into(),
             next_block: 0.into(),
             end: launch.blocks().into(),
         })
+    }
+
+    /// Runs all blocks, or those up to a fault, and returns the workers that did.
+    fn run(&self) -> Vec<Worker> {
+        // The first block shows whether the others are worth threads.
+        let mut workers = vec![self.worker()];
+        self.run_next(&mut workers[0]);
+        let others = self.launch.blocks() - 1;
+        let steps =
+            workers[0].spare.iter().chain(&workers[0].waiting).map(Block::steps).sum::<u64>().saturating_mul(others);
+        let threads = (steps / STEPS_PER_THREAD).min(others).min(self.launch.threads as u64) as usize;
+        loop {
+            let idle = Mutex::new(workers);
+            let busy = parallel::on_threads(threads, || {
+                let mut worker = idle.lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_else(|| self.worker());
+                while worker.waiting.is_empty() && self.run_next(&mut worker) {}
+                worker
+            });
+            workers = idle.into_inner().into_iter().flatten().chain(busy).collect();
+            let waiting = Vec::from_iter(workers.iter_mut().flat_map(|worker| worker.waiting.drain(..)));
+            if waiting.is_empty() || workers.iter().any(|worker| worker.fault.is_some()) {
+                return workers;
+            }
+            if let Err(fault) = self.run_together(&mut workers[0], waiting) {
+                workers[0].fault = Some((0, fault));
+                return workers;
+            }
+        }
     }
 
     fn worker(&self) -> Worker {
@@ -167,33 +185,51 @@ impl<'a> Grid<'a> {
         true
     }
 
-    /// Runs the rest of the grid on this thread, with as many blocks at a time as their waiting asks for.
+    /// Runs waiting blocks on this thread until they end, with as many more beside them as their waiting asks for.
     fn run_together(&self, worker: &mut Worker, mut resident: Vec<Block>) -> Result<()> {
         resident.sort_by_key(Block::number);
-        let (capacity, mut states) = (self.kernel.capacity(self.launch), FxHashSet::default());
+        let capacity = self.kernel.capacity(self.launch);
+        // The states, and the sum of steps, since memory last changed.
+        let (mut states, mut idle_steps) = (FxHashSet::default(), 0);
         while !resident.is_empty() {
             let (mut all_poll, mut is_still) = (true, true);
             for mut block in std::mem::take(&mut resident) {
-                let round = block.run_round(self, worker)?;
+                let (before, round) = (block.steps(), block.run_round(self, worker)?);
+                idle_steps += block.steps() - before;
                 all_poll &= matches!(round, Round::Polled { .. });
                 is_still &= round == Round::Polled { changed_memory: false };
                 if round == Round::Finished { worker.spare = Some(block) } else { resident.push(block) }
             }
             let count = resident.len();
-            let wanted = if all_poll { capacity.min(count * 2) } else { 1 };
-            resident.extend((count..wanted).map_while(|_| self.start_block(worker)));
-            // With the same memory and no newcomer, a state that comes twice will come for ever.
+            if all_poll {
+                resident.extend((count..capacity.min(count * 2)).map_while(|_| self.start_block(worker)));
+            }
             if !is_still || resident.len() > count {
-                states.clear();
+                (states, idle_steps) = Default::default();
             } else if !states.insert(fingerprint(&resident)) {
-                let mut message = String::from("threads wait for a change in memory that no thread can make");
-                if self.next_block.load(Relaxed) < self.launch.blocks() {
-                    message += &format!(", and the device holds only {capacity} of the blocks at a time");
-                }
-                return Err(self.kernel.fault(FaultKind::Deadlock, message, resident[0].witnesses(self)));
+                // With the same memory and no newcomer, a state that comes twice will come for ever.
+                return Err(self.stuck(
+                    FaultKind::Deadlock,
+                    "threads wait for a change in memory that no thread can make",
+                    &resident,
+                ));
+            } else if idle_steps > self.launch.step_limit {
+                let message = format!(
+                    "all blocks have polled memory for {} instructions, with no change",
+                    self.launch.step_limit
+                );
+                return Err(self.stuck(FaultKind::StepLimit, &message, &resident));
             }
         }
         Ok(())
+    }
+
+    fn stuck(&self, kind: FaultKind, message: &str, resident: &[Block]) -> Box<Fault> {
+        let mut message = message.to_owned();
+        if self.next_block.load(Relaxed) < self.launch.blocks() {
+            message += &format!(", and the device holds only {} of the blocks at a time", resident.len());
+        }
+        self.kernel.fault(kind, message, resident[0].witnesses(self))
     }
 }
 
@@ -207,7 +243,10 @@ impl Drop for Grid<'_> {
 
 fn fingerprint(blocks: &[Block]) -> u64 {
     let mut hasher = FxBuildHasher.build_hasher();
-    blocks.iter().flat_map(|block| &block.warps).for_each(|warp| (&warp.strands, &warp.registers).hash(&mut hasher));
+    blocks
+        .iter()
+        .flat_map(|block| &block.warps)
+        .for_each(|warp| (&warp.strands, &warp.registers, &warp.stack).hash(&mut hasher));
     hasher.finish()
 }
 

@@ -72,7 +72,7 @@ impl Warp {
         (0..WARP).for_each(|lane| self.stack.truncate(lane, 0));
         self.registers.clear();
         if let Some(kernel) = &grid.code.functions[grid.kernel.id] {
-            self.registers.resize(kernel.rows, Row::ZERO);
+            self.registers.resize(kernel.rows, Row::GARBAGE);
             let (pc, frame) = (kernel.entry, Span { start: 0, end: kernel.rows });
             self.strands.push(Strand { lanes, pc, frame, callers: Vec::new(), state: State::Ready, last_access: None });
         }

@@ -89,6 +89,13 @@ pub(crate) enum Statement<'a> {
     Instruction(Instruction<'a>),
 }
 
+pub(crate) fn instructions<'a, 'b>(statements: &'b [Statement<'a>]) -> impl Iterator<Item = &'b Instruction<'a>> {
+    statements.iter().filter_map(|statement| match statement {
+        Statement::Instruction(instruction) => Some(instruction),
+        _ => None,
+    })
+}
+
 /// A file's number, a line and a column.
 pub(crate) type Coordinates = [u32; 3];
 
@@ -125,9 +132,9 @@ impl<'a> Operand<'a> {
         }
     }
 
-    pub fn mentions(&self, wanted: &str) -> bool {
+    pub fn any_name(&self, test: impl Fn(&str) -> bool) -> bool {
         let mut found = false;
-        self.for_each_name(&mut |name| found |= name == wanted);
+        self.for_each_name(&mut |name| found |= test(name));
         found
     }
 }

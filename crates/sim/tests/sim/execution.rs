@@ -23,6 +23,7 @@ fn expect(kernel: &str, shape: [u32; 2], expected: impl IntoIterator<Item = u32>
 #[test]
 fn a_spin_lock_within_a_warp_makes_progress() {
     expect("spin_lock", [6, 100], [0, 6 * 4950]);
+    expect("counting_lock", [1, 4], [0, 10]);
 }
 
 #[test]

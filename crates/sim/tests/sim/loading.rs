@@ -33,6 +33,15 @@ fn modules_link() {
 }
 
 #[test]
+fn a_pointer_reaches_only_functions_whose_addresses_are_taken() {
+    let declarations = ".extern .func missing(); .func unrelated() { call missing; ret; }
+        .func (.reg .b32 r) seven() { mov.b32 r, 7; ret; }";
+    let body =
+        "mov.u64 %d1, seven; shape: .callprototype (.reg .b32 _) _ (); call (%r1), %d1, (), shape; st.u32 [%out], %r1;";
+    assert_eq!(Bench::new(&[&module(declarations, body)]).run("kernel", [1, 1], |_| ())[0], 7);
+}
+
+#[test]
 fn refusals_name_the_construct_and_its_line() {
     for (body, message) in [
         ("wgmma.fence.sync.aligned;", "the simulator does not support `wgmma.fence.sync.aligned`"),

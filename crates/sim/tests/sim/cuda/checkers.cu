@@ -98,6 +98,14 @@ TWINS(unwritten_sum) {
     atomicAdd(unwritten, 1); // unwritten_sum
 }
 
+TWINS(speculated) {
+    __shared__ int once;
+    if (t == in[40]) once = in[7];
+    __syncwarp();
+    if (bug) out[t] = once; // speculated
+    else out[t] = t / 32 == in[1] ? once : 0;
+}
+
 TWINS(read_after_write) {
     __shared__ int tile[64];
     tile[t] = 0;
@@ -142,6 +150,27 @@ TWINS(between_blocks) {
 
 TWINS(same_value) {
     *out = bug ? t : 7; // same_value
+}
+
+TWINS(flag_without_barrier) {
+    __shared__ int flag;
+    if (t == 0) flag = 0;
+    __syncthreads();
+    if (in[t] % 32 < 8) flag = 1;
+    if (!bug) __syncwarp();
+    out[t] = flag; // flag_without_barrier
+}
+
+TWINS(copy_over_a_reader) {
+    __shared__ int stage[64];
+    stage[t] = t;
+    __syncthreads();
+    out[t] = stage[t ^ 32];
+    if (!bug) __syncthreads();
+    unsigned to = __cvta_generic_to_shared(stage + t);
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(in + t) : "memory"); // copy_over_a_reader
+    __syncthreads();
+    asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
 TWINS(neighbouring_bytes) {
@@ -197,6 +226,17 @@ TWINS(skipped_barrier) {
     out[t] = t;
 }
 
+TWINS(merged_tail) {
+    __shared__ int tile[64];
+    int value = 0, n = in[40];
+    if (t < n) {
+        tile[t] = t;
+        __syncthreads(); // merged_tail
+        value = tile[n - 1 - t];
+    }
+    out[t] = bug ? value + in[t] : value;
+}
+
 TWINS(skipped_by_a_warp) {
     if (bug ? t < 32 : in[1]) __syncthreads(); // skipped_by_a_warp
     out[t] = t;
@@ -245,6 +285,18 @@ TWINS(lock_never_released) {
 TWINS(grid_barrier_by_hand) {
     atomicAdd(out, 1);
     while (*(volatile int *)out < gridDim.x + bug) {} // grid_barrier_by_hand
+}
+
+TWINS(wait_with_a_timeout) {
+    long long end = clock64() + 50000;
+    while ((bug || clock64() < end) && *(volatile int *)out == 0) {} // wait_with_a_timeout
+}
+
+TWINS(counted_wait) {
+    int tries = 0;
+    if (!bug && blockIdx.x == gridDim.x - 1) atomicExch(out, 1);
+    while (*(volatile int *)out == 0) tries++; // counted_wait
+    in[i] = tries;
 }
 
 TWINS(endless) {

@@ -13,6 +13,13 @@ KERNEL(spin_lock) {
     atomicExch(out, 0);
 }
 
+// Every try changes memory, so nothing marks it as waiting.
+KERNEL(counting_lock) {
+    while (atomicAdd(out, 1) != 0) atomicSub(out, 1);
+    atomicAdd(out + 1, T + 1);
+    atomicSub(out, 1);
+}
+
 // Each thread waits for the one above it, against the order in which they would run.
 KERNEL(relay) {
     volatile unsigned *turn = out;
