@@ -77,7 +77,8 @@ fn convolutions(case: &mut Launches) {
         let patches = window.patches(&x.values, 0.0);
         let y = expect(t, host::product(&patches, &filters.values, 27));
         launch!(case, "conv2d_{t}", [2], [64]; 243, 5, 5, 2, 1, 1, &both, &x, &filters, y);
-        launch!(case, "im2col_{t}", [6], [128]; 675, 5, 5, 3, 3, 2, 1, 1, sizes(&image), &x, expect(t, patches).exact());
+        launch!(case, "im2col_{t}", [6], [128];
+            675, 5, 5, 3, 3, 2, 1, 1, sizes(&image), &x, expect(t, patches).exact());
 
         let y = expect(t, Window { padding: 0, ..window }.max_pool(&x.values)).exact();
         launch!(case, "max_pool2d_{t}", [1], [64]; 243, 3, 3, 2, 2, sizes(&image), &x, y);

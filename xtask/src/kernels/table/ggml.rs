@@ -95,13 +95,14 @@ fn prefix_sums(case: &mut Launches) {
     let sums = by_row(&x.values, 1500, |row| (1..=1500).map(|end| host::sum(&row[..end])).collect::<Vec<_>>());
     launch!(case, "cumsum_cub_kernel<float, 256>", [2], [256];
         &x, expect(F32, sums.clone()), 1500, 2, 1, 1, 1500, 0, 0, 1500, 0, 0);
-    launch!(case, "cumsum_kernel<float>", [2], [128]; &x, expect(F32, sums), 1500, 2, 1, 1, 1, 1500, 0, 0, 1, 1500, 0, 0)
-        .shared((128 + 4 + 2) * 4);
+    launch!(case, "cumsum_kernel<float>", [2], [128];
+        &x, expect(F32, sums), 1500, 2, 1, 1, 1, 1500, 0, 0, 1, 1500, 0, 0)
+    .shared((128 + 4 + 2) * 4);
 }
 
 fn hadamard(case: &mut Launches) {
     for (size, t) in [(64, F32), (256, F16)] {
-        let sign = |index: usize| if (index / size & index).count_ones().is_multiple_of(2) { 0.125 } else { -0.125 };
+        let sign = |index: usize| if ((index / size) & index).count_ones().is_multiple_of(2) { 0.125 } else { -0.125 };
         let (name, x, matrix) = (t.cpp(), random(t, 6 * size), (0..size * size).map(sign).collect::<Vec<_>>());
         let y = expect(F32, host::product(&matrix, &x.values, size));
         launch!(case, "fwht_cuda<{size}, {name}>", [2], [32, 4]; x, y, 6, 0.125);
@@ -113,8 +114,9 @@ fn routing(case: &mut Launches) {
     let experts = Tensor::new(I32, (0..21).flat_map(|_| shuffled(8).into_iter().take(4)));
     for known in [4, 0] {
         let order = expect(I32, host::argsort(&experts.values));
-        launch!(case, "mm_ids_helper<{known}>", [8], [32]; &experts, output(I32, 84), order, output(I32, 9), 21, 4, 4, 4, 4, 0)
-            .shared(84);
+        launch!(case, "mm_ids_helper<{known}>", [8], [32];
+            &experts, output(I32, 84), order, output(I32, 9), 21, 4, 4, 4, 4, 0)
+        .shared(84);
     }
 }
 
@@ -211,12 +213,14 @@ fn top_experts(case: &mut Launches) {
     let best = |row: &[f64]| host::softmax(&host::gather(row, 1, &host::argsort_descending(row)[..20]));
     let (weights, experts) = (expect(F32, by_row(&logits.values, 64, best)), output(I32, 8 * 64).zeroed());
     let normalized = record(&[0.0, 0.0, 1.0, 0.0].map(|flag| (U8, flag)));
-    launch!(case, "topk_moe_cuda<64, false>", [2], [32, 4]; logits, weights, experts, NULL, 8, 20, 0.0, 1.0, normalized);
+    launch!(case, "topk_moe_cuda<64, false>", [2], [32, 4];
+        logits, weights, experts, NULL, 8, 20, 0.0, 1.0, normalized);
 }
 
 /// RWKV on four tokens and two heads, whose state each thread keeps in an array.
 fn recurrence(case: &mut Launches) {
     let [keys, values, gates] = [0; 3].map(|_| random(F32, 512));
     let (bonus, decay, state) = (random(F32, 128), between(F32, 512, 0.0..1.0), random(F32, 8192));
-    launch!(case, "rwkv_wkv_f32<64>", [2], [64]; 1, 4, 128, 2, keys, values, gates, bonus, decay, state, output(F32, 8704));
+    launch!(case, "rwkv_wkv_f32<64>", [2], [64];
+        1, 4, 128, 2, keys, values, gates, bonus, decay, state, output(F32, 8704));
 }
