@@ -8,6 +8,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
+use crate::python::Package;
+
 /// Which compiler to put to the test.
 #[derive(Args, Clone)]
 pub struct Build {
@@ -34,6 +36,12 @@ impl Build {
         };
         ensure!(library.is_file(), "{} does not exist", library.display());
         Ok(Compiler { command: library.with_file_name("raddle"), library })
+    }
+
+    /// Builds and stages the Python package.
+    pub fn package(&self) -> Result<Package> {
+        ensure!(self.library.is_none(), "--library cannot stand for the Python package: leave out what needs that");
+        Package::stage(&self.profile)
     }
 
     /// The arguments that choose this compiler again.

@@ -3,10 +3,12 @@
 //! Both libraries get the same calls, one case at a time, and nothing is remembered between compilations.
 
 mod measure;
+mod numba;
 mod sections;
 mod table;
 
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
@@ -52,15 +54,24 @@ enum Section {
     Threads,
     /// Each SIMD level against portable code
     Simd,
+    /// Numba kernels in the simulator, against Numba's own simulator; its throughput and its memory
+    Simulator,
+    /// A Numba user's wait for a first launch, stage by stage, against libNVVM
+    FirstLaunch,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut bench = Bench::new(options, options.build.finish()?.library);
+    let sections = if options.sections.is_empty() { Section::value_variants() } else { &options.sections };
+    // Both builds come first, so that their messages stay out of the table.
+    let runs_numba = |section: &Section| matches!(section, Section::Simulator | Section::FirstLaunch);
+    let package = sections.iter().any(runs_numba).then(|| options.build.package()).transpose()?;
+    let library = if sections.iter().all(runs_numba) { PathBuf::new() } else { options.build.finish()?.library };
+    let mut bench = Bench::new(options, library);
     let (processor, cores, rounds) = (system::processor(), system::cores(), options.rounds);
     let clock = if options.clock == Clock::Wall { "wall-clock" } else { "CPU" };
     println!("{processor}, {cores} cores; {clock} time, best of {rounds}.{}\n", options.selection.caveat());
     table::print_header();
-    for section in if options.sections.is_empty() { Section::value_variants() } else { &options.sections } {
+    for section in sections {
         match section {
             Section::Numba => sections::numba(&mut bench),
             Section::Clang => sections::clang(&mut bench),
@@ -69,6 +80,8 @@ pub fn run(options: &Options) -> Result<()> {
             Section::Cubin => sections::cubin(&mut bench),
             Section::Threads => sections::threads(&mut bench),
             Section::Simd => sections::simd(&mut bench),
+            Section::Simulator => package.iter().try_for_each(|package| numba::simulator(&bench, package)),
+            Section::FirstLaunch => package.iter().try_for_each(|package| numba::first_launch(&bench, package)),
         }?;
     }
     bench.finish()
