@@ -53,7 +53,7 @@ pub fn simulator(bench: &Bench, package: &Package) -> Result<()> {
     for (kernel, _, size) in KERNELS {
         let (on, off) = (launch(Simulator::Checked, kernel, &[size])?, launch(Simulator::Unchecked, kernel, &[size])?);
         let [rate_off, rate_on] = [&off, &on].map(|figures| figures["threads"] / figures[clock] / 1e6);
-        let what = format!("simulator, {kernel} of {size}, checks off ({rate_off:.2} M threads/s; on: {rate_on:.2})");
+        let what = format!("simulator, {kernel} of {size}, checks off ({rate_off:.3} M threads/s; on: {rate_on:.3})");
         Row::new(what, Unit::Seconds, off[clock]).against("checks on", Some(on[clock])).print(bench);
     }
     let [few, many] = MEMORY_GRIDS.map(|blocks| launch(Simulator::Checked, "reduction", &[MEMORY_SIZE, blocks]));

@@ -84,11 +84,13 @@ impl Program {
     }
 }
 
-/// PTX has a `.version` and a `.target`, and no line of IR starts with a dot. Bitcode has a NUL in its first bytes.
+/// PTX has a `.version` and a `.target`, and no line of IR starts with a dot.
 fn is_ptx(bytes: &[u8]) -> bool {
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).split(|&byte| byte == 0).next();
-    let mut lines = text.unwrap_or_default().split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii_start);
-    lines.any(|line| line.starts_with(b".version") || line.starts_with(b".target"))
+    // Bitcode and cubins may hold such lines too, but they have a NUL among their first bytes.
+    let is_binary = bytes.iter().take(16).any(|&byte| byte == 0);
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut lines = text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii_start);
+    !is_binary && lines.any(|line| line.starts_with(b".version") || line.starts_with(b".target"))
 }
 
 fn invalid_ptx(error: LoadError) -> Error {

@@ -321,6 +321,17 @@ fn reports_give_the_best_line_that_is_known() {
 }
 
 #[test]
+fn ptx_is_recognized_however_it_was_saved() {
+    let ptx = echo(".u8 value", 1);
+    let starts =
+        ["\u{feff}", "/* a\ncomment */\n", "// A comment with a NUL: \0\n"].map(|start| start.to_owned() + &ptx);
+    for text in starts.into_iter().chain([ptx.replace('\n', "\r\n"), ptx.clone() + "\n\0"]) {
+        let output = Folder::with(&[("kernel", &text)]).output("kernel --grid 1 --block 1 7 zeros:u8:1");
+        assert_eq!(output, "argument 1: u8[1] = [7]\n", "{text:?}");
+    }
+}
+
+#[test]
 fn ir_links_with_ptx_and_prints() {
     let kernel = r#"@format = internal addrspace(1) constant [8 x i8] c"got %d\0A\00"
 define ptx_kernel void @show(i32 %x) {
