@@ -152,7 +152,8 @@ impl Generator {
             let attributes = format!(" byval({contents}) align {}", contents.align());
             return Parameter { ty: Type::Pointer(Region::any(size, contents.align(), 0)), attributes };
         }
-        let ty = self.any_type().map_regions(fleeting);
+        let target = self.function.target.clone().filter(|_| self.rng.bool());
+        let ty = target.map_or_else(|| self.any_type(), |target| target.ty).map_regions(fleeting);
         let attributes = if matches!(ty, Type::Int(..32)) { self.pick(&["", " signext", " zeroext"]) } else { "" };
         Parameter { ty, attributes: attributes.to_owned() }
     }
@@ -177,6 +178,11 @@ impl Generator {
         self.function.returns = helper.returns.clone();
         self.declare_variables(2);
         self.observe(&values[values.len() - 1..]);
+        let is_writable = |value: &&Value| matches!(value.ty, Type::Pointer(to) if to.rights & WRITABLE != 0);
+        self.function.target = values.iter().find(is_writable).cloned();
+        if self.function.target.is_some() && self.rng.bool() {
+            self.narrow_store();
+        }
         let count = self.rng.u32(1..=6);
         self.statements(count);
         if helper.is_recursive {

@@ -69,7 +69,9 @@ impl Generator {
             9 | 10 => {
                 let predicate = self.pick(&PREDICATES);
                 let condition = self.compare(predicate, &left, &right);
-                self.select(&condition, &left, &right)
+                let gap = "it makes a maximum of a choice between a number and a zero, whatever the zero's sign";
+                let other = if right.name.starts_with('%') || self.dares(gap) { right } else { self.unknown(ty) };
+                self.select(&condition, &left, &other)
             }
             11 if self.dares("its `frem` is not exact") => self.binary("frem", &left, &right),
             _ => {

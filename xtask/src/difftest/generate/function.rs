@@ -77,6 +77,8 @@ pub struct Function {
     pub slots: Vec<(Value, Type)>,
     /// Results of the current run of statements that nothing has used.
     pub unused: Vec<Value>,
+    /// Memory that accesses should prefer.
+    pub target: Option<Value>,
     pub last_reused: Option<Value>,
     /// Operands come from the values after this many, and have this integer type.
     pub focus: Option<(usize, Type)>,

@@ -8,6 +8,16 @@ use super::values::number;
 pub const PREDICATES: [&str; 10] = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
 const BINARY_INTRINSICS: [&str; 8] = ["smin", "smax", "umin", "umax", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat"];
 
+/// Operations that have laws in common.
+const FAMILIES: [&[&str]; 6] = [
+    &["add", "sub"],
+    &["add", "sub", "mul"],
+    &["and", "or", "xor"],
+    &["shift", "shift", "and", "or"],
+    &["shift", "add", "mul"],
+    &["compare", "compare", "add", "sub"],
+];
+
 type Operation = fn(&mut Generator, &Value) -> Value;
 
 /// Each takes its first operand, and gives a value of the same type. With its weight.
@@ -41,9 +51,23 @@ impl Generator {
     pub(super) fn related_integers(&mut self) {
         let ty = if self.one_in(8) { I1 } else { self.integer_shape() };
         let sources = [self.unknown(&ty), self.unknown(&ty)];
-        self.function.focus = Some((self.function.scope.values.len(), ty));
+        self.function.focus = Some((self.function.scope.values.len(), ty.clone()));
         sources.iter().for_each(|source| self.offer(source));
-        (0..self.rng.u32(2..=5)).for_each(|_| self.integer());
+        let family = self.rng.bool().then(|| self.pick(&FAMILIES));
+        for _ in 0..self.rng.u32(2..=5) {
+            let Some(family) = family else {
+                self.integer();
+                continue;
+            };
+            let (left, right, operation) = (self.unknown(&ty), self.operand(&ty), self.pick(family));
+            let value = match operation {
+                "shift" => self.shift(&left),
+                "compare" => self.decision(&left),
+                _ if self.rng.bool() => self.binary(operation, &right, &left),
+                _ => self.binary(operation, &left, &right),
+            };
+            self.result(value);
+        }
         self.function.focus = None;
     }
 
@@ -110,7 +134,8 @@ impl Generator {
             return self.arithmetic(left);
         }
         let divisor = if self.rng.bool() {
-            let divisor = number(ty, self.interesting(ty.bits()));
+            let choices = [self.interesting(ty.bits()), self.rng.i128(-10..=20), 1 << self.rng.u32(1..6)];
+            let divisor = number(ty, self.pick(&choices));
             if [number(ty, 0), number(ty, -1)].contains(&divisor) { number(ty, 3) } else { divisor }
         } else {
             // A divisor as wide as the dividend would give little but 0 and 1.

@@ -7,7 +7,7 @@ use super::calls::Returns;
 use super::function::{Function, Value, list};
 use super::pointers::{ATOMIC, INVARIANT, LASTING, Region, Space, TABLE, WRITABLE};
 use super::threads::{Company, Slices};
-use super::types::{I32, I64, LARGEST, Type};
+use super::types::{I8, I32, I64, LARGEST, Type};
 use super::values::number;
 use crate::driver::{Argument, Launch};
 
@@ -151,7 +151,7 @@ impl Generator {
         let (mut unseen, region) = (Vec::new(), Region::any(32, 16, OWN));
         let variable = |name, space| Value::new(&Type::Pointer(Region { space, home: space, ..region }), name);
         if !self.one_in(3) {
-            let (name, bytes) = (self.symbol("shared"), frame.block_size * region.size);
+            let (name, bytes) = (self.symbol("shared"), (frame.block_size + 1) * region.size);
             if self.one_in(5) {
                 frame.launch.shared_bytes = bytes;
                 self.definitions += &format!("{name} = external addrspace(3) global [0 x i8], align 16\n");
@@ -167,7 +167,11 @@ impl Generator {
             }
             let own = self.slice(&first, &frame.thread, region.size, region);
             self.initialize(&own);
-            self.share(frame, own.clone(), first);
+            if self.one_in(3) {
+                self.share_with_next(frame, own.clone(), first);
+            } else {
+                self.share(frame, own.clone(), first);
+            }
             unseen.push(own);
         }
         if self.one_in(6) {
@@ -196,6 +200,15 @@ impl Generator {
         };
         let partner = self.slice(&first, &partner, own.region().size, own.region());
         self.function.slices.push(Slices { own, partner, is_partner_in_warp, first });
+    }
+
+    /// The same with the next slice, which any alias analysis can tell from the thread's own. The last has a spare.
+    fn share_with_next(&mut self, frame: &Frame, own: Value, first: Value) {
+        let size = own.region().size;
+        let partner = self.emit(&own.ty, format!("getelementptr inbounds i8, {own}, i64 {size}"));
+        let is_last = self.compare("eq", &frame.thread, &number(&I32, frame.block_size - 1));
+        self.only_if(&is_last, |this| this.copy_or_fill("memset", &partner, &number(&I8, 1), &number(&I64, size)));
+        self.function.slices.push(Slices { own, partner, is_partner_in_warp: false, first });
     }
 
     /// The last buffer: the cells, then each thread's checksum.

@@ -1,13 +1,28 @@
 //! Accesses to memory that no other thread writes. It has no types: any access may overlap any other.
 
-use super::Generator;
 use super::function::Value;
 use super::pointers::{ATOMIC, INVARIANT, Region, Space, WRITABLE};
 use super::types::{I1, I8, I32, I64, LARGEST, Type};
 use super::values::number;
+use super::{Generator, Statement};
 
 const ATOMIC_OPERATIONS: [&str; 13] =
     ["xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "uinc_wrap", "udec_wrap"];
+
+/// What may come between the two accesses of a hazard.
+const INTRUDERS: [Statement; 11] = [
+    Generator::load,
+    Generator::store,
+    Generator::store,
+    Generator::narrow_store,
+    Generator::transfer,
+    Generator::transfer,
+    Generator::private_atomic,
+    Generator::call,
+    Generator::call,
+    Generator::conditional,
+    Generator::counted_loop,
+];
 
 impl Generator {
     pub(super) fn load(&mut self) {
@@ -34,6 +49,11 @@ impl Generator {
         let wanted = Region::any(ty.stored_size(), self.alignment(&ty), WRITABLE);
         let address = self.address(wanted);
         self.store_to(&ty, &address);
+    }
+
+    pub(super) fn narrow_store(&mut self) {
+        let address = self.address(Region::any(1, 1, WRITABLE));
+        self.store_to(&I8, &address);
     }
 
     fn stored_type(&mut self) -> Type {
@@ -95,6 +115,22 @@ impl Generator {
             let is_store = self.rng.bool();
             self.access(&ty, &address, is_store);
         }
+    }
+
+    /// A statement of two accesses to one place, around another statement that may well touch it.
+    pub(super) fn hazard(&mut self) {
+        let ty = self.regular_type();
+        let rights = if self.find_base(Region::any(16, 16, WRITABLE | ATOMIC)).is_some() { ATOMIC } else { 0 };
+        let rights = WRITABLE | self.pick(&[0, rights]);
+        let place = self.address(Region::any(16, 16, rights));
+        let place = place.typed(Type::Pointer(Region { size: ty.size().max(8), ..place.region() }));
+        self.offer(&place);
+        let outer = self.function.target.replace(place.clone());
+        let (first_stores, second_stores) = (self.one_in(3), self.one_in(4));
+        self.access(&ty, &place, first_stores);
+        self.pick(&INTRUDERS)(self);
+        self.access(&ty, &place, second_stores);
+        self.function.target = outer;
     }
 
     fn access(&mut self, ty: &Type, address: &Value, is_store: bool) {

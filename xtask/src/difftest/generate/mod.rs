@@ -31,7 +31,7 @@ use function::{Function, Value};
 use types::Type;
 
 /// No kernel has more statements.
-pub const MOST_STATEMENTS: u32 = 56;
+pub const MOST_STATEMENTS: u32 = 44;
 
 /// The kernel of a seed, cut off after `limit` statements. Those before the cut do not depend on it.
 pub fn case(seed: u32, limit: u32) -> Case {
@@ -59,9 +59,9 @@ pub fn case(seed: u32, limit: u32) -> Case {
 type Statement = fn(&mut Generator);
 
 /// Every kind of statement, with its usual weight. One that cannot stand where it is drawn writes nothing.
-const STATEMENTS: [(u32, Statement); 33] = [
+const STATEMENTS: [(u32, Statement); 35] = [
     (10, Generator::integer),
-    (6, Generator::related_integers),
+    (8, Generator::related_integers),
     (3, Generator::promise),
     (1, Generator::fact),
     (3, Generator::selection),
@@ -77,6 +77,7 @@ const STATEMENTS: [(u32, Statement); 33] = [
     (8, Generator::store),
     (3, Generator::neighbouring_accesses),
     (3, Generator::overlapping_accesses),
+    (7, Generator::hazard),
     (3, Generator::transfer),
     (1, Generator::guarded_load),
     (2, Generator::private_atomic),
@@ -90,6 +91,7 @@ const STATEMENTS: [(u32, Statement); 33] = [
     (3, Generator::early_exit),
     (5, Generator::call),
     (4, Generator::exchange),
+    (2, Generator::handover),
     (1, Generator::block_vote),
     (5, Generator::warp_operation),
     (2, Generator::contended_atomic),

@@ -126,6 +126,10 @@ impl Generator {
 
     /// A pointer at hand that covers a region.
     pub(super) fn find_base(&mut self, wanted: Region) -> Option<Value> {
+        let target = self.function.target.clone().filter(|target| target.region().covers(wanted));
+        if target.is_some() && !self.one_in(4) {
+            return target;
+        }
         let focus = self.function.focus.take();
         let is_fit = |value: &Value| matches!(value.ty, Type::Pointer(region) if region.covers(wanted));
         let mut base = self.reuse(is_fit);

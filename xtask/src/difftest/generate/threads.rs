@@ -127,6 +127,32 @@ impl Generator {
         }
     }
 
+    /// A statement in which some threads write while the others only wait, each at barriers of their own.
+    /// Between its two loads, nothing but those barriers tells a reader that memory may change.
+    pub(super) fn handover(&mut self) {
+        let slices = self.rng.choice(&self.function.slices).cloned();
+        let Some(slices) = slices.filter(|_| self.function.company == Company::Block) else { return };
+        let (value, is_writer) = (self.unknown(&I32), self.condition());
+        let (writer, reader, end) = (self.label(), self.label(), self.label());
+        let wait = |this: &mut Self| this.intrinsic(&Type::Void, "nvvm.barrier.cta.sync.all", &[&number(&I32, 0)]);
+        self.branch(&is_writer, writer, reader);
+
+        self.join(writer);
+        wait(self);
+        self.write(format_args!("store {value}, {}", slices.partner));
+        wait(self);
+        self.jump(end);
+
+        self.join(reader);
+        let before = self.effect(&I32, format!("load i32, {}", slices.own));
+        wait(self);
+        wait(self);
+        let after = self.effect(&I32, format!("load i32, {}", slices.own));
+        self.observe(&[before, after]);
+        self.jump(end);
+        self.join(end);
+    }
+
     fn barrier(&mut self, is_in_warp: bool) {
         let (name, operand) = match is_in_warp {
             true => ("bar.warp.sync", -1),
