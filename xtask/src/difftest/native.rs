@@ -10,9 +10,10 @@ use raddle_judges::{judge, llvm, pipe};
 use super::case::{self, Buffers, Case};
 use crate::driver::Argument;
 use crate::memo::{Question, Verdict};
-use crate::project::write_output;
+use crate::project::{output_path, read, write_output};
 
 const RUNTIME: &str = include_str!("native.c");
+const OBJECT: &str = "difftest/native.o";
 
 /// The runtime's exit status when a thread takes too many branches. Unlike a time limit, that is repeatable.
 const STATUS_TOO_LONG: i32 = 77;
@@ -47,7 +48,10 @@ impl Host {
             Ok(judge(&mut command, RUNTIME.as_bytes()).map(|output| output.stdout))
         })?;
         let object = object.map_err(|complaint| anyhow!("clang refuses the native runtime: {complaint}"))?;
-        Ok(Self { object: write_output("difftest/native.o", object)? })
+        // Another run may be reading the file.
+        let path = output_path(OBJECT)?;
+        let is_current = read(&path).is_ok_and(|written| written == object);
+        Ok(Self { object: if is_current { path } else { write_output(OBJECT, object)? } })
     }
 
     /// What each case leaves in its buffers.

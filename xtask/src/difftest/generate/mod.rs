@@ -168,3 +168,23 @@ impl Generator {
         weights.iter().position(is_hit).unwrap_or(0)
     }
 }
+
+/// A statement may write nothing, so one that has stopped writing at all would otherwise go unnoticed.
+#[test]
+fn the_first_kernels_have_every_feature() {
+    let features = "i128|half|bfloat|double|<2 x |<{ |byval|noalias|addrspace(3)|addrspace(4)|addrspace(5)|phi ptr|\
+        select i1|memcpy|memmove|memset|noinline|alwaysinline|_callees|switch|unreachable|cmpxchg|atomicrmw fadd|\
+        atomicrmw xchg|barrier.cta.sync.aligned|barrier.cta.sync.all|barrier0.popc|bar.warp.sync|shfl.sync.bfly|\
+        vote.ballot|match.any|inttoptr|alloca i8|with.overflow|shufflevector|fmul contract|exact|llvm.assume";
+    let text: String = (0..300).map(|seed| case(seed, MOST_STATEMENTS).definitions).collect();
+    let missing: Vec<_> = features.split('|').filter(|feature| !text.contains(feature)).collect();
+    assert!(missing.is_empty(), "no kernel has {missing:?}");
+}
+
+#[test]
+fn a_kernel_depends_on_its_seed_and_its_cut() {
+    let text = |seed, limit| case(seed, limit).definitions;
+    assert_eq!(text(7, MOST_STATEMENTS), text(7, MOST_STATEMENTS));
+    assert_ne!(text(7, MOST_STATEMENTS), text(8, MOST_STATEMENTS));
+    assert!(text(7, 0).len() < text(7, MOST_STATEMENTS).len());
+}
