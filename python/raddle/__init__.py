@@ -5,12 +5,13 @@ from raddle._enable import enable
 from raddle._launch import launch
 from raddle._native import __version__
 from raddle._observe import profile
-from raddle._results import CompileError, Counters, Fault, Line, Outcome, Profile, Witness
+from raddle._results import CompileError, Counters, Fault, FaultKind, Line, Outcome, Profile, Witness
 
 __all__ = [
     "CompileError",
     "Counters",
     "Fault",
+    "FaultKind",
     "Line",
     "Outcome",
     "Profile",

@@ -1,16 +1,19 @@
 """Puts raddle's compiler, and its simulator, in the places of NVIDIA's libraries."""
 
-from collections.abc import Collection
 from typing import Literal
 
 from raddle import _aliases, _native, _numba
+from raddle._checks import Checks, spell
+
+_compiler = "raddle"
+"""The latest call's choice."""
 
 
 def enable(
     device: Literal["gpu", "simulator"] | None = None,
     *,
-    compiler: Literal["raddle", "nvidia"] = "raddle",
-    checks: bool | Collection[Literal["races", "uninitialized", "barriers"]] | None = None,
+    compiler: Literal["raddle", "nvidia"] | None = None,
+    checks: Checks | None = None,
     step_limit: int | None = None,
     threads: int | None = None,
     compute_capability: tuple[int, int] | None = None,
@@ -19,7 +22,7 @@ def enable(
 
     Args:
         device: "simulator" also runs kernels in the simulator. None keeps an earlier call's choice, or the GPU.
-        compiler: "nvidia" keeps NVIDIA's compiler, to run its code in the simulator.
+        compiler: "nvidia" keeps NVIDIA's compiler, to run its code in the simulator. At first it is "raddle".
         checks: the simulator's optional checkers: all, none, or those named.
         step_limit: how many warp instructions a block may execute.
         threads: how many host threads run blocks. Zero means one for each core.
@@ -31,11 +34,12 @@ def enable(
         RuntimeError: it is too late, because NVIDIA's library is loaded already.
         ValueError: an argument has no meaning.
     """
+    global _compiler
     if device not in (None, "gpu", "simulator"):
         raise ValueError(f"the device is 'gpu' or 'simulator', not {device!r}")
-    if compiler not in ("raddle", "nvidia"):
+    if compiler not in (None, "raddle", "nvidia"):
         raise ValueError(f"the compiler is 'raddle' or 'nvidia', not {compiler!r}")
-    compiles = compiler == "raddle"
+    compiles = (compiler or _compiler) == "raddle"
     simulates = device == "simulator" if device else _aliases.is_ours(_aliases.DRIVER)
     settings = _variables(checks, step_limit, threads, compute_capability)
     if settings and not simulates:
@@ -51,6 +55,7 @@ def enable(
     if compiles:
         _aliases.load(_aliases.COMPILER)
     _numba.adapt(compiles=compiles, simulates=simulates)
+    _compiler = compiler or _compiler
 
 
 def _check_free(role: str, soname: str, is_wanted: bool) -> None:
@@ -65,18 +70,14 @@ def _check_free(role: str, soname: str, is_wanted: bool) -> None:
 
 
 def _variables(
-    checks: bool | Collection[str] | None,
+    checks: Checks | None,
     step_limit: int | None,
     threads: int | None,
     compute_capability: tuple[int, int] | None,
 ) -> list[tuple[str, str]]:
     """The settings, spelled as the driver's environment variables."""
-    if isinstance(checks, bool):
-        checks = "all" if checks else "none"
-    elif checks is not None and not isinstance(checks, str):
-        checks = ",".join(checks) or "none"
     values = {
-        "RADDLE_CHECKS": checks,
+        "RADDLE_CHECKS": None if checks is None else spell(checks),
         "RADDLE_STEP_LIMIT": step_limit,
         "RADDLE_THREADS": threads,
         "RADDLE_COMPUTE_CAPABILITY": compute_capability and ".".join(map(str, compute_capability)),

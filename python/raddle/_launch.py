@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, SupportsIndex, TypeAlias, Unpack
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias, Unpack
 
 from raddle import _compile, _native
+from raddle._checks import Checks, spell
 from raddle._compile import Options, Source
 from raddle._results import Outcome
 
@@ -25,7 +26,7 @@ class Settings(NamedTuple):
     block: list[int]
     shared_bytes: int
     cooperative: bool
-    checks: list[str]
+    checks: str
     profile: bool
     step_limit: int | None
 
@@ -39,7 +40,7 @@ def launch(
     kernel: str | None = None,
     shared_bytes: int = 0,
     cooperative: bool = False,
-    checks: bool | Collection[Literal["races", "uninitialized", "barriers"]] = True,
+    checks: Checks = True,
     profile: bool = False,
     step_limit: int | None = None,
     link: Iterable[Source] = (),
@@ -71,9 +72,8 @@ def launch(
 
     if isinstance(link, str | bytes):
         raise TypeError("link takes a list of modules")
-    names: list[str] = (["all"] if checks else []) if isinstance(checks, bool) else list(checks)
     shape = _extents("grid", grid), _extents("block", block)
-    settings = Settings(kernel, *shape, shared_bytes, cooperative, names, profile, step_limit)
+    settings = Settings(kernel, *shape, shared_bytes, cooperative, spell(checks), profile, step_limit)
     memory = Memory(arguments)
     outcome, contents = _native.launch(_compile.job([source, *link], options), settings, memory.regions, memory.values)
     memory.write_back(contents)

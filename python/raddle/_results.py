@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 
 class CompileError(Exception):
@@ -27,7 +28,7 @@ class Line:
         return f"{self.file}:{self.number}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Witness:
     """One thread's part in a fault."""
 
@@ -37,11 +38,26 @@ class Witness:
     """The line where it stood, then those of the calls that led there."""
 
 
+class FaultKind(StrEnum):
+    """What a kernel did wrong. A later release may add kinds."""
+
+    OUT_OF_BOUNDS = "out of bounds"
+    MISALIGNED = "misaligned"
+    UNINITIALIZED = "uninitialized"
+    RACE = "race"
+    DIVERGENT_BARRIER = "divergent barrier"
+    DEADLOCK = "deadlock"
+    STEP_LIMIT = "step limit"
+    TRAP = "trap"
+    ASSERTION = "assertion"
+    STACK_OVERFLOW = "stack overflow"
+    ILLEGAL_INSTRUCTION = "illegal instruction"
+
+
 class Fault(RuntimeError):
     """A kernel did something wrong in the simulator. As a string, it is the whole report."""
 
-    kind: str
-    """Such as "out of bounds", "race" or "deadlock"."""
+    kind: FaultKind
     kernel: str
     address: int | None
     witnesses: tuple[Witness, ...]
@@ -69,7 +85,7 @@ class Counters:
     local_requests: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Profile:
     """What each line that ran did. As a string, it is a table."""
 
@@ -81,7 +97,7 @@ class Profile:
         return self._table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     """What a launch gave, beside its changes to the arrays."""
 

@@ -150,6 +150,11 @@ fn device(stream: Handle) -> Result<Device> {
 
 fn transfer(device: &Device, to: End, from: End, size: usize) -> Result {
     let pointer = |address: u64| std::ptr::with_exposed_provenance_mut::<u8>(address as usize);
+    // Pinned and managed memory is the device's too, so it can be checked.
+    let [to, from] = [to, from].map(|end| match end {
+        End::Host(address) if device.find(address).is_some() => End::Device(address),
+        end => end,
+    });
     // SAFETY: a host end comes from the client, with `size` bytes behind it.
     unsafe {
         match (to, from) {

@@ -26,7 +26,7 @@ const VARIABLES: [Variable; 4] = [
     Variable {
         name: "RADDLE_CHECKS",
         takes: "`all`, `none`, or some of `races,uninitialized,barriers`",
-        apply: |settings, text| checks(text).map(|checks| settings.checks = checks),
+        apply: |settings, text| text.parse().ok().map(|checks| settings.checks = checks),
     },
     Variable {
         name: "RADDLE_STEP_LIMIT",
@@ -82,21 +82,6 @@ fn read(mut settings: Settings, value: impl Fn(&str) -> Option<String>) -> Resul
         }
     }
     Ok(settings)
-}
-
-fn checks(text: &str) -> Option<Checks> {
-    let mut checks = Checks::NONE;
-    for name in text.split(',') {
-        match name {
-            "all" => checks = Checks::ALL,
-            "none" => {}
-            "races" => checks.races = true,
-            "uninitialized" => checks.uninitialized = true,
-            "barriers" => checks.barriers = true,
-            _ => return None,
-        }
-    }
-    Some(checks)
 }
 
 fn capability(text: &str) -> Option<(u8, u8)> {

@@ -157,6 +157,7 @@ static void memory(void) {
     OK(add(1, (CUdeviceptr)own, 1, 2));
     OK(cuMemcpy(mapped, (CUdeviceptr)own, 8));
     OK(add(1, mapped, 1, 2));
+    FAILS(INVALID_VALUE, cuMemcpy(managed, (CUdeviceptr)"longer than the allocation", 16));
     OK(cuMemcpyDtoD(managed, mapped, 8));
     CHECK(own[1] == 107 && pinned[1] == 208 && ((unsigned *)managed)[0] == 207);
 

@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use raddle::Error;
-use raddle::simulator::{Argument, Buffer, Checks, Kernel, Launch, Outcome, Parameter, Simulator};
+use raddle::simulator::{Argument, Buffer, Kernel, Launch, Outcome, Parameter, Simulator};
 
 use crate::compile::Job;
 use crate::results;
@@ -19,7 +19,7 @@ pub struct Settings {
     block: [u32; 3],
     shared_bytes: usize,
     cooperative: bool,
-    checks: Vec<String>,
+    checks: String,
     profile: bool,
     step_limit: Option<u64>,
 }
@@ -119,19 +119,8 @@ impl Settings {
         launch.profile = self.profile;
         launch.step_limit = self.step_limit.unwrap_or(launch.step_limit);
         launch.threads = threads;
-        launch.checks = Checks::NONE;
-        for name in &self.checks {
-            match &**name {
-                "all" => launch.checks = Checks::ALL,
-                "races" => launch.checks.races = true,
-                "uninitialized" => launch.checks.uninitialized = true,
-                "barriers" => launch.checks.barriers = true,
-                _ => {
-                    let message = format!("the checks are 'races', 'uninitialized' and 'barriers', not {name:?}");
-                    return Err(PyValueError::new_err(message));
-                }
-            }
-        }
+        launch.checks =
+            self.checks.parse().map_err(|error: Error| PyValueError::new_err(error.message().to_owned()))?;
         Ok(launch)
     }
 }

@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyTuple};
+use pyo3::types::{IntoPyDict, PyDict, PyTuple};
 use raddle::simulator::{Counters, Fault, Line, Profile, Witness};
 use raddle::{Error, ErrorKind};
 
@@ -10,6 +10,15 @@ type Object<'py> = Bound<'py, PyAny>;
 
 fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
     py.import("raddle._results")?.getattr(name)
+}
+
+/// Makes an object whose fields are all keywords, so that a later release may add some.
+macro_rules! record {
+    ($py:ident, $class:literal, $($field:ident: $value:expr),*) => {{
+        let fields = PyDict::new($py);
+        $(fields.set_item(stringify!($field), $value)?;)*
+        class($py, $class)?.call((), Some(&fields))
+    }};
 }
 
 /// A `ValueError` for a wrong call, and a `CompileError` for a wrong program.
@@ -31,13 +40,13 @@ pub fn error(py: Python<'_>, error: &Error) -> PyErr {
 
 /// A `raddle.Outcome`.
 pub fn outcome<'py>(py: Python<'py>, output: &str, counted: Option<&Profile>) -> PyResult<Object<'py>> {
-    class(py, "Outcome")?.call1((output, counted.map(|counted| profile(py, counted)).transpose()?))
+    record!(py, "Outcome", output: output, profile: counted.map(|counted| profile(py, counted)).transpose()?)
 }
 
 /// A `raddle.Fault`.
 pub fn fault<'py>(py: Python<'py>, fault: &Fault) -> PyResult<Object<'py>> {
     let exception = class(py, "Fault")?.call1((fault.to_string(),))?;
-    exception.setattr("kind", fault.kind().to_string())?;
+    exception.setattr("kind", class(py, "FaultKind")?.call1((fault.kind().to_string(),))?)?;
     exception.setattr("kernel", fault.kernel())?;
     exception.setattr("address", fault.address())?;
     exception.setattr("witnesses", tuple(py, fault.witnesses().iter().map(|each| witness(py, each)))?)?;
@@ -47,14 +56,14 @@ pub fn fault<'py>(py: Python<'py>, fault: &Fault) -> PyResult<Object<'py>> {
 fn witness<'py>(py: Python<'py>, witness: &Witness) -> PyResult<Object<'py>> {
     let [block, thread] = [witness.block(), witness.thread()].map(<(u32, u32, u32)>::from);
     let lines = tuple(py, witness.lines().iter().map(|each| line(py, each)))?;
-    class(py, "Witness")?.call1((block, thread, lines))
+    record!(py, "Witness", block: block, thread: thread, lines: lines)
 }
 
 /// A `raddle.Profile`.
 pub fn profile<'py>(py: Python<'py>, profile: &Profile) -> PyResult<Object<'py>> {
     let lines = profile.lines().map(|(each, sums)| Ok((line(py, each)?, counters(py, sums)?)));
     let lines = lines.collect::<PyResult<Vec<_>>>()?.into_py_dict(py)?;
-    class(py, "Profile")?.call1((lines, counters(py, profile.total())?, profile.to_string()))
+    record!(py, "Profile", lines: lines, total: counters(py, profile.total())?, _table: profile.to_string())
 }
 
 fn counters<'py>(py: Python<'py>, counters: &Counters) -> PyResult<Object<'py>> {

@@ -141,6 +141,26 @@ impl Checks {
     pub const NONE: Self = Self { races: false, uninitialized: false, barriers: false };
 }
 
+impl std::str::FromStr for Checks {
+    type Err = String;
+
+    /// `all`, `none`, or names between commas.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut checks = Self::NONE;
+        for name in text.split(',').map(str::trim) {
+            match name {
+                "all" => checks = Self::ALL,
+                "none" => {}
+                "races" => checks.races = true,
+                "uninitialized" => checks.uninitialized = true,
+                "barriers" => checks.barriers = true,
+                _ => return Err(format!("the checks are 'races', 'uninitialized' and 'barriers', not {name:?}")),
+            }
+        }
+        Ok(checks)
+    }
+}
+
 /// What a launch gave, up to its fault if it had one.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {

@@ -8,9 +8,9 @@ use raddle_sim::Class;
 
 use super::line::Quoter;
 use super::{Argument, Context, Fault, Profile, invalid_launch};
-use crate::Error;
 use crate::options::default_threads;
 use crate::program::without_panic;
+use crate::{Error, ErrorKind};
 
 /// A kernel that is ready to run. It displays as its signature.
 pub struct Kernel {
@@ -40,6 +40,7 @@ impl Kernel {
             threads: launch.threads.unwrap_or_else(default_threads).get(),
             ..raddle_sim::Launch::new(launch.grid, launch.block, &parameters)
         };
+        let _alone = self.context.turn.lock();
         let outcome = without_panic(|| Ok(self.kernel.launch(&launch)))?;
         let mut quoter = Quoter::new(&self.context.inputs);
         let fault = outcome.fault.map(|fault| Fault::new(fault, &mut quoter)).transpose()?;
@@ -164,6 +165,16 @@ impl Checks {
     pub const ALL: Self = Self { races: true, uninitialized: true, barriers: true };
     /// None.
     pub const NONE: Self = Self { races: false, uninitialized: false, barriers: false };
+}
+
+impl std::str::FromStr for Checks {
+    type Err = Error;
+
+    /// Reads `all`, `none`, or the names of some fields between commas.
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let checks = text.parse().map_err(|message: String| Error::new(ErrorKind::InvalidOption, message));
+        checks.map(|raddle_sim::Checks { races, uninitialized, barriers }| Self { races, uninitialized, barriers })
+    }
 }
 
 /// What a launch gave, up to its fault if it had one.

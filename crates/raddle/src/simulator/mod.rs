@@ -30,7 +30,7 @@ mod line;
 mod profile;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use argument::Argument;
 pub use fault::{Fault, FaultKind, Witness};
@@ -54,6 +54,8 @@ pub struct Simulator {
 /// What a simulator shares with its kernels and buffers.
 struct Context {
     device: Device,
+    /// Held through a launch, and to read a buffer, which a running kernel may be writing.
+    turn: Mutex<()>,
     /// Each module's name and contents, which reports quote.
     inputs: Vec<(String, Vec<u8>)>,
 }
@@ -80,17 +82,18 @@ impl Program {
         let modules = Vec::from_iter(inputs.iter().zip(&texts).map(|((name, _), text)| Module { name, text }));
         let program = without_panic(|| device.load(&modules).map_err(invalid_ptx))?;
         inputs.append(&mut compiled.inputs);
-        Ok(Simulator { program, context: Arc::new(Context { device, inputs }) })
+        Ok(Simulator { program, context: Arc::new(Context { device, turn: Mutex::new(()), inputs }) })
     }
 }
 
-/// PTX has a `.version` and a `.target`, and no line of IR starts with a dot.
+/// PTX starts with a comment or a directive, and IR with neither `//` nor a dot.
 fn is_ptx(bytes: &[u8]) -> bool {
-    // Bitcode and cubins may hold such lines too, but they have a NUL among their first bytes.
-    let is_binary = bytes.iter().take(16).any(|&byte| byte == 0);
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let mut lines = text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii_start);
-    !is_binary && lines.any(|line| line.starts_with(b".version") || line.starts_with(b".target"))
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+    match text.strip_prefix(b"/*") {
+        // Recent IR has these comments too.
+        Some(comment) => comment.windows(9).any(|word| word == b".version "),
+        None => text.starts_with(b"//") || text.starts_with(b"."),
+    }
 }
 
 fn invalid_ptx(error: LoadError) -> Error {
@@ -164,12 +167,13 @@ impl Buffer {
             let (length, size) = (bytes.len(), self.size);
             return Err(invalid_launch(format!("{length} bytes at {offset} do not fit a buffer of {size}")));
         }
+        let _alone = self.context.turn.lock();
         self.context.device.write(self.address + offset as u64, bytes).map_err(invalid_launch)
     }
 
     /// Its contents. What nothing has written has no particular value.
     pub fn to_vec(&self) -> Vec<u8> {
-        let mut bytes = vec![0; self.size];
+        let (mut bytes, _alone) = (vec![0; self.size], self.context.turn.lock());
         self.context.device.read(self.address, &mut bytes).expect("a buffer stays allocated until it is dropped");
         bytes
     }
