@@ -5,7 +5,7 @@
 //! short. `each` shares one loop over the active lanes, and suits whatever is long or rare.
 
 use crate::lanes::{Frame, Lane, Mask, Row, Slot};
-use crate::simd::with_simd;
+use crate::simd;
 
 /// The rows that a formula reads and writes. Inputs that it does not have are [`Slot::ZERO`].
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +14,7 @@ pub(crate) struct Operands {
     pub inputs: [Slot; 4],
 }
 
-type Run = dyn Fn(&mut Frame, &Operands, Mask) + Send + Sync;
+pub(crate) type Run = dyn Fn(&mut Frame, &Operands, Mask) + Send + Sync;
 
 /// A pure function from up to four rows to one, lane by lane. Its output may be one of its inputs.
 pub(crate) struct Formula(Box<Run>);
@@ -26,7 +26,10 @@ impl Formula {
     }
 
     pub fn copy() -> Self {
-        Self::unary(|a: u64| a)
+        Self(simd::boxed(
+            #[inline(always)]
+            |frame, operands, lanes| frame.copy(operands.output, operands.inputs[0], lanes),
+        ))
     }
 
     pub fn unary<A: Lane, R: Lane>(function: impl Fn(A) -> R + Send + Sync + 'static) -> Self {
@@ -56,12 +59,10 @@ impl Formula {
     }
 
     fn vectorized<const N: usize>(function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static) -> Self {
-        Self(Box::new(move |frame, operands, lanes| {
-            with_simd(
-                #[inline(always)]
-                || sweep(&function, frame, operands, lanes),
-            );
-        }))
+        Self(simd::boxed(
+            #[inline(always)]
+            move |frame, operands, lanes| sweep(&function, frame, operands, lanes),
+        ))
     }
 }
 

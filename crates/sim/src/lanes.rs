@@ -40,6 +40,12 @@ impl Row {
         Mask(bits)
     }
 
+    /// The lanes that equal the one before.
+    #[inline(always)]
+    pub fn repeats(&self) -> Mask {
+        Row::from_fn(|lane| self[lane] ^ self[lane.saturating_sub(1)]).lanes_where(|change| change == 0) - Mask::only(0)
+    }
+
     /// Takes `lanes` from another row.
     #[inline(always)]
     pub fn blend(&mut self, other: &Self, lanes: Mask) {
@@ -195,6 +201,15 @@ impl Frame<'_> {
     pub fn get(&self, slot: Slot) -> &Row {
         let rows = if slot.0 & Slot::CONSTANT == 0 { &*self.registers } else { self.constants };
         &rows[(slot.0 & !Slot::CONSTANT) as usize]
+    }
+
+    #[inline(always)]
+    pub fn copy(&mut self, to: Slot, from: Slot, lanes: Mask) {
+        if from.0 & Slot::CONSTANT != 0 {
+            self.registers[to.0 as usize].blend(&self.constants[(from.0 & !Slot::CONSTANT) as usize], lanes);
+        } else if let Ok([to, from]) = self.registers.get_disjoint_mut([to.0 as usize, from.0 as usize]) {
+            to.blend(from, lanes);
+        }
     }
 
     /// A register's row. The decoder never makes a constant an output.

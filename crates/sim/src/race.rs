@@ -181,7 +181,11 @@ struct Visitor {
 impl Visit<'_> {
     #[inline(always)]
     fn by(&self, lane: usize) -> Visitor {
-        let mut horizons = self.knowledge.of(lane);
+        self.knowing(self.knowledge.of(lane), lane)
+    }
+
+    #[inline(always)]
+    fn knowing(&self, mut horizons: Horizons, lane: usize) -> Visitor {
         horizons.device |= Time::from(self.is_within_block).wrapping_neg();
         Visitor { mark: self.mark.of_lane(lane), horizons }
     }
@@ -234,6 +238,8 @@ pub(crate) struct Shadow {
     size: usize,
     /// The logarithm of the bytes in a cell.
     shift: u32,
+    /// The time of the latest write, which means something only within a block.
+    written_at: Time,
     writes: Vec<Mark>,
     reads: Vec<Mark>,
     /// A read by a second thread, so that a writer always finds one that is not its own.
@@ -253,20 +259,34 @@ impl Shadow {
     }
 
     /// Records reads of `bytes` at these offsets.
+    #[inline(always)]
     pub fn read(&mut self, visit: &Visit, offsets: &Row, bytes: usize, lanes: Mask) -> Verdict {
         let (cells, count) = (self.refine(visit.start, bytes), self.size >> self.shift);
-        let (writes, reads) = (&self.writes[..], filled(&mut self.reads, count));
-        for lane in lanes.iter() {
+        // A cell keeps two readers, so a third adds nothing.
+        let repeats = offsets.repeats() & Mask(lanes.0 << 1);
+        let lanes = lanes - (repeats & Mask(repeats.0 << 1));
+        // Between barriers a block mostly reads what it wrote before the last one, or what nobody writes.
+        let is_settled =
+            self.writes.is_empty() || visit.is_within_block && self.written_at <= visit.knowledge.common.block;
+        for lane in if is_settled { Mask::NONE } else { lanes }.iter() {
             let visitor = visit.by(lane);
-            for cell in cells(offsets[lane]) {
-                if let Some(&write) = writes.get(cell).filter(|&&write| visitor.races_with(write))
-                    && !(write.is_unanimous() && visit.follows_echo(lane))
-                {
-                    return Err((lane, write));
-                }
-                let first = &mut reads[cell];
-                *if visitor.follows(*first) { first } else { &mut filled(&mut self.others, count)[cell] } =
-                    visitor.mark;
+            let mut racing = self.writes[cells(offsets[lane])].iter().filter(|&&write| visitor.races_with(write));
+            if let Some(&write) = racing.find(|write| !(write.is_unanimous() && visit.follows_echo(lane))) {
+                return Err((lane, write));
+            }
+        }
+        // Only what the whole warp knows decides which read to forget.
+        let (reads, mut visitor) = (filled(&mut self.reads, count), visit.knowing(visit.knowledge.common, 0));
+        for step in cells(visit.start) {
+            let mut second = Mask::NONE;
+            lanes.each(|lane| {
+                let first = &mut reads[cells(offsets[lane]).start + step];
+                visitor.mark = visit.mark.of_lane(lane);
+                if visitor.follows(*first) { *first = visitor.mark } else { second |= Mask::only(lane) }
+            });
+            if !second.is_empty() {
+                let others = filled(&mut self.others, count);
+                second.each(|lane| others[cells(offsets[lane]).start + step] = visit.mark.of_lane(lane));
             }
         }
         Ok(())
@@ -282,6 +302,7 @@ impl Shadow {
         repeats: &dyn Fn(usize) -> bool,
     ) -> Verdict {
         let (cells, count) = (self.refine(visit.start, bytes), self.size >> self.shift);
+        self.written_at = visit.mark.when as Time;
         let (writes, is_plain) = (filled(&mut self.writes, count), visit.mark.kind() == Kind::Write);
         for lane in lanes.iter() {
             let visitor = visit.by(lane);

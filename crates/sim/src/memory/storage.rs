@@ -129,9 +129,18 @@ impl Storage {
     /// Makes a range as it was at first.
     pub fn reset(&self, offset: usize, size: usize) {
         self.data.span.fill(offset, size, 0);
-        if self.has_unwritten() {
+        if self.written.span.len != 0 {
             self.written.span.fill(offset, size, 0);
+            self.has_unwritten.store(true, Relaxed);
         }
+    }
+
+    /// Stops keeping track if every byte is written.
+    pub fn settle(&mut self) {
+        // SAFETY: the span is valid, and the exclusive borrow keeps writers away.
+        let written = unsafe { std::slice::from_raw_parts(self.written.span.start, self.written.span.len) };
+        let has_unwritten = self.has_unwritten.get_mut();
+        *has_unwritten = *has_unwritten && memchr::memchr(0, written).is_some();
     }
 
     /// What was never written there is not written here.

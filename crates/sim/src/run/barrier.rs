@@ -92,6 +92,7 @@ impl Block {
             if grid.launch.checks.barriers && self.meetings[name].size.is_none() {
                 self.check_departures(grid, worker, live)?;
             }
+            self.common.shared.iter_mut().for_each(|(storage, _)| storage.settle());
             self.release(grid, name);
         }
         Ok(())

@@ -6,7 +6,7 @@ use super::block::Common;
 use super::control::Spin;
 use super::warp::{State, Strand, Warp};
 use super::{Grid, Result, Worker};
-use crate::code::{Action, Guard, Scope, Special};
+use crate::code::{Action, Guard, Operation, Scope, Special};
 use crate::kernel::MULTIPROCESSORS;
 use crate::lanes::{Frame, Mask, Row, Slot};
 use crate::memory::MAX_LOCAL_BYTES;
@@ -69,6 +69,9 @@ impl<'a> Runner<'a> {
     #[inline(always)]
     fn run(&mut self) -> Result<Flow> {
         loop {
+            if self.worker.counters.is_empty() {
+                self.run_formulas();
+            }
             let operation = &self.grid.code.operations[self.strand.pc];
             self.block.steps += u64::from(operation.counts);
             let present = self.strand.lanes;
@@ -85,6 +88,20 @@ impl<'a> Runner<'a> {
                 }
             }
             self.strand.pc = self.strand.pc.next();
+        }
+    }
+
+    /// Most operations are formulas with no guard, and they come in runs. This is the short way through one.
+    #[inline(always)]
+    fn run_formulas(&mut self) {
+        let (mut frame, Strand { lanes, pc, .. }) = (self.warp.frame(self.grid, self.strand.frame), &mut self.strand);
+        for operation in &self.grid.code.operations.items()[pc.0 as usize..] {
+            let Operation { action: Action::Compute(formula, operands), guard: None, counts } = operation else {
+                break;
+            };
+            formula.run(&mut frame, operands, *lanes);
+            self.block.steps += u64::from(*counts);
+            *pc = pc.next();
         }
     }
 

@@ -10,6 +10,7 @@ use crate::lanes::{Mask, Row};
 use crate::memory::Storage;
 use crate::race::{Kind, Shadow, Visit};
 use crate::simd::with_simd;
+use crate::types::Type;
 
 /// Makes strong accesses of 128 bits whole, as the host has no atomics that wide.
 static WIDE: Mutex<()> = Mutex::new(());
@@ -39,30 +40,39 @@ impl Transfer<'_> {
     pub fn run_within(self, start: u64, range: Range<usize>, lanes: Mask) -> Attempt<Served> {
         let Request { addresses, bytes, .. } = *self.request;
         let room = |size: usize| (size + 1).saturating_sub(bytes) as u64;
-        let (mut offsets, first, limit) = (Row::ZERO, range.start as u64, room(range.len()));
-        let within = with_simd(
+        let (first, limit) = (range.start as u64, room(range.len()));
+        with_simd(
             #[inline(always)]
             || {
-                offsets = Row::from_fn(|lane| addresses[lane].wrapping_sub(start));
-                offsets.lanes_where(|offset| offset.wrapping_sub(first) < limit)
+                let offsets = Row::from_fn(|lane| addresses[lane].wrapping_sub(start));
+                let within = offsets.lanes_where(|offset| offset.wrapping_sub(first) < limit);
+                match lanes.first() {
+                    Some(lane) if within.contains(lane) => self.run(&offsets, lanes & within),
+                    // Only a misaligned access can be within the storage and yet leave a page.
+                    Some(lane) if offsets[lane] < room(self.storage.len()) => Err((lane, Problem::Misaligned)),
+                    lane => Err((lane.unwrap_or(0), Problem::OutOfBounds)),
+                }
             },
-        );
-        match lanes.first() {
-            Some(lane) if within.contains(lane) => self.run(&offsets, lanes & within),
-            // Only a misaligned access can be within the storage and yet leave a page.
-            Some(lane) if offsets[lane] < room(self.storage.len()) => Err((lane, Problem::Misaligned)),
-            lane => Err((lane.unwrap_or(0), Problem::OutOfBounds)),
-        }
+        )
     }
 
     /// Serves lanes whose offsets are in bounds.
-    pub fn run(self, offsets: &Row, lanes: Mask) -> Attempt<Served> {
-        let Request { addresses, bytes, element, .. } = *self.request;
+    #[inline(always)]
+    pub fn run(mut self, offsets: &Row, lanes: Mask) -> Attempt<Served> {
+        let Request { addresses, bytes, element, kind, atomic, .. } = *self.request;
         let is_misaligned = |address| address & (bytes as u64 - 1) != 0;
         if is_misaligned(addresses.iter().fold(0, |bits, address| bits | address))
             && let Some(lane) = lanes.iter().find(|&lane| is_misaligned(addresses[lane]))
         {
             return Err((lane, Problem::Misaligned));
+        }
+        if let Some((shadow, visit)) = &mut self.race {
+            let repeats = |lane| atomic.is_none() && repeats(self.storage, element, self.values, offsets, lanes, lane);
+            let verdict = match kind.writes() {
+                true => shadow.write(visit, offsets, bytes, lanes, &repeats),
+                false => shadow.read(visit, offsets, bytes, lanes),
+            };
+            verdict.map_err(|(lane, other)| (lane, Problem::Race(other)))?;
         }
         let may_have_changed_memory = match element.bytes() {
             1 => self.run_elements::<1>(offsets, lanes),
@@ -73,16 +83,8 @@ impl Transfer<'_> {
         Ok(Served { lanes, may_have_changed_memory })
     }
 
-    fn run_elements<const N: usize>(mut self, offsets: &Row, lanes: Mask) -> Attempt<bool> {
+    fn run_elements<const N: usize>(&mut self, offsets: &Row, lanes: Mask) -> Attempt<bool> {
         let (&Request { bytes, kind, atomic, .. }, storage) = (self.request, self.storage);
-        if let Some((shadow, visit)) = &mut self.race {
-            let repeats = |lane| atomic.is_none() && repeats::<N>(storage, self.values, offsets, lanes, lane);
-            let verdict = match kind.writes() {
-                true => shadow.write(visit, offsets, bytes, lanes, &repeats),
-                false => shadow.read(visit, offsets, bytes, lanes),
-            };
-            verdict.map_err(|(lane, other)| (lane, Problem::Race(other)))?;
-        }
         let reads = !kind.writes() || atomic.is_some_and(|atomic| atomic.kind != AtomicKind::Exchange);
         if self.checks_unwritten && reads {
             // Compilers copy padding along with its neighbours, so one written element is enough.
@@ -103,7 +105,7 @@ impl Transfer<'_> {
             }
             return Ok(has_changed);
         }
-        for (step, row) in (0..).step_by(N).zip(self.values) {
+        for (step, row) in (0..).step_by(N).zip(&mut *self.values) {
             match kind.writes() {
                 true => storage.scatter::<N>(offsets, step, lanes, row),
                 false => storage.gather::<N>(offsets, step, lanes, row),
@@ -129,10 +131,16 @@ impl Transfer<'_> {
 }
 
 /// Whether a lane stores what is there already: what the last lane before it stores there, or else what memory holds.
-fn repeats<const N: usize>(storage: &Storage, values: &[Row], offsets: &Row, lanes: Mask, lane: usize) -> bool {
+fn repeats(storage: &Storage, element: Type, values: &[Row], offsets: &Row, lanes: Mask, lane: usize) -> bool {
     let earlier = (0..lane).rev().find(|&other| lanes.contains(other) && offsets[other] == offsets[lane]);
-    (offsets[lane] as usize..).step_by(N).zip(values).all(|(offset, row)| {
-        let present = earlier.map_or_else(|| storage.load::<N>(offset), |other| row[other]);
-        (present ^ row[lane]) << (64 - 8 * N) == 0
+    let load = match element.bytes() {
+        1 => Storage::load::<1>,
+        2 => Storage::load::<2>,
+        4 => Storage::load::<4>,
+        _ => Storage::load::<8>,
+    };
+    (offsets[lane] as usize..).step_by(element.bytes()).zip(values).all(|(offset, row)| {
+        let present = earlier.map_or_else(|| load(storage, offset), |other| row[other]);
+        element.extend(present ^ row[lane]) == 0
     })
 }
