@@ -17,6 +17,7 @@ mod python;
 mod quality;
 mod reference;
 mod setup;
+mod suite;
 mod system;
 mod worker;
 
@@ -53,6 +54,8 @@ enum Task {
     Gpu(difftest::Options),
     /// Run real kernels in the simulator, from our PTX and from nvcc's, and compare the results
     Kernels(kernels::Options),
+    /// Run Numba's own tests on the simulator, or on a GPU
+    Suite(suite::Options),
     /// Time raddle against libNVVM and LLVM
     Bench(bench::Options),
     /// Compile cases in a loop and do nothing else, for a profiler
@@ -93,6 +96,7 @@ fn perform(task: Task) -> Result<()> {
         Task::Difftest(options) => difftest::run(&options),
         Task::Gpu(options) => gpu::run(&options),
         Task::Kernels(options) => kernels::run(&options),
+        Task::Suite(options) => suite::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Spin(options) => bench::spin(&options),
         Task::Quality(options) => quality::run(&options),
@@ -117,6 +121,7 @@ fn test(build: Build) -> Result<()> {
     python::test()?;
     difftest::slice(build.clone())?;
     kernels::run(&kernels::Options::slice(build.clone()))?;
+    suite::run(&suite::Options::slice())?;
     check::run(&check::Options::slice(build))
 }
 

@@ -3,9 +3,9 @@
 //! It is never installed, since every checkout on a machine shares one Python environment.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -53,6 +53,11 @@ impl Package {
     pub fn python(&self) -> Command {
         let mut command = Command::new(setup::interpreter());
         command.env("PYTHONPATH", &self.0);
+        // Cargo puts its folders on this path. Numba would find our `libcuda.so` there, even when it wants a GPU.
+        if let (Some(path), Some(target)) = (env::var_os("LD_LIBRARY_PATH"), self.0.parent()) {
+            let others = env::split_paths(&path).filter(|folder| !folder.starts_with(target));
+            command.env("LD_LIBRARY_PATH", env::join_paths(others).expect("they were joined before"));
+        }
         command
     }
 }

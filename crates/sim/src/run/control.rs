@@ -165,7 +165,9 @@ impl Runner<'_> {
             return refuse(FaultKind::IllegalInstruction, "a call goes through a pointer to no function");
         };
         let fits = call.arguments.len().checked_sub(parameters.len()).is_some_and(|extras| extras == 0 || *is_variadic);
-        if !fits || call.results.len() > results.len() {
+        // Numba declares a result for a C function that has none, and never uses it. NVIDIA's linker lets that pass.
+        let is_void = results.is_empty() && matches!(call.callee, Callee::Direct(_));
+        if !fits || call.results.len() > results.len() && !is_void {
             return refuse(FaultKind::IllegalInstruction, "a call does not match the parameters of its function");
         }
         let (outer, inner) =

@@ -42,6 +42,13 @@ fn a_pointer_reaches_only_functions_whose_addresses_are_taken() {
 }
 
 #[test]
+fn a_void_function_may_be_declared_with_a_result() {
+    let main = module(".extern .func (.reg .b64 unused) mark(.reg .b64 at);", "call (%d1), mark, (%out);");
+    let library = format!("{HEADER} .visible .func mark(.reg .b64 at) {{ st.global.u32 [at], 7; ret; }}");
+    assert_eq!(Bench::new(&[&main, &library]).run("kernel", [1, 1], |_| ())[0], 7);
+}
+
+#[test]
 fn refusals_name_the_construct_and_its_line() {
     for (body, message) in [
         ("wgmma.fence.sync.aligned;", "the simulator does not support `wgmma.fence.sync.aligned`"),

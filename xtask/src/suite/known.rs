@@ -1,0 +1,180 @@
+//! The tests of Numba's that are known to fail, and why. None of them is a wrong result.
+
+use super::{Compiler, Device, Options, Outcome, Verdict};
+
+pub struct Known {
+    pub class: Class,
+    pub cause: &'static str,
+    /// Every failure of the test must say one of these, so that a row cannot hide another kind of failure.
+    symptoms: &'static [&'static str],
+    /// Each is `module::test`, without the test's class.
+    tests: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    /// It needs something that the simulator lacks.
+    Simulator,
+    /// It needs link-time optimization, which is off under raddle's compiler and under its simulator.
+    Lto,
+    /// It has a real out-of-bounds access, which a GPU lets pass within a page. That check cannot be switched off.
+    Overrun,
+    /// It has a real race or uninitialized read, which a checker flags. It passes with the checkers off.
+    Flagged,
+    /// It matches the text of NVIDIA's PTX, or wants its LTO-IR.
+    NvidiaOutput,
+    /// It fails with these versions of Numba's dependencies, whatever compiles and runs the kernels.
+    Upstream,
+}
+
+const KNOWN: &[Known] = &[
+    Known {
+        class: Class::Simulator,
+        cause: "memory shared between processes",
+        symptoms: &["cuIpcGetMemHandle results in CUDA_ERROR_NOT_SUPPORTED"],
+        tests: &[
+            "test_ipc::test_ipc_array",
+            "test_ipc::test_ipc_handle",
+            "test_ipc::test_ipc_handle_serialization",
+            "test_ipc::test_staged",
+        ],
+    },
+    Known {
+        class: Class::Simulator,
+        cause: "expects no line tables, which the simulator switches on",
+        symptoms: &["emissionKind: DebugDirectivesOnly"],
+        tests: &["test_lineinfo::test_no_lineinfo_in_asm", "test_lineinfo::test_no_lineinfo_in_device_function"],
+    },
+    Known {
+        class: Class::Lto,
+        cause: "inspects the PTX after link-time optimization",
+        symptoms: &["LTO is not enabled"],
+        tests: &[
+            "test_bfloat16_bindings::test_bf16_intrinsics_used_in_lto",
+            "test_inspect::test_inspect_lto_asm",
+            "test_intrinsics::test_habs_ptx",
+            "test_intrinsics::test_hadd_ptx",
+            "test_intrinsics::test_hfma_ptx",
+            "test_intrinsics::test_hmul_ptx",
+            "test_intrinsics::test_hneg_ptx",
+            "test_intrinsics::test_hsub_ptx",
+            "test_operator::test_fp16_abs_ptx",
+            "test_operator::test_fp16_binary_ptx",
+            "test_operator::test_fp16_comparison_ptx",
+            "test_operator::test_fp16_inplace_binary_ptx",
+            "test_operator::test_fp16_int8_comparison_ptx",
+            "test_operator::test_fp16_neg_ptx",
+            "test_operator::test_mixed_fp16_comparison_promotion_ptx",
+        ],
+    },
+    Known {
+        class: Class::Overrun,
+        cause: "indexes past the end of an array",
+        symptoms: &["Fault: out of bounds"],
+        tests: &["test_dispatcher::test_dispatcher_cpointer_arguments", "test_localmem::test_struct_model_type_arr"],
+    },
+    Known {
+        class: Class::Flagged,
+        cause: "reads shared memory that nothing has written",
+        symptoms: &["Fault: uninitialized"],
+        tests: &[
+            "test_freevar::test_freevar",
+            "test_sm::test_issue_2393",
+            "test_sm_creation::test_global_build_tuple",
+            "test_sm_creation::test_global_constant_tuple",
+            "test_sm_creation::test_global_constants",
+        ],
+    },
+    Known {
+        class: Class::Flagged,
+        cause: "transposes a device array that nothing has written",
+        symptoms: &["Fault: uninitialized"],
+        tests: &[
+            "test_array::test_array_like_2d_view_f_transpose",
+            "test_array::test_array_like_2d_view_transpose_device",
+        ],
+    },
+    Known {
+        class: Class::Flagged,
+        cause: "one thread writes an element while others read it",
+        symptoms: &["Fault: race"],
+        tests: &["test_exception::test_raise_causing_warp_diverge", "test_warp_ops::test_useful_syncwarp"],
+    },
+    Known {
+        class: Class::Flagged,
+        cause: "uses a `cuda::barrier` without waiting for its initialization",
+        symptoms: &["Fault: race"],
+        tests: &["test_cooperative_groups::test_external_cooperative_func"],
+    },
+    Known {
+        class: Class::NvidiaOutput,
+        cause: "asks the compiler for LTO-IR, and launches nothing",
+        symptoms: &["-gen-lto asks for LTO-IR"],
+        tests: &[
+            "test_compiler::test_compile_cabi_calling_device_function_returning_optional",
+            "test_compiler::test_compile_jitted_subroutine",
+            "test_compiler::test_compile_to_ltoir",
+            "test_inline::test_compile_forceinline",
+        ],
+    },
+    Known {
+        class: Class::NvidiaOutput,
+        cause: "looks for NVIDIA's name in the PTX",
+        symptoms: &["Generated by NVIDIA NVVM Compiler"],
+        tests: &["test_debug::test_dump_assembly", "test_inspect::test_monotyped", "test_inspect::test_polytyped"],
+    },
+    Known {
+        class: Class::NvidiaOutput,
+        cause: "looks for the name of NVIDIA's stack frame",
+        symptoms: &["'__local_depot0' not found"],
+        tests: &["test_optimization::test_eager_noopt", "test_optimization::test_lazy_noopt"],
+    },
+    Known {
+        class: Class::NvidiaOutput,
+        cause: "looks for a vector load, after its check of the result",
+        symptoms: &["Regex didn't match: 'ld"],
+        tests: &["test_constmem::test_const_array_3d"],
+    },
+    Known {
+        class: Class::Upstream,
+        cause: "Numba and numba-cuda stamp source files differently, so each drops the other's cache index",
+        symptoms: &["AssertionError: 0 != 1 : Counter()", "AssertionError: 2 != 3"],
+        tests: &["test_caching::test_cpu_and_cuda_reuse", "test_caching::test_cpu_and_cuda_targets"],
+    },
+];
+
+/// The row that explains how a test failed.
+pub fn find(test: &str, outcome: &Outcome, options: &Options) -> Option<&'static Known> {
+    let shows = |known: &Known, message: &str| known.symptoms.iter().any(|symptom| message.contains(symptom));
+    let fits = |known: &&Known| outcome.messages.iter().all(|message| shows(known, message));
+    listing(test, options).find(fits).filter(|_| outcome.verdict == Verdict::Failed)
+}
+
+/// The rows that name a test, for this compiler and device.
+pub fn listing(test: &str, options: &Options) -> impl Iterator<Item = &'static Known> {
+    let name = format!("{}::{}", super::module_of(test), test.rsplit("::").next().unwrap_or_default());
+    KNOWN.iter().filter(move |known| known.class.applies(options) && known.tests.contains(&name.as_str()))
+}
+
+impl Class {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Simulator => "simulator",
+            Self::Lto => "no LTO",
+            Self::Overrun => "overrun",
+            Self::Flagged => "flagged",
+            Self::NvidiaOutput => "NVIDIA's output",
+            Self::Upstream => "upstream",
+        }
+    }
+
+    fn applies(self, options: &Options) -> bool {
+        let (compiles, simulates) = (options.compiler == Compiler::Raddle, options.device == Device::Simulator);
+        match self {
+            Self::Simulator | Self::Overrun | Self::Flagged => simulates,
+            Self::Lto => compiles || simulates,
+            Self::NvidiaOutput => compiles,
+            Self::Upstream => true,
+        }
+    }
+}
