@@ -1,6 +1,7 @@
 """Compiles IR to PTX."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias, TypedDict, Unpack
@@ -8,7 +9,10 @@ from typing import Literal, NamedTuple, TypeAlias, TypedDict, Unpack
 from raddle import _libdevice, _native
 
 Source: TypeAlias = str | bytes | os.PathLike[str]
-"""A module's text, its bytes, or its file. A string of one line that ends in .ll, .bc or .ptx is a file's name."""
+"""A module's text, its bytes, or its file. A string is a file's name if it is one word, or one line that ends in .ll,
+.bc, .ptx or .cu."""
+
+_FILE_NAME = re.compile(r"[^\s;]+|.*\.(ll|bc|ptx|cu)")
 
 
 class Options(TypedDict, total=False):
@@ -68,7 +72,7 @@ def job(sources: Iterable[Source], options: Options) -> Job:
 
 def _module(source: Source, name: str) -> tuple[str, bytes]:
     match source:
-        case str() if "\n" in source or not source.endswith((".ll", ".bc", ".ptx")):
+        case str() if not _FILE_NAME.fullmatch(source):
             return name, source.encode()
         case bytes():
             return name, source

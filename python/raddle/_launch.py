@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias, Unp
 from raddle import _compile, _native
 from raddle._checks import Checks, spell
 from raddle._compile import Options, Source
-from raddle._results import Outcome
+from raddle._results import Fault, Outcome, advise, hides_frame
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+__tracebackhide__ = hides_frame
 
 Extents: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
@@ -75,13 +77,21 @@ def launch(
     shape = _extents("grid", grid), _extents("block", block)
     settings = Settings(kernel, *shape, shared_bytes, cooperative, spell(checks), profile, step_limit)
     memory = Memory(arguments)
-    outcome, contents = _native.launch(_compile.job([source, *link], options), settings, memory.regions, memory.values)
+    job = _compile.job([source, *link], options)
+    try:
+        outcome, contents = _native.launch(job, settings, memory.regions, memory.values)
+    except Fault as fault:
+        advise(fault, "raddle.launch(step_limit=...)")
+        raise
     memory.write_back(contents)
     return outcome
 
 
 def _extents(name: str, extents: Extents) -> list[int]:
-    counts = [operator.index(count) for count in (extents if isinstance(extents, Iterable) else [extents])]
+    try:
+        counts = [operator.index(count) for count in (extents if isinstance(extents, Iterable) else [extents])]
+    except TypeError:
+        raise TypeError(f"a {name} is one to three integers, not {extents!r}") from None
     if not 1 <= len(counts) <= 3 or not all(0 < count < 2**32 for count in counts):
         raise ValueError(f"a {name} is one to three positive counts, not {extents!r}")
     return [*counts, 1, 1][:3]

@@ -7,7 +7,9 @@ from contextvars import ContextVar
 from typing import Any
 
 from raddle import _aliases, _native
-from raddle._results import Fault, Profile
+from raddle._results import Fault, Profile, advise, hides_frame
+
+__tracebackhide__ = hides_frame
 
 _recordings: ContextVar[tuple[list[Profile], ...]] = ContextVar("recordings", default=())
 
@@ -37,6 +39,7 @@ def launch(original: Callable[..., None], *arguments: Any) -> None:
     except Fault as fault:
         name = _python_name(fault.kernel)
         fault.args, fault.kernel = (str(fault).replace(fault.kernel, name),), name
+        advise(fault, "raddle.enable(step_limit=...) or RADDLE_STEP_LIMIT")
         raise
     if counted:
         for recording in recordings:

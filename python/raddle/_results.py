@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 
 class CompileError(Exception):
@@ -64,6 +65,17 @@ class Fault(RuntimeError):
     """The thread that faulted, then any others that took part."""
     output: str = ""
     """What a kernel under `launch` had printed by then."""
+
+
+def hides_frame(raised: Any) -> bool:
+    """As a module's `__tracebackhide__`, makes pytest's report of a fault end at the test's own launch."""
+    return raised is not None and isinstance(raised.value, Fault)
+
+
+def advise(fault: Fault, limit: str) -> None:
+    """Names the setting that lifts the step limit. It cannot lift the limit on output, a fault of the same kind."""
+    if fault.kind == FaultKind.STEP_LIMIT and " instructions, " in str(fault):
+        fault.args = (f"{str(fault).rstrip()}\nIf the kernel only needs longer, raise the limit with {limit}.",)
 
 
 @dataclass(frozen=True, kw_only=True)

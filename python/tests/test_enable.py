@@ -25,6 +25,19 @@ def report():
     print(values, "raddle" if is_ours else "nvidia", len(double.stats.cache_hits), flush=True)
 """
 
+ENDLESS = """
+import numpy as np, raddle
+raddle.enable("simulator", step_limit=1000)
+from numba import cuda
+
+@cuda.jit
+def spin(values):
+    while values[0] >= 0:
+        values[0] += 1
+
+spin[1, 1](np.zeros(1))
+"""
+
 WITH_A_CHILD = """
 import multiprocessing, sys
 import kernel
@@ -52,6 +65,8 @@ try:
     cuda.compile(lambda x: None, (int32,), cc=(9, 0), output="ltoir")
 except Exception as error:
     print("closed format" in error.__notes__[0])
+refusal = cuda.cuda_error() or ""
+print(("cannot be found" in refusal) == ("--simulate" in refusal))
 """
 
 
@@ -78,7 +93,7 @@ def test_a_child_still_runs_its_own_sitecustomize(tmp_path: Path, monkeypatch: p
 
 def test_the_compiler_alone_leaves_the_driver_as_it_is() -> None:
     run = python("-c", COMPILER_ONLY)
-    assert run.stdout == "['Generated', 'by', 'raddle']\nFalse\nTrue\n", run.stderr
+    assert run.stdout == "['Generated', 'by', 'raddle']\nFalse\nTrue\nTrue\n", run.stderr
 
 
 @pytest.mark.parametrize(
@@ -91,11 +106,19 @@ def test_the_compiler_alone_leaves_the_driver_as_it_is() -> None:
             "knows numba-cuda 0.30, and this is 9.1",
         ),
         ("raddle.enable('simulator', checks=['typos'])", "RADDLE_CHECKS takes"),
+        (
+            "import os; os.environ['NUMBA_ENABLE_CUDASIM'] = '1'; raddle.enable('simulator'); import numba.cuda",
+            "RuntimeError: NUMBA_ENABLE_CUDASIM",
+        ),
         ("raddle.enable(checks=False)", "pass device='simulator' too"),
     ],
 )
 def test_enable_says_what_is_wrong(program: str, complaint: str) -> None:
     assert complaint in python("-c", f"import raddle; {program}").stderr
+
+
+def test_the_step_limit_names_its_setting() -> None:
+    assert "raise the limit with raddle.enable(step_limit=...) or RADDLE_STEP_LIMIT" in python("-c", ENDLESS).stderr
 
 
 def test_the_command_says_what_is_wrong() -> None:

@@ -267,3 +267,22 @@ def test_a_label_does_not_make_ir_look_like_ptx():
     out = np.zeros(1, np.int32)
     raddle.launch(ir, out, grid=1, block=1)
     assert out[0] == 7
+
+
+def test_the_step_limit_names_its_keyword() -> None:
+    with pytest.raises(raddle.Fault, match=re.escape("raise the limit with raddle.launch(step_limit=...)")):
+        raddle.launch(COPY, np.zeros(1000), np.zeros(1000), 8000, grid=1, block=1, step_limit=100)
+
+
+def test_a_fractional_grid_is_named() -> None:
+    with pytest.raises(TypeError, match=r"a grid is one to three integers, not 1\.0"):
+        raddle.launch(COPY, grid=8 / 8, block=1)  # type: ignore[arg-type]
+
+
+def test_a_name_is_a_file_whatever_its_suffix(tmp_path: Path) -> None:
+    source = tmp_path / "kernel.cu"
+    source.write_text("__global__ void fill(int *out) { *out = 1; }\n")
+    with pytest.raises(raddle.CompileError, match="looks like C or CUDA source"):
+        raddle.compile(str(source))
+    with pytest.raises(FileNotFoundError):
+        raddle.compile("absent")

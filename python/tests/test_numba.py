@@ -1,6 +1,7 @@
 """Numba on the simulator. Numba's own tests cover results: these cover what raddle adds."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -69,6 +70,62 @@ def test_each_check_can_be_switched_off(kind: str, others: Any) -> None:
     assert caught.value.kind == kind
     raddle.enable(checks=[others])
     kernel[1, 64](source, values)
+
+
+def poke(unused: complex, pair: Any, row: int, column: int) -> None:
+    pair[1][row, column] += cuda.threadIdx.x
+
+
+@pytest.mark.parametrize(
+    ("view", "index", "threads", "element"),
+    [
+        (None, (6, 1), 1, "[6, 1] of argument `pair[1]` of shape (6, 4)"),
+        (None, (0, 4), 2, "[1, 0] of argument `pair[1]` of shape (6, 4)"),
+        (np.s_[1::2, 1:3], (2, 1), 2, "[2, 1] of argument `pair[1]` of shape (3, 2)"),
+        (np.s_[2:, ::2], (4, 0), 1, "[4, 0] of argument `pair[1]` of shape (4, 2)"),
+        (np.s_[::-1, 1:], (1, 2), 2, "[1, 2] of argument `pair[1]` of shape (6, 3)"),
+    ],
+)
+def test_a_fault_names_the_argument_and_its_element(view: Any, index: Any, threads: int, element: str) -> None:
+    table = np.zeros((6, 4))
+    with pytest.raises(raddle.Fault, match=re.escape(f"at element {element}")):
+        cuda.jit(poke)[1, threads](1j, (np.zeros(3), cuda.to_device(table)[view] if view else table), *index)
+
+
+def test_a_fault_tells_views_of_one_array_apart() -> None:
+    table = cuda.to_device(np.zeros((6, 4)))
+    with pytest.raises(raddle.Fault, match=re.escape("at element [1, 2] of argument `pair[1]` of shape (3, 4), with")):
+        cuda.jit(poke)[1, 2](1j, (table[:3], table[3:]), 1, 2)
+
+
+def test_a_fault_names_the_shared_array_and_pytest_shows_only_the_launch() -> None:
+    with pytest.raises(raddle.Fault, match=r"element \[\d, \d\] of shared array `tile` of shape \(32, 32\)") as caught:
+        cuda.jit(transpose)[1, (4, 2)](np.zeros((4, 4)), np.zeros((4, 4)))
+    assert [str(entry.path) for entry in caught.traceback.filter(caught)] == [__file__]
+
+
+def test_a_threads_exception_is_not_hidden_by_the_fault_that_follows() -> None:
+    @cuda.jit(debug=True, opt=False)  # type: ignore[untyped-decorator]
+    def reverse(values: Any) -> None:
+        staged = cuda.shared.array(8, float32)
+        thread = cuda.threadIdx.x
+        if values[thread] < 0:
+            raise ValueError("negative input")
+        staged[thread] = values[thread]
+        cuda.syncthreads()
+        values[thread] = staged[7 - thread]
+
+    values = np.arange(8.0) - 1
+    with pytest.raises(ValueError, match=r"(?s)negative input.*also faulted.*element \[0\] of shared array `staged`"):
+        reverse[1, 8](values)
+    assert np.array_equal(values, np.arange(8.0) - 1)
+    with pytest.raises(raddle.Fault, match="uninitialized"):
+        reverse[1, 7](values + 1)
+
+
+def test_there_is_no_machine_code_to_inspect() -> None:
+    with pytest.raises(RuntimeError, match="no SASS"):
+        cuda.jit("void(float64[:], float64[:])")(shift).inspect_sass()
 
 
 def test_a_refused_launch_keeps_the_drivers_error_and_says_why() -> None:

@@ -35,6 +35,11 @@ def adapt(*, compiles: bool, simulates: bool) -> None:
 
 def _patch() -> None:
     if sys.modules["numba"].config.ENABLE_CUDASIM:
+        if "simulator" in _roles:
+            raise RuntimeError(
+                "NUMBA_ENABLE_CUDASIM makes Numba run kernels as Python, where raddle's simulator checks nothing: "
+                "unset it"
+            )
         warnings.warn("raddle is not used: NUMBA_ENABLE_CUDASIM makes Numba run kernels as Python", RuntimeWarning, 2)
         return
     from raddle._numba import patches

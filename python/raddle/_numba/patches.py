@@ -3,19 +3,27 @@
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
-from numba.cuda import codegen, debuginfo, dispatcher
+from numba.cuda import codegen, cudaimpl, debuginfo, dispatcher
 from numba.cuda.core.errors import NumbaDebugInfoWarning
 from numba.cuda.cudadrv import driver, nvvm
 
-from raddle import _native, _observe
+from raddle import _native
+from raddle._numba import faults
 from raddle._numba.linker import Linker
+from raddle._results import hides_frame
+
+__tracebackhide__ = hides_frame
 
 _Function = Callable[..., Any]
 
 # An attribute that is false, whatever is assigned to it.
 _ALWAYS_OFF = property(lambda self: False, lambda self, value: None)
+
+_NO_GPU_HINT = """With no GPU, raddle can run the kernels in its simulator:
+use `python -m raddle --simulate`, or raddle.enable(device="simulator").
+"""
 
 _applied: set[str] = set()
 
@@ -29,12 +37,18 @@ def apply(roles: set[str]) -> None:
     if "compiler" in roles - _applied:
         _wrap(nvvm.CompilationUnit, "verify", _with_log)
         _wrap(nvvm.CompilationUnit, "compile", _with_log)
+        if driver.driver.initialization_error == driver.DRIVER_NOT_FOUND_MSG:
+            driver.driver.initialization_error += _NO_GPU_HINT  # Numba shows it only when the device is needed.
     if "simulator" in roles - _applied:
         driver._Linker.lto = _ALWAYS_OFF
         driver.Linker = Linker
         _wrap(dispatcher, "compile_cuda", _with_lines)
         _wrap(debuginfo.CUDADIBuilder, "_var_type", _only_for_debuggers)
-        _wrap(dispatcher, "launch", _observe.launch)
+        _wrap(cudaimpl, "_generic_array", faults.noting_shared_arrays)
+        _wrap(dispatcher._Kernel, "launch", faults.around_kernel)
+        _wrap(dispatcher, "launch", faults.around_driver)
+        dispatcher.__tracebackhide__ = hides_frame
+        codegen.run_nvdisasm = _no_machine_code
         if driver.driver.initialization_error:
             driver.driver.__init__()  # Numba was imported first, and found no driver then.
     _applied.update(roles)
@@ -72,6 +86,10 @@ def _with_lines(compile_cuda: _Function, *arguments: Any, **options: Any) -> Any
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NumbaDebugInfoWarning)  # A function without a source file is no problem.
         return compile_cuda(*arguments, **{**options, "lineinfo": True})
+
+
+def _no_machine_code(cubin: object, flags: object) -> NoReturn:
+    raise RuntimeError("raddle's simulator runs PTX, so there is no SASS to inspect: use inspect_asm()")
 
 
 def _only_for_debuggers(describe_type: _Function, builder: Any, *arguments: Any, **keywords: Any) -> Any:
