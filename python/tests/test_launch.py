@@ -194,7 +194,7 @@ def test_a_fault_has_its_facts_and_changes_nothing() -> None:
     assert [(each.thread, each.lines[0].number) for each in fault.witnesses] == [((0, 0, 0), 18), ((31, 0, 0), 16)]
     assert np.array_equal(data, floats(32))
     raddle.launch(REVERSE, data, grid=1, block=32, checks=["uninitialized", "barriers"])
-    raddle.launch(REVERSE, data, grid=1, block=32, checks="barriers")
+    raddle.launch(REVERSE, data, grid=1, block=32, checks="barriers")  # type: ignore[arg-type]
 
     y = floats(8)
     with pytest.raises(raddle.Fault, match="out of bounds"):
@@ -262,7 +262,7 @@ def test_other_threads_run_during_a_launch() -> None:
     assert events == ["began", "meanwhile", "ended"]
 
 
-def test_a_label_does_not_make_ir_look_like_ptx():
+def test_a_label_does_not_make_ir_look_like_ptx() -> None:
     ir = "define ptx_kernel void @k(ptr %out) {\n br label %.target\n.target:\n store i32 7, ptr %out\n ret void\n}"
     out = np.zeros(1, np.int32)
     raddle.launch(ir, out, grid=1, block=1)
