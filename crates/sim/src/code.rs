@@ -298,6 +298,8 @@ pub(crate) struct Origin {
     /// An index into [`Code::locations`].
     pub location: Option<u32>,
     pub idiom: Option<Idiom>,
+    /// Whether a compare-and-swap comes later in its function, or a call, which may make one.
+    pub precedes_swap: bool,
 }
 
 /// An access that may look like a bug in a correct program.
@@ -306,6 +308,8 @@ pub(crate) enum Idiom {
     /// A load whose value is only masked, shifted and stored again, as when a half-filled struct is copied or a
     /// bit-field is set. It may read local memory that was never written.
     Carried,
+    /// A load of a byte that is only stored again, as when a struct is copied byte by byte. It may be padding.
+    CopiedByte,
     /// A load of a named variable for a `selp` to choose from: `c ? x : 0` without its branch. It may read anything.
     Speculated,
     /// A store of what differs from path to path. It may be two stores made one, of which the first came before an

@@ -90,24 +90,28 @@ pub(crate) enum Kind {
     /// A volatile or relaxed store, or an atomic.
     StrongWrite,
     CompareAndSwap,
+    /// A plain read that a compare-and-swap may follow.
+    ReadBeforeSwap,
 }
 
 impl Kind {
-    const ALL: [Self; 5] = [Self::Read, Self::Write, Self::StrongRead, Self::StrongWrite, Self::CompareAndSwap];
+    const ALL: [Self; 6] =
+        [Self::Read, Self::Write, Self::StrongRead, Self::StrongWrite, Self::CompareAndSwap, Self::ReadBeforeSwap];
 
     pub fn writes(self) -> bool {
-        !matches!(self, Self::Read | Self::StrongRead)
+        !matches!(self, Self::Read | Self::StrongRead | Self::ReadBeforeSwap)
     }
 
     pub fn is_strong(self) -> bool {
-        !matches!(self, Self::Read | Self::Write)
+        !matches!(self, Self::Read | Self::Write | Self::ReadBeforeSwap)
     }
 
     /// Every compare-and-swap loop starts with a plain read, and is right whatever that sees.
     fn conflicts_with(self, other: Self) -> bool {
         match (self, other) {
             (Self::Write, _) | (_, Self::Write) => true,
-            (Self::Read, other) | (other, Self::Read) => other == Self::StrongWrite,
+            (Self::Read, other) | (other, Self::Read) => other.writes(),
+            (Self::ReadBeforeSwap, other) | (other, Self::ReadBeforeSwap) => other == Self::StrongWrite,
             _ => false,
         }
     }

@@ -55,7 +55,7 @@ impl<'a> Builder<'a> {
             scopes: Scopes::default(),
             saved_stack: None,
             blocks: vec![Vec::new()],
-            origin: Origin { function: id, text, location: None, idiom: None },
+            origin: Origin { function: id, text, location: None, idiom: None, precedes_swap: false },
             starts_instruction: false,
             locations: FxHashMap::default(),
         };
@@ -68,6 +68,7 @@ impl<'a> Builder<'a> {
             (builder.origin.text, builder.origin.location) = (placed.instruction.text.clone(), placed.location);
             let is_variable = |name| !matches!(builder.scopes.find(placed.scope, name), Some(Entity::Register(_)));
             builder.origin.idiom = idioms.of(placed.instruction, is_variable);
+            builder.origin.precedes_swap = idioms.precedes_swap(placed.instruction);
             builder.starts_instruction = true;
             Decoder::decode(&mut builder, placed.scope, placed.instruction)?;
             builder.scopes.finish(index);

@@ -18,10 +18,14 @@ pub(super) struct Idioms<'a> {
     instructions: Vec<&'a Instruction<'a>>,
     /// The registers whose values reach a computation, an address, or a store to global memory.
     observed: Names<'a>,
+    /// Those whose values reach a computation or an address.
+    computed: OnceCell<Names<'a>>,
     /// Those whose values have some effect that no `selp` may spare them.
     needed: OnceCell<Names<'a>>,
     /// Those that several instructions write, as the phis of a join become.
     joined: Names<'a>,
+    /// Where the last compare-and-swap or call stands in the text.
+    last_swap: u32,
 }
 
 /// What an instruction does with its inputs.
@@ -33,16 +37,14 @@ enum Flow<'a> {
 
 impl<'a> Idioms<'a> {
     pub fn new(instructions: Vec<&'a Instruction<'a>>) -> Self {
-        let observed = reaching(&instructions, |instruction, inputs| match instruction.name {
-            "st" if !instruction.modifiers.contains(&"global") => Flow::Uses(&inputs[..1]),
-            name if CARRIERS.contains(&name) => Flow::Passes(inputs),
-            _ => Flow::Uses(inputs),
-        });
+        let observed = reaching(&instructions, |instruction, inputs| carrying(instruction, inputs, "global"));
+        let last_swap = instructions.iter().rfind(|last| last.name == "call" || last.modifiers.contains(&"cas"));
+        let last_swap = last_swap.map_or(0, |last| last.text.start);
         let (mut written, mut joined) = (Names::default(), Names::default());
         for output in instructions.iter().filter_map(|instruction| split(instruction).0) {
             output.for_each_name(&mut |name| _ = written.insert(name) || joined.insert(name));
         }
-        Self { instructions, observed, needed: OnceCell::new(), joined }
+        Self { instructions, observed, computed: OnceCell::new(), needed: OnceCell::new(), joined, last_swap }
     }
 
     /// `is_variable` tells the names of variables from those of registers.
@@ -54,6 +56,10 @@ impl<'a> Idioms<'a> {
                 if !is_parameter && is_variable(name) && !any_in(output, self.needed()) {
                     return Some(Idiom::Speculated);
                 }
+                let is_byte = instruction.modifiers.last().is_some_and(|&ty| matches!(ty, "b8" | "u8" | "s8"));
+                if is_byte && !any_in(output, self.computed()) {
+                    return Some(Idiom::CopiedByte);
+                }
                 (!any_in(output, &self.observed)).then_some(Idiom::Carried)
             }
             ("st", operands) => {
@@ -61,6 +67,15 @@ impl<'a> Idioms<'a> {
             }
             _ => None,
         }
+    }
+
+    pub fn precedes_swap(&self, instruction: &Instruction) -> bool {
+        instruction.text.start < self.last_swap
+    }
+
+    fn computed(&self) -> &Names<'a> {
+        self.computed
+            .get_or_init(|| reaching(&self.instructions, |instruction, inputs| carrying(instruction, inputs, "")))
     }
 
     fn needed(&self) -> &Names<'a> {
@@ -75,6 +90,15 @@ impl<'a> Idioms<'a> {
                 }
             })
         })
+    }
+}
+
+/// Values are carried by moves and masks, and by stores to all spaces but `exposed`.
+fn carrying<'a>(instruction: &Instruction, inputs: &'a [Operand<'a>], exposed: &str) -> Flow<'a> {
+    match instruction.name {
+        "st" if !instruction.modifiers.contains(&exposed) => Flow::Uses(&inputs[..1]),
+        name if CARRIERS.contains(&name) => Flow::Passes(inputs),
+        _ => Flow::Uses(inputs),
     }
 }
 

@@ -23,6 +23,8 @@ use crate::types::{Space, Type};
 
 /// What the driver lets a kernel's parameters take.
 const MAX_PARAMETER_BYTES: usize = 32_764;
+/// What ptxas lets its shared variables take, but for targets such as `sm_90a`.
+const MAX_STATIC_SHARED_BYTES: usize = 48 << 10;
 
 pub(crate) fn kernel(program: &Linked, id: FunctionId) -> Result<(Code, Signature), LoadError> {
     let (module, function) = program.function(id);
@@ -45,6 +47,11 @@ pub(crate) fn kernel(program: &Linked, id: FunctionId) -> Result<(Code, Signatur
     }
     if kernel.code.shared.len() > memory::MAX_VARIABLES {
         return module.refuse(function.at, format!("more than {} shared variables", memory::MAX_VARIABLES));
+    }
+    if kernel.shared_bytes > MAX_STATIC_SHARED_BYTES && !module.syntax.is_specific {
+        let (size, most) = (kernel.shared_bytes, MAX_STATIC_SHARED_BYTES);
+        return module
+            .refuse(function.at, format!("shared variables take {size} bytes, and more than {most} must be dynamic"));
     }
     (signature.shared_bytes, signature.local_bytes) = (kernel.shared_bytes, kernel.local_bytes);
     Ok((kernel.code, signature))

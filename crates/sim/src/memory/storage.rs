@@ -90,6 +90,11 @@ impl Storage {
         found
     }
 
+    /// Whether any byte is written in the same aligned eight. Only for storage that has unwritten bytes.
+    pub fn is_beside_written(&self, offset: usize) -> bool {
+        (offset & !7..self.len().min((offset | 7) + 1)).any(|offset| self.written.span.load::<1>(offset) != 0)
+    }
+
     /// Changes it in one step, and returns the old value and whether the new one differs.
     #[inline(always)]
     pub fn update<const N: usize>(&self, offset: usize, change: impl Fn(u64) -> u64) -> (u64, bool) {

@@ -55,13 +55,15 @@ impl<'a> Request<'a> {
 }
 
 const READS: [Kind; 2] = [Kind::Read, Kind::StrongRead];
+const READS_BEFORE_SWAP: [Kind; 2] = [Kind::ReadBeforeSwap, Kind::StrongRead];
 const WRITES: [Kind; 2] = [Kind::Write, Kind::StrongWrite];
 
 impl Runner<'_> {
     #[inline(always)]
     pub fn load(&mut self, access: &Access, lanes: Mask) -> Result<()> {
         let (addresses, mut values) = (self.addresses(&access.address), self.scratch(access.values.len()));
-        self.transfer(&Request::new(access, READS, &addresses), lanes, &mut values[..access.values.len()])?;
+        let kinds = if self.grid.code.origins[self.strand.pc].precedes_swap { READS_BEFORE_SWAP } else { READS };
+        self.transfer(&Request::new(access, kinds, &addresses), lanes, &mut values[..access.values.len()])?;
         self.deliver(access, &mut values, lanes);
         self.worker.scratch = values;
         Ok(())
@@ -159,8 +161,8 @@ impl Runner<'_> {
             let served = self.serve(lane, request, rest, values);
             let served = served.map_err(|(lane, problem)| self.diagnose(request, lane, problem))?;
             if matches!(space_of(request.addresses[lane]), Space::Global | Space::Shared) {
-                if matches!(self.idiom(), None | Some(Idiom::Carried)) {
-                    self.strand.last_access = Some((self.strand.path().collect(), lane));
+                if !matches!(self.idiom(), Some(Idiom::Speculated | Idiom::MergedTail)) {
+                    self.strand.trail.note_access(self.strand.path().collect(), lane);
                 }
                 (has_changed, is_private) = (has_changed | served.may_have_changed_memory, false);
             }
@@ -202,12 +204,18 @@ impl Runner<'_> {
             _ => return Err((lane, Problem::WrongSpace)),
         }
         let checks = match (self.idiom(), space) {
-            (Some(Idiom::Speculated), _) | (Some(Idiom::Carried), Space::Local) => Checks::NONE,
+            (Some(Idiom::Speculated), _) | (Some(Idiom::Carried | Idiom::CopiedByte), Space::Local) => Checks::NONE,
             _ => grid.launch.checks,
         };
         let is_announcement = values.is_empty();
-        let transfer =
-            Transfer { request, storage: &grid.parameters, values, checks_unwritten: checks.uninitialized, race: None };
+        let transfer = Transfer {
+            request,
+            storage: &grid.parameters,
+            values,
+            checks_unwritten: checks.uninitialized,
+            may_read_padding: self.idiom() == Some(Idiom::CopiedByte),
+            race: None,
+        };
         let visit = Visit {
             mark: Mark::new(request.kind, self.block.number, self.warp.thread(0), self.block.now, self.strand.pc),
             knowledge: &self.warp.knowledge,

@@ -1,15 +1,10 @@
-//! A block's barriers, and the check that no thread goes round one.
-//!
-//! A warp arrives when all its live threads have. Threads that have exited are not waited for, so an early return is
-//! fine. What is not fine is to skip a barrier and then do work that lies past it.
-
-use raddle_base::View;
+//! A block's barriers. A warp arrives when all its live threads have.
 
 use super::block::{BARRIERS, Block};
-use super::warp::{Path, State, Strand};
+use super::warp::{State, Strand};
 use super::{Grid, Result, Worker};
 use crate::FaultKind;
-use crate::code::{Action, Barrier, BarrierKind, Code, Pc, Reduction};
+use crate::code::{Action, Barrier, BarrierKind, Code, Reduction};
 use crate::lanes::{Mask, Row, WARP};
 use crate::race::Horizons;
 
@@ -23,12 +18,6 @@ pub(super) struct Meeting {
     voters: u32,
     votes: u32,
     knowledge: Horizons,
-}
-
-/// A thread that has exited, and its last access.
-pub(super) struct Departure {
-    pub access: Path,
-    pub thread: usize,
 }
 
 fn barrier_of<'a>(code: &'a Code, strand: &Strand) -> Option<&'a Barrier> {
@@ -120,55 +109,9 @@ impl Block {
                 };
                 warp.frame(grid, frame).get_mut(output).blend(&Row::splat(result), lanes);
             }
-            (warp.strands[index].pc, warp.strands[index].state) = (pc.next(), State::Ready);
+            let strand = &mut warp.strands[index];
+            strand.trail.note_barrier(strand.path().collect());
+            (strand.pc, strand.state) = (pc.next(), State::Ready);
         }
     }
-
-    fn check_departures(&self, grid: &Grid, worker: &mut Worker, live: Mask) -> Result<()> {
-        for Departure { access, thread } in &self.common.departures {
-            let mut was_skipped = |strand: &Strand| {
-                let pair = worker.lies_past.entry((strand.path().collect(), access.clone()));
-                *pair.or_insert_with_key(|(barrier, access)| lies_past(grid.code, barrier, access))
-            };
-            if let Some(warp) = live.iter().find(|&warp| self.warps[warp].strands.iter().any(&mut was_skipped)) {
-                let mut witnesses = self.witnesses_in(grid, warp..warp + 1);
-                witnesses.push(grid.witness(
-                    "went round it, and accessed memory",
-                    self.common.number,
-                    *thread,
-                    access.iter().copied(),
-                ));
-                let message = "only some of a block's threads come to a barrier".into();
-                return Err(grid.kernel.fault(FaultKind::DivergentBarrier, message, witnesses));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Whether an access can come after a barrier, and never before it.
-///
-/// That is decided in the function where their calls part ways. A loop around a call that they share leads back.
-fn lies_past(code: &Code, barrier: &Path, access: &Path) -> bool {
-    for (&barrier, &access) in barrier.iter().zip(access) {
-        if reaches(code, access.next(), barrier) {
-            return false;
-        }
-        if barrier != access {
-            return reaches(code, barrier, access);
-        }
-    }
-    false
-}
-
-/// Whether a path within one function leads from one operation to another.
-fn reaches(code: &Code, from: Pc, to: Pc) -> bool {
-    let (mut seen, mut work) = (View::<Pc>::empty(code.operations.len()), vec![from]);
-    while let Some(pc) = work.pop() {
-        if seen.insert(pc) {
-            let operation = &code.operations[pc];
-            work.extend(operation.action.targets().iter().copied().chain(operation.falls_through().then(|| pc.next())));
-        }
-    }
-    seen.contains(to)
 }

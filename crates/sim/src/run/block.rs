@@ -2,8 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::barrier::{Departure, Meeting};
+use super::barrier::Meeting;
 use super::execute::Runner;
+use super::skipping::Departure;
 use super::warp::Warp;
 use super::{Grid, Result, Worker, coordinates};
 use crate::FaultKind;

@@ -2,7 +2,6 @@
 
 use super::Result;
 use super::access::Request;
-use super::barrier::Departure;
 use super::execute::{Flow, Runner};
 use super::warp::{Caller, Span, State};
 use crate::FaultKind;
@@ -71,13 +70,14 @@ impl Runner<'_> {
 
     #[inline]
     fn go_to(&mut self, target: Pc) -> Result<Flow> {
-        let flow = if target <= self.strand.pc { self.finish_trip()? } else { Flow::Choose };
+        let flow = if target <= self.strand.pc { self.finish_trip(target)? } else { Flow::Choose };
         self.strand.pc = target;
         Ok(flow)
     }
 
-    fn finish_trip(&mut self) -> Result<Flow> {
+    fn finish_trip(&mut self, header: Pc) -> Result<Flow> {
         self.check_steps()?;
+        self.strand.trail.note_trip(header, self.strand.pc, self.strand.lanes);
         let spin = &mut self.spin;
         let has_polled = std::mem::take(&mut spin.has_polled_in_trip);
         spin.idle_trips =
@@ -231,11 +231,7 @@ impl Runner<'_> {
     pub fn exit(&mut self, lanes: Mask) -> Flow {
         self.count_divergence(lanes);
         self.narrow(lanes);
-        if let Some((access, lane)) = self.strand.last_access.take().filter(|&(_, lane)| lanes.contains(lane))
-            && self.block.departures.iter().all(|departure| departure.access != access)
-        {
-            self.block.departures.push(Departure { access, thread: self.warp.thread(lane) });
-        }
+        std::mem::take(&mut self.strand.trail).depart(lanes, self.warp.thread(0), &mut self.block.departures);
         self.warp.live -= lanes;
         self.strand.lanes = Mask::NONE;
         Flow::Choose

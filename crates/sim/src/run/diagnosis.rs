@@ -108,7 +108,8 @@ impl Runner<'_> {
             Problem::Race(_) => (FaultKind::Race, ", with nothing to order it after another thread's access".into()),
         };
         let address = request.addresses[lane];
-        let message = format!("a {}-byte {noun} at {}{reason}", request.bytes, self.describe(lane, address));
+        let article = if request.bytes == 8 { "an" } else { "a" };
+        let message = format!("{article} {}-byte {noun} at {}{reason}", request.bytes, self.describe(lane, address));
         let mut fault = self.fault(kind, Mask::only(lane), verb, message);
         fault.address = Some(address);
         if let Problem::Race(other) = problem {

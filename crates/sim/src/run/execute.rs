@@ -53,8 +53,9 @@ impl<'a> Runner<'a> {
             if is_alone && flow == Flow::Choose && runner.strand.state == State::Ready {
                 continue;
             }
-            let (callers, last_access) = (std::mem::take(&mut runner.strand.callers), runner.strand.last_access.take());
-            runner.warp.put(Strand { callers, last_access, ..runner.strand });
+            let (callers, trail) =
+                (std::mem::take(&mut runner.strand.callers), std::mem::take(&mut runner.strand.trail));
+            runner.warp.put(Strand { callers, trail, ..runner.strand });
             if flow == Flow::EndTurn {
                 return Ok(());
             }

@@ -12,6 +12,7 @@ mod collective;
 mod control;
 mod diagnosis;
 mod execute;
+mod skipping;
 mod system;
 mod transfer;
 mod warp;

@@ -31,6 +31,7 @@ pub(super) struct Transfer<'a> {
     /// of the first.
     pub values: &'a mut [Row],
     pub checks_unwritten: bool,
+    pub may_read_padding: bool,
     pub race: Option<(&'a mut Shadow, Visit<'a>)>,
 }
 
@@ -90,7 +91,11 @@ impl Transfer<'_> {
             // Compilers copy padding along with its neighbours, so one written element is enough.
             let unwritten =
                 (0..bytes).step_by(N).fold(lanes, |lanes, step| storage.never_written::<N>(offsets, step, lanes));
-            unwritten.first().map_or(Ok(()), |lane| Err((lane, Problem::Uninitialized)))?;
+            let is_padding = |lane: usize| self.may_read_padding && storage.is_beside_written(offsets[lane] as usize);
+            unwritten
+                .iter()
+                .find(|&lane| !is_padding(lane))
+                .map_or(Ok(()), |lane| Err((lane, Problem::Uninitialized)))?;
         }
         let alone = (N == 8 && bytes == 16 && kind.is_strong()).then(|| WIDE.lock());
         if alone.is_some() && atomic.is_some() {

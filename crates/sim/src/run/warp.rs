@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::Grid;
 use super::access::LateStore;
+use super::skipping::Trail;
 use crate::code::Pc;
 use crate::lanes::{Frame, Mask, Row, WARP};
 use crate::memory::Stack;
@@ -35,8 +36,7 @@ pub(super) struct Strand {
     pub frame: Span,
     pub callers: Vec<Caller>,
     pub state: State,
-    /// Its latest access to shared or global memory, and a lane that made it.
-    pub last_access: Option<(Path, usize)>,
+    pub trail: Trail,
 }
 
 /// A place in the kernel, then in the function that is called there, and so on.
@@ -74,7 +74,14 @@ impl Warp {
         if let Some(kernel) = &grid.code.functions[grid.kernel.id] {
             self.registers.resize(kernel.rows, Row::GARBAGE);
             let (pc, frame) = (kernel.entry, Span { start: 0, end: kernel.rows });
-            self.strands.push(Strand { lanes, pc, frame, callers: Vec::new(), state: State::Ready, last_access: None });
+            self.strands.push(Strand {
+                lanes,
+                pc,
+                frame,
+                callers: Vec::new(),
+                state: State::Ready,
+                trail: Trail::default(),
+            });
         }
     }
 
@@ -97,8 +104,8 @@ impl Warp {
         match self.strands.iter_mut().find(is_twin) {
             _ if strand.lanes.is_empty() => {}
             Some(twin) => {
-                (twin.lanes, twin.last_access) =
-                    (twin.lanes | strand.lanes, twin.last_access.take().max(strand.last_access))
+                twin.lanes |= strand.lanes;
+                twin.trail.join(strand.trail);
             }
             None => self.strands.push(strand),
         }

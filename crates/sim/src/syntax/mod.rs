@@ -17,6 +17,8 @@ pub(crate) struct Module {
     pub version: (u32, u32),
     /// 90 for `sm_90`.
     pub target: u32,
+    /// Whether the target ends in `a`.
+    pub is_specific: bool,
     pub files: FxHashMap<u32, String>,
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,

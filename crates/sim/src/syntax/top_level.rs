@@ -40,6 +40,7 @@ fn directive(lexer: &mut Lexer, module: &mut Module) -> Result<()> {
     match lexer.dotted()?.ok_or_else(|| lexer.expected("a directive"))? {
         "target" => loop {
             if let Some(arch) = lexer.name()?.strip_prefix("sm_") {
+                module.is_specific = arch.ends_with('a');
                 let number = arch.trim_end_matches(['a', 'f']).parse();
                 module.target = number.map_err(|_| lexer.error_at(at, format!("unknown target `sm_{arch}`")))?;
             }

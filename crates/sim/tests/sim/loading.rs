@@ -66,6 +66,16 @@ fn refusals_name_the_construct_and_its_line() {
 }
 
 #[test]
+fn static_shared_memory_is_limited_as_by_ptxas() {
+    for (size, target, fits) in [(49_152, "sm_90", true), (49_156, "sm_90", false), (49_156, "sm_90a", true)] {
+        let body = format!(".shared .align 4 .b8 tile[{size}]; st.volatile.shared.u32 [tile], 1;");
+        let text = module("", &body).replace("sm_90", target);
+        let loads = Bench::new(&[&text]).program.kernel("kernel").is_ok();
+        assert_eq!((loads, raddle_judges::assemble(&text).is_ok()), (fits, fits), "{size} on {target}");
+    }
+}
+
+#[test]
 fn launches_beyond_the_limits_are_refused() {
     let bench = Bench::new(&[&module("", "")]);
     let adjustments: [fn(&mut Launch); 5] = [

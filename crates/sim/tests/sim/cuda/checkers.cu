@@ -92,6 +92,11 @@ TWINS(unwritten_but_only_exchanged) {
     out[t] = bug ? own[7] : tile[63 - t][in[t] % 4]; // unwritten_but_only_exchanged
 }
 
+TWINS(padding) {
+    unwritten[0] = unwritten[2] = unwritten[3] = 1;
+    for (int k = 0; k < 16 + bug; k++) ((volatile char *)out)[k] = ((volatile char *)unwritten)[k]; // padding
+}
+
 TWINS(unwritten_sum) {
     if (!bug && t == 0) *unwritten = 0;
     __syncthreads();
@@ -218,6 +223,26 @@ TWINS(narrow_fence) {
 TWINS(read_beside_atomics) {
     if (bug) atomicAdd(out, *out); // read_beside_atomics
     else for (int seen = *out, old; (old = atomicCAS(out, seen, seen + t)) != seen;) seen = old;
+}
+
+TWINS(read_after_swaps) {
+    for (int seen = *out, old; (old = atomicCAS(out, seen, max(seen, t))) != seen;) seen = old;
+    if (!bug) __syncthreads();
+    in[t] = *out; // read_after_swaps
+}
+
+TWINS(skipped_in_a_loop) {
+    __shared__ int sums[64];
+    sums[t] = t;
+    __syncthreads();
+    for (int half = blockDim.x / 2; half > 0; half /= 2) {
+        if (t < half) {
+            sums[t] += sums[t + half];
+            if (bug) __syncthreads(); // skipped_in_a_loop
+        }
+        if (!bug) __syncthreads();
+    }
+    if (t == 0) *out = sums[0];
 }
 
 TWINS(skipped_barrier) {
