@@ -96,6 +96,12 @@ fn is_ptx(bytes: &[u8]) -> bool {
     }
 }
 
+/// A mangled name as it is written in C++, without its parameters.
+fn plain_name(symbol: &str) -> Option<String> {
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    cpp_demangle::Symbol::new(symbol).ok()?.demangle(&options).ok()
+}
+
 fn invalid_ptx(error: LoadError) -> Error {
     Error::new(ErrorKind::InvalidPtx, error.message).at(error.place)
 }
@@ -110,11 +116,18 @@ impl Simulator {
         self.program.kernel_names()
     }
 
-    /// Prepares a kernel. It is an error if it uses an instruction that the simulator lacks, or an undefined function.
+    /// Prepares a kernel, by its name in the PTX or its name in C++: `saxpy`, `blas::scale<float>`.
+    ///
+    /// It is an error if it uses an instruction that the simulator lacks, or an undefined function.
     pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
-        if !self.kernel_names().any(|known| known == name) {
-            return Err(self.without_kernel(&format!("there is no kernel `{}`", name.escape_debug())));
-        }
+        let exact = Vec::from_iter(self.kernel_names().find(|&known| known == name));
+        let plain =
+            || self.kernel_names().filter(|known| plain_name(known).is_some_and(|plain| plain == name)).collect();
+        let name = match (if exact.is_empty() { plain() } else { exact })[..] {
+            [name] => name,
+            [] => return Err(self.without_kernel(&format!("there is no kernel `{}`", name.escape_debug()))),
+            _ => return Err(self.without_kernel(&format!("several kernels are called `{name}`"))),
+        };
         let kernel = without_panic(|| self.program.kernel(name).map_err(invalid_ptx))?;
         Ok(Kernel::new(kernel, self.context.clone()))
     }

@@ -374,3 +374,16 @@ fn options_reach_the_simulator() {
     let report = Folder::with(&[("k.ll", endless)]).failure("k.ll --grid 1 --block 1 --step-limit 1000 -O0");
     assert!(report.starts_with("error: step limit") && report.contains("1000"), "{report}");
 }
+
+#[test]
+fn a_kernel_answers_to_its_name_in_cpp() {
+    let symbols = ["_Z4vaddPf", "_ZN4blas5scaleIfEEvPT_", "_Z4twinPf", "_Z4twinPd"];
+    let mut program = raddle::Program::new();
+    let text = symbols.map(|symbol| format!("define ptx_kernel void @{symbol}(ptr %p) {{ ret void }}\n")).concat();
+    program.add_module("kernels.ll", text);
+    let simulator = program.simulate(&raddle::Options::default()).unwrap();
+    for (name, symbol) in [("vadd", 0), ("blas::scale<float>", 1), ("_Z4twinPd", 3)] {
+        assert_eq!(simulator.kernel(name).unwrap().name(), symbols[symbol]);
+    }
+    assert!(simulator.kernel("twin").unwrap_err().message().starts_with("several kernels are called `twin`"));
+}
