@@ -9,6 +9,8 @@ from typing import Any
 class CompileError(Exception):
     """A module is not valid, or uses what raddle lacks. As a string, it is the whole message with its place."""
 
+    __module__ = "raddle"  # As tracebacks should name it.
+
     message: str
     """What is wrong, without the place."""
     file: str | None
@@ -57,6 +59,8 @@ class FaultKind(StrEnum):
 
 class Fault(RuntimeError):
     """A kernel did something wrong in the simulator. As a string, it is the whole report."""
+
+    __module__ = "raddle"  # As tracebacks should name it.
 
     kind: FaultKind
     kernel: str

@@ -74,7 +74,7 @@ fn copy_tree(from: &Path, to: &Path) -> Result<()> {
 
 /// Copies a file without disturbing the processes that have the old one open.
 fn replace(from: &Path, to: &Path) -> Result<()> {
-    let draft = to.with_extension("new");
+    let draft = to.with_extension(std::process::id().to_string());
     fs::copy(from, &draft)?;
     Ok(fs::rename(draft, to)?)
 }
