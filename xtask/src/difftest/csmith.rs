@@ -29,7 +29,8 @@ pub fn case(seed: u32) -> Result<Verdict<Case>> {
     if source.len() < SMALLEST {
         return Ok(Err("does next to nothing".to_owned()));
     }
-    let module = lower(&source, FORMS[seed as usize % FORMS.len()].flags)?;
+    let form = FORMS[seed as usize % FORMS.len()].flags;
+    let module = lower(&source, form)?;
     let definitions = module.lines().filter(|line| !line.starts_with("target ") && !line.starts_with("source_"));
     let launch = Launch {
         kernel: "kernel".to_owned(),
@@ -39,7 +40,7 @@ pub fn case(seed: u32) -> Result<Verdict<Case>> {
         buffers: vec![vec![0; 8]],
         arguments: vec![Argument::Buffer(0)],
     };
-    let definitions = definitions.flat_map(|line| [line, "\n"]).collect();
+    let definitions = definitions.map(|line| format!("{line}\n{}", padding(line, form).unwrap_or_default())).collect();
     Ok(Ok(Case {
         seed,
         definitions,
@@ -56,6 +57,14 @@ pub fn source(seed: u32) -> Result<String> {
     let packing = if seed.is_multiple_of(5) { "--packed-struct" } else { "--no-packed-struct" };
     let options: Vec<_> = shape.chain(["--concise", "--no-argc", packing]).collect();
     Ok(String::from_utf8(generate(seed, &options)?)?.replacen("#include \"csmith.h\"", HEADER, 1))
+}
+
+/// clang's optimizer gives a struct's padding a stack slot of its own, and may copy that to global memory unwritten.
+/// The simulator would rightly flag it. This is the store that fills a line's slot, if it could be such a one.
+fn padding(line: &str, form: &[&str]) -> Option<String> {
+    let (slot, rest) = line.split_once(" = alloca ").filter(|_| form.contains(&"-O2"))?;
+    let (ty, _) = rest.split_once(',').filter(|(ty, _)| ty.starts_with('i') || ty.ends_with(" x i8]"))?;
+    Some(format!("  store {ty} zeroinitializer, ptr {}, align 1\n", slot.trim()))
 }
 
 fn lower(source: &str, form: &[&str]) -> Result<String> {

@@ -3,6 +3,7 @@
 mod case;
 mod csmith;
 mod generate;
+mod known;
 mod native;
 mod party;
 mod report;
@@ -200,7 +201,7 @@ impl Set {
 
     fn case(self, seed: u32) -> Result<Verdict<Case>> {
         match self {
-            Self::Kernels => Ok(Ok(generate::case(seed, generate::MOST_STATEMENTS))),
+            Self::Kernels => Ok(known::annotate(generate::case(seed, generate::MOST_STATEMENTS))),
             Self::Csmith => csmith::case(seed),
         }
     }

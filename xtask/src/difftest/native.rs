@@ -84,7 +84,7 @@ impl Host {
         // LLVM's x86 code for vectors of odd widths is not always right.
         let mut scalarize = Command::new(llvm("opt"));
         scalarize.arg("-passes=scalarizer").arg(program);
-        // The generic processor has no bfloat instructions, which flush to zero.
+        // Some processors have bfloat instructions, which flush to zero.
         let mut run = Command::new(llvm("lli"));
         run.args(["-O0", "-mcpu=generic", "--extra-object"]).arg(&self.object).arg("-");
         [scalarize, run]

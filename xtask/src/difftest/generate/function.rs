@@ -205,12 +205,14 @@ impl Generator {
         let mut scopes = self.function.blocks[label.0].edges.iter().map(|(_, scope)| scope);
         let mut common = scopes.next().expect("every block is reachable").clone();
         let mut differs = vec![false; common.variables.len()];
+        // A loop's counter has a bound inside the loop that it lacks after it.
+        let is_same = |one: &Value, other: &Value| one.name == other.name && one.below == other.below;
         for scope in scopes {
-            let shared = common.values.iter().zip(&scope.values).take_while(|(one, other)| one.name == other.name);
+            let shared = common.values.iter().zip(&scope.values).take_while(|(one, other)| is_same(one, other));
             common.values.truncate(shared.count());
             common.variables.truncate(scope.variables.len());
             for ((one, other), differs) in common.variables.iter().zip(&scope.variables).zip(&mut differs) {
-                *differs |= one.name != other.name;
+                *differs |= !is_same(one, other);
             }
         }
         self.begin(label, common, |variable| differs[variable]);

@@ -224,6 +224,9 @@ impl Generator {
     /// The high half of a product.
     fn wide_product(&mut self, left: &Value) -> Value {
         let ty = &left.ty;
+        if ty.bits() == 1 {
+            self.llvm_gap.get_or_insert("it gets the high half of a product of one bit wrong");
+        }
         let wide = ty.with_lane(Type::Int((2 * ty.bits()).min(128)));
         let right = self.operand(ty);
         let (left, right) = (self.convert(left, &wide), self.convert(&right, &wide));
