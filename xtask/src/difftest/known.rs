@@ -7,11 +7,9 @@ use crate::memo::Verdict;
 const HOST_IS_WRONG: [u32; 2] = [10402, 10586];
 
 /// Our PTX and the host agree.
-const LLVM_DIFFERS: [(u32, &str); 3] = [
-    (4861, "its PTX alone differs, by a fault of its own or of the simulator's"),
+const LLVM_DIFFERS: [(u32, &str); 2] = [
+    (4861, "it makes `fptoui` to `i1` a test for zero"),
     (10051, "it compares two equal pointers into a `byval` argument in different spaces"),
-    // This one agrees after `opt -passes=fix-irreducible`.
-    (14730, "its PTX alone differs, by a fault of its own or of the simulator's"),
 ];
 
 /// A generated kernel with what is known of it, or why it cannot judge.
