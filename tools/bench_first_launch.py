@@ -8,6 +8,7 @@ only answers its questions about the device. The clock stops where the cubin wou
 """
 
 import functools
+import gc
 import json
 import os
 import random
@@ -57,9 +58,12 @@ def main(compiler: str, size: str, clock_name: str) -> None:
     def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def wrapper(*arguments: Any, **keywords: Any) -> Any:
+            # A full collection takes 100 ms, and is Python's time whichever stage sets it off. So it waits.
+            gc.disable()
             start = clock()
             result = function(*arguments, **keywords)
             seconds[stage] += clock() - start
+            gc.enable()
             return result
 
         return wrapper
