@@ -24,7 +24,8 @@ pub struct Frontiers {
 type Member = (u32, Block);
 
 impl Frontiers {
-    pub(crate) fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
+    /// The frontiers of a graph with this tree.
+    pub fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
         let mut this = Self { lists: Table::filled(cfg.block_count(), List::NONE), cells: Table::new() };
         let mut joins = Vec::from_iter(
             cfg.order()

@@ -4,15 +4,19 @@
 
 #![forbid(unsafe_code)]
 
+mod alias;
 mod cache;
 mod call_graph;
 mod frontiers;
+mod linear;
 mod loops;
 mod uses;
 
+pub use alias::{Alias, Aliases, MemoryLocation};
 pub use cache::{Analysis, AnalysisId, AnalysisSet, Cache, Counts, check_dependencies};
 pub use call_graph::CallGraph;
 pub use frontiers::Frontiers;
+pub use linear::{Base, Extension, Linear, LinearAddress, Term};
 pub use loops::{Loop, Loops};
 pub use raddle_ir::cfg::{Cfg, Dominators};
 pub use uses::Uses;

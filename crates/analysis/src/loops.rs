@@ -22,7 +22,8 @@ pub struct Loops {
 }
 
 impl Loops {
-    pub(crate) fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
+    /// The loops of a graph with this tree.
+    pub fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
         let (mut headers, mut parents) = (Table::<Loop, _>::new(), Table::<Loop, _>::new());
         let mut innermost = Table::filled(cfg.block_count(), Loop::NONE);
         // A shortcut from each loop towards the outermost one found around it so far.
@@ -97,9 +98,19 @@ impl Loops {
         self.parents[this].some()
     }
 
-    /// Whether `block` is in the loop, or in one within it.
+    /// The innermost loop that `block` is in.
+    pub fn around(&self, block: Block) -> Option<Loop> {
+        self.innermost.get(block)?.some()
+    }
+
+    /// The loop and all loops within it, inner ones first.
+    pub fn nest(&self, this: Loop) -> impl DoubleEndedIterator<Item = Loop> + ExactSizeIterator + use<> {
+        (self.firsts[this].0..this.0 + 1).map(Loop)
+    }
+
+    /// Whether `block` is in the loop, or in one within it. A block that was made since is in none.
     pub fn contains(&self, this: Loop, block: Block) -> bool {
-        (self.firsts[this]..=this).contains(&self.innermost[block])
+        self.around(block).is_some_and(|inner| (self.firsts[this]..=this).contains(&inner))
     }
 
     /// The blocks of the loop that are in no loop within it, in reverse post-order.

@@ -8,7 +8,8 @@ use raddle_ir::{Function, OpcodeSet, Value};
 pub struct Uses(Groups<Value, Value>);
 
 impl Uses {
-    pub(crate) fn new(function: &Function) -> Self {
+    /// The users of each value of `function`.
+    pub fn new(function: &Function) -> Self {
         let mut pairs = Vec::with_capacity(function.value_count() * 2);
         for user in &function.view(&OpcodeSet::PLACED) {
             pairs.extend(function.operands(user).map(|operand| (operand, user)));

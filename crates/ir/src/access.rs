@@ -194,6 +194,12 @@ impl Access {
         self.set(OPERATION, operation as u32)
     }
 
+    /// What holds for one plain access that stands for both: only what both promise.
+    pub fn common(self, other: Self) -> Self {
+        let align = self.align().min(other.align());
+        self.with_align(align).with_invariant(self.is_invariant() && other.is_invariant())
+    }
+
     /// Whether it is neither volatile nor atomic, so that it may be split, merged or dropped.
     #[inline]
     pub const fn is_plain(self) -> bool {

@@ -10,7 +10,10 @@ mod ipo;
 mod loops;
 mod manager;
 mod memory;
+mod pipelines;
 mod scalar;
+#[allow(dead_code)]
+mod ssa;
 mod table;
 mod target;
 

@@ -1,6 +1,6 @@
-//! Every pass, and the default pipelines.
+//! Every pass.
 
-use raddle_analysis::AnalysisId::{Cfg, Dominators, Frontiers, Loops, Uses};
+use raddle_analysis::AnalysisId::*;
 use raddle_analysis::AnalysisSet;
 use raddle_ir::Opcode::*;
 use raddle_ir::{OpcodeSet, Properties};
@@ -11,8 +11,11 @@ use crate::{control, gpu, ipo, loops, memory, scalar};
 const CALLS: WorksOn = WorksOn::new("call", OpcodeSet::of(&[Call]));
 const ACCESSES: WorksOn = WorksOn::new("load|store", OpcodeSet::having(Properties::READS.with(Properties::WRITES)));
 
-/// Every pass, outer levels first.
+/// Every pass, by family.
 pub static PASSES: &[Pass] = &[
+    //
+    // The module.
+    //
     Pass::new("verify", "Checks that the module is well formed", Run::Module(ipo::verify)),
     Pass::new(
         "internalize",
@@ -22,6 +25,16 @@ pub static PASSES: &[Pass] = &[
     Pass::new("globaldce", "Removes functions and variables that nothing needs", Run::Module(ipo::globaldce))
         .delivers(&["strip-dead-prototypes"])
         .mandatory(),
+    Pass::new(
+        "nvvm-reflect",
+        "Answers `__nvvm_reflect` and drops the code that it rules out",
+        Run::Function(gpu::reflect::run),
+    )
+    .works_on(WorksOn::new("call", OpcodeSet::of(&[Call, Intrinsic])))
+    .mandatory(),
+    //
+    // Across functions.
+    //
     Pass::new("always-inline", "Inlines the calls that ask for it", Run::Component(ipo::inline::always))
         .works_on(CALLS)
         .mandatory(),
@@ -32,13 +45,9 @@ pub static PASSES: &[Pass] = &[
     )
     .works_on(CALLS)
     .options(&[PassOption::new("threshold", 100, "the largest callee, in percent of the target's limit")]),
-    Pass::new(
-        "nvvm-reflect",
-        "Answers `__nvvm_reflect` and drops the code that it rules out",
-        Run::Function(gpu::reflect::run),
-    )
-    .works_on(WorksOn::new("call", OpcodeSet::of(&[Call, Intrinsic])))
-    .mandatory(),
+    //
+    // Scalars.
+    //
     Pass::new("sroa", "Splits stack slots and turns them into SSA values", Run::Function(memory::sroa::run))
         .delivers(&["mem2reg"])
         .works_on(WorksOn::new("alloca", OpcodeSet::of(&[Alloca])))
@@ -76,6 +85,9 @@ pub static PASSES: &[Pass] = &[
     )
     .delivers(&["dce"])
     .preserves(AnalysisSet::CONTROL_FLOW),
+    //
+    // Control flow.
+    //
     Pass::new(
         "simplifycfg",
         "Folds branches, merges blocks and turns small branches into selects",
@@ -84,6 +96,21 @@ pub static PASSES: &[Pass] = &[
     .works_on(WorksOn::new("branch", OpcodeSet::of(&[Jump, Branch, Switch])))
     .requires(&[Cfg])
     .options(&[PassOption::new("speculate", 4, "the cost of code that may run needlessly, to save a branch")]),
+    //
+    // Redundancy.
+    //
+    //
+    // Memory.
+    //
+    Pass::new("licm", "Hoists invariant arithmetic out of loops", Run::Loop(loops::licm::run))
+        .requires(&[Dominators, Loops])
+        .preserves(AnalysisSet::CONTROL_FLOW),
+    //
+    // Loops.
+    //
+    //
+    // The GPU.
+    //
     Pass::new(
         "lower-args",
         "Reads a kernel's by-value arguments in place, or copies them",
@@ -105,9 +132,9 @@ pub static PASSES: &[Pass] = &[
         .works_on(WorksOn::new("fmul", OpcodeSet::of(&[FMul])))
         .requires(&[Uses])
         .preserves(AnalysisSet::CONTROL_FLOW),
-    Pass::new("licm", "Hoists invariant arithmetic out of loops", Run::Loop(loops::licm::run))
-        .requires(&[Dominators, Loops])
-        .preserves(AnalysisSet::CONTROL_FLOW),
+    //
+    // The back end.
+    //
     Pass::new("legalize", "Rewrites operations and types that the target lacks", Run::BackEnd(ipo::legalize))
         .mandatory(),
 ];
@@ -116,27 +143,3 @@ pub static PASSES: &[Pass] = &[
 pub fn find_pass(name: &str) -> Option<&'static Pass> {
     PASSES.iter().find(|pass| pass.names().any(|known| known == name))
 }
-
-/// `default<O0>` to `default<O3>`. The back end legalizes for itself. The order has these reasons:
-///
-/// - `globaldce` comes first, so that dead functions cost nothing, and again once inlining has freed more.
-/// - `nvvm-reflect` precedes inlining, so that ruled-out code is never copied or counted.
-/// - `sroa` precedes inlining, which then sees constant arguments and direct calls, and follows it, when the
-///   slots that were passed to callees no longer escape.
-/// - `lower-args` follows inlining, when an argument's reads are in sight, and `sroa` then dissolves its copies.
-/// - `infer-address-spaces` follows the last `sroa`, since a pointer that goes through memory is lost to it.
-///   It is mandatory because PTX has no atomics on a generic pointer to the stack.
-pub(crate) const DEFAULT_PIPELINES: [&str; 4] = [
-    "globaldce,function(nvvm-reflect),cgscc(always-inline),globaldce,function(lower-args,infer-address-spaces)",
-    "globaldce,\
-     cgscc(function(nvvm-reflect,sroa),always-inline,inline<threshold=10>,function(sroa,instcombine,simplifycfg,adce)),\
-     globaldce,function(lower-args,infer-address-spaces,fma-contract,adce)",
-    "globaldce,\
-     cgscc(function(nvvm-reflect,sroa,instcombine),always-inline,inline,\
-           function(fixpoint<max=2>(sroa,instcombine,simplifycfg,early-cse,adce))),\
-     globaldce,function(lower-args,sroa,infer-address-spaces,fma-contract,adce)",
-    "globaldce,\
-     cgscc(function(nvvm-reflect,sroa,instcombine),always-inline,inline,\
-           function(sroa,instcombine,adce,simplifycfg,sccp,fixpoint<max=4>(sroa,early-cse,instcombine,adce,simplifycfg))),\
-     globaldce,function(lower-args,sroa,infer-address-spaces,adce,fma-contract)",
-];

@@ -4,14 +4,16 @@ use crate::{Flags, Function, Opcode, Value, intrinsics};
 
 const DEPTH: u32 = 5;
 
-/// The bits of a scalar integer that may be set, unless it is poison.
-pub(super) fn possible(function: &Function, value: Value) -> u128 {
-    look(function, value, DEPTH)
-}
+impl Function {
+    /// The bits of a scalar integer that may be set, unless it is poison.
+    pub fn possible_bits(&self, value: Value) -> u128 {
+        look(self, value, DEPTH)
+    }
 
-/// Whether a scalar integer's sign bit is certainly clear.
-pub(super) fn is_non_negative(function: &Function, value: Value) -> bool {
-    possible(function, value) & function.ty(value).sign_bit() == 0
+    /// Whether a scalar integer's sign bit is certainly clear.
+    pub fn is_non_negative(&self, value: Value) -> bool {
+        self.possible_bits(value) & self.ty(value).sign_bit() == 0
+    }
 }
 
 fn look(function: &Function, value: Value, depth: u32) -> u128 {

@@ -1,6 +1,6 @@
 //! Comparisons, and the selects that they feed.
 
-use super::{bits, defined_by, with_constant};
+use super::{defined_by, with_constant};
 use crate::IntPredicate::*;
 use crate::{Builder, FloatPredicate, Inst, IntPredicate, Opcode, Type, Value, eval};
 
@@ -34,7 +34,7 @@ fn by_range(builder: &mut Builder, predicate: IntPredicate, value: Value, consta
         let is_slot = ty == Type::PTR && builder.opcode(value) == Opcode::Alloca;
         return (is_slot && constant == 0 && predicate.is_equality()).then(|| builder.boolean(predicate == Ne));
     }
-    let possible = bits::possible(builder, value);
+    let possible = builder.possible_bits(value);
     if predicate.is_equality() {
         return (constant & !possible != 0).then(|| builder.boolean(predicate == Ne));
     }

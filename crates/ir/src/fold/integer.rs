@@ -1,6 +1,6 @@
 //! Identities of two-operand integer arithmetic.
 
-use super::{bits, defined_by, with_constant};
+use super::{defined_by, with_constant};
 use crate::Opcode::*;
 use crate::{Builder, Flags, Inst, Opcode, Type, Value, eval};
 
@@ -68,8 +68,8 @@ fn reduce_strength(builder: &mut Builder, inst: Inst, constant: u128) -> Option<
         UDiv if constant.is_power_of_two() => (LShr, inst.flags, log),
         URem if constant.is_power_of_two() => (And, Flags::NONE, constant - 1),
         SDiv if positive_power && inst.flags.contains(Flags::EXACT) => (AShr, inst.flags, log),
-        SDiv if positive_power && bits::is_non_negative(builder, x) => (LShr, Flags::NONE, log),
-        SRem if positive_power && bits::is_non_negative(builder, x) => (And, Flags::NONE, constant - 1),
+        SDiv if positive_power && builder.is_non_negative(x) => (LShr, Flags::NONE, log),
+        SRem if positive_power && builder.is_non_negative(x) => (And, Flags::NONE, constant - 1),
         Xor if ty == Type::I1 => return negated_comparison(builder, x),
         _ => return None,
     };
@@ -95,7 +95,7 @@ fn by_known_bits(builder: &mut Builder, inst: Inst, constant: u128) -> Option<Va
         LShr | AShr if constant < ty.bits().into() => ty.mask() >> constant << constant,
         _ => return None,
     };
-    let possible = bits::possible(builder, x);
+    let possible = builder.possible_bits(x);
     if possible & kept == 0 {
         return Some(builder.constant(ty, 0));
     }
@@ -115,7 +115,7 @@ fn by_known_bits(builder: &mut Builder, inst: Inst, constant: u128) -> Option<Va
 /// If `value` is an `or` of which only one side can set the bits of `wanted`, that side.
 pub(super) fn part_of_or(builder: &Builder, value: Value, wanted: u128) -> Option<Value> {
     let [left, right, _] = defined_by(builder, value, Or)?.args;
-    let silent = |side| bits::possible(builder, side) & wanted == 0;
+    let silent = |side| builder.possible_bits(side) & wanted == 0;
     if silent(right) { Some(left) } else { silent(left).then_some(right) }
 }
 

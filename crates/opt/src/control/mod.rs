@@ -3,7 +3,7 @@
 pub mod simplifycfg;
 
 use raddle_base::View;
-use raddle_ir::{Block, Function, Value, cfg};
+use raddle_ir::{Block, Builder, Function, Value, cfg};
 
 /// Where a terminator with these operands and targets goes, if it is a branch or a switch on a constant.
 pub fn taken_successor(
@@ -34,4 +34,15 @@ pub fn remove_unreachable(function: &mut Function) -> Vec<Block> {
         function.retain_predecessors(block, |predecessor| reachable.contains(predecessor));
     }
     order
+}
+
+/// Puts a new block on the edges from `from` to `to`, which only jumps on.
+#[allow(dead_code)]
+pub fn split_edge(function: &mut Function, from: Block, to: Block) -> Block {
+    let (between, terminator) = (function.add_block(), function.terminator(from));
+    let origin = function.origin(terminator);
+    Builder::at_end(function, between, origin).jump(to);
+    function.targets_mut(terminator).iter_mut().filter(|target| **target == to).for_each(|target| *target = between);
+    function.rename_predecessor(to, from, between);
+    between
 }

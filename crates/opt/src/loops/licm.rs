@@ -9,9 +9,13 @@ use raddle_ir::{Effects, Function, Opcode};
 
 use crate::manager::pass::Context;
 
-pub fn run(function: &mut Function, this: Loop, context: &mut Context) -> Result<bool> {
+pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let (dominators, loops) = (context.analysis::<Dominators>(function), context.analysis::<Loops>(function));
-    let Some(before) = dominators.parent(loops.header(this)) else { return Ok(false) };
+    Ok(loops.inner_first().fold(false, |changed, this| changed | hoist(function, this, &loops, &dominators)))
+}
+
+fn hoist(function: &mut Function, this: Loop, loops: &Loops, dominators: &Dominators) -> bool {
+    let Some(before) = dominators.parent(loops.header(this)) else { return false };
     let mut changed = false;
     for &block in loops.own_blocks(this) {
         let mut walk = function.walk(block);
@@ -26,5 +30,5 @@ pub fn run(function: &mut Function, this: Loop, context: &mut Context) -> Result
             }
         }
     }
-    Ok(changed)
+    changed
 }

@@ -1,6 +1,6 @@
 //! What a pass is, and what it is given.
 
-use raddle_analysis::{Analysis, AnalysisId, AnalysisSet, Cache, Loop};
+use raddle_analysis::{Aliases, Analysis, AnalysisId, AnalysisSet, Cache};
 use raddle_base::{Result, Table};
 use raddle_ir::{Function, Module, OpcodeSet, Origin, Symbol, SymbolId, Symbols};
 
@@ -16,7 +16,7 @@ pub enum Level {
     Component,
     /// Each function.
     Function,
-    /// Each loop, inner ones first.
+    /// The loops of each function.
     Loop,
     /// The whole module, on its way into the back end.
     BackEnd,
@@ -35,8 +35,8 @@ pub(crate) enum Run {
     Module(fn(&mut Module, &dyn Target) -> Result<bool>),
     Component(fn(&mut Function, &Callees, &mut Context) -> Result<bool>),
     Function(fn(&mut Function, &mut Context) -> Result<bool>),
-    /// It must preserve the loops.
-    Loop(fn(&mut Function, Loop, &mut Context) -> Result<bool>),
+    /// It is run once on a function that has loops, and takes them all: one analysis then serves every loop.
+    Loop(fn(&mut Function, &mut Context) -> Result<bool>),
     BackEnd(fn(&mut Module, &dyn Target) -> Result<bool>),
 }
 
@@ -185,11 +185,17 @@ pub(crate) struct Context<'a> {
     pub(super) remarks: Option<&'a mut Vec<Remark>>,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
     /// An analysis that the pass's row requires.
     pub fn analysis<A: Analysis>(&mut self, function: &Function) -> std::rc::Rc<A> {
         debug_assert!(self.pass.requires.contains(A::ID), "{} does not require {}", self.pass.name, A::ID.name());
         self.cache.get(function)
+    }
+
+    /// Alias analysis, for the function as it is now.
+    #[allow(dead_code)]
+    pub fn aliases(&mut self, _function: &Function) -> Aliases<'a> {
+        Aliases::new(self.symbols, self.symbol)
     }
 
     /// The value of one of the pass's options.

@@ -13,7 +13,8 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use super::pass::{Level, Pass, PassOption};
-use crate::table::{DEFAULT_PIPELINES, PASSES, find_pass};
+use crate::pipelines::DEFAULT_PIPELINES;
+use crate::table::{PASSES, find_pass};
 
 const MAX_NESTING: usize = 32;
 const FIXPOINT_OPTIONS: &[PassOption] = &[PassOption::new("max", 4, "the most rounds")];

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use raddle_analysis::{Cache, Loop, Loops};
+use raddle_analysis::{Cache, Loops};
 use raddle_base::{Result, bail};
 use raddle_ir::{Function, Module, SymbolId, print, verify};
 
@@ -30,7 +30,7 @@ impl<'a> Unit<'a> {
     /// Runs the steps, and says whether they changed the function. It is left compact, and so cheap to inline.
     pub fn run(mut self, function: &mut Function, steps: &'a [Step]) -> (Result<bool>, Report) {
         let symbol = &self.module.symbols[self.id];
-        let changed = self.steps(function, steps, None);
+        let changed = self.steps(function, steps);
         if changed == Ok(true) {
             function.compact();
         }
@@ -38,41 +38,32 @@ impl<'a> Unit<'a> {
         (changed.map_err(|error| error.or_at(symbol.position).in_function(&symbol.name)), self.report)
     }
 
-    fn steps(&mut self, function: &mut Function, steps: &'a [Step], within: Option<Loop>) -> Result<bool> {
+    fn steps(&mut self, function: &mut Function, steps: &'a [Step]) -> Result<bool> {
         let mut changed = false;
         for step in steps {
             changed |= match step {
-                Step::Pass(pass, options) => self.pass(function, pass, options, within)?,
-                Step::Fixpoint(max, body) => repeat(*max, || self.steps(function, body, within))?,
-                Step::Each(Level::Loop, body) => {
-                    let mut loops = self.cache.get::<Loops>(function).inner_first();
-                    loops.try_fold(false, |any, this| Result::Ok(any | self.steps(function, body, Some(this))?))?
-                }
-                Step::Each(_, body) => self.steps(function, body, None)?,
+                Step::Pass(pass, options) => self.pass(function, pass, options)?,
+                Step::Fixpoint(max, body) => repeat(*max, || self.steps(function, body))?,
+                Step::Each(_, body) => self.steps(function, body)?,
             };
         }
         Ok(changed)
     }
 
-    fn pass(
-        &mut self,
-        function: &mut Function,
-        pass: &'static Pass,
-        options: &'a [u32],
-        within: Option<Loop>,
-    ) -> Result<bool> {
+    fn pass(&mut self, function: &mut Function, pass: &'static Pass, options: &'a [u32]) -> Result<bool> {
         let (manager, symbols) = (self.manager, &self.module.symbols);
         let name = &symbols[self.id].name;
-        let has_work =
-            !self.idle.contains(&(pass, options)) && pass.works_on.is_none_or(|view| function.has_any(&view.opcodes));
+        let has_work = !self.idle.contains(&(pass, options))
+            && pass.works_on.is_none_or(|view| function.has_any(&view.opcodes))
+            && (pass.level() != Level::Loop || self.cache.get::<Loops>(function).inner_first().next().is_some());
         let mut changed = false;
         if has_work && manager.admits(pass, name, &mut self.report) {
             let start = manager.switches.timing.then(Instant::now);
-            changed = self.invoke(function, pass, options, within)?;
+            changed = self.invoke(function, pass, options)?;
             if changed {
                 self.cache.invalidate(pass.preserves);
                 self.idle.clear();
-            } else if within.is_none() {
+            } else {
                 self.idle.push((pass, options));
             }
             self.report.spans.extend(start.map(|start| Span::since(start, pass.name, name, changed)));
@@ -87,13 +78,7 @@ impl<'a> Unit<'a> {
         Ok(changed)
     }
 
-    fn invoke(
-        &mut self,
-        function: &mut Function,
-        pass: &'static Pass,
-        options: &[u32],
-        within: Option<Loop>,
-    ) -> Result<bool> {
+    fn invoke(&mut self, function: &mut Function, pass: &'static Pass, options: &[u32]) -> Result<bool> {
         let mut context = Context {
             target: self.manager.target,
             symbols: &self.module.symbols,
@@ -104,10 +89,9 @@ impl<'a> Unit<'a> {
             cache: &mut self.cache,
             remarks: self.manager.switches.remarks.then_some(&mut self.report.remarks),
         };
-        match (pass.run, self.callees, within) {
-            (Run::Component(run), Some(callees), _) => run(function, callees, &mut context),
-            (Run::Function(run), ..) => run(function, &mut context),
-            (Run::Loop(run), _, Some(this)) => run(function, this, &mut context),
+        match (pass.run, self.callees) {
+            (Run::Component(run), Some(callees)) => run(function, callees, &mut context),
+            (Run::Function(run) | Run::Loop(run), _) => run(function, &mut context),
             _ => unreachable!("{pass:?} is nested at the wrong level"),
         }
     }

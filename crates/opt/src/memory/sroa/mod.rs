@@ -12,9 +12,10 @@ mod slots;
 
 use raddle_analysis::{Cfg, Dominators, Frontiers};
 use raddle_base::Result;
-use raddle_ir::Function;
+use raddle_ir::{Function, Opcode, OpcodeSet, Value};
 
 use crate::manager::pass::Context;
+pub use rename::Graph;
 
 /// A slot whose address was kept in another qualifies once that one is gone. Each round frees one such level.
 const MAX_ROUNDS: usize = 8;
@@ -22,21 +23,29 @@ const MAX_ROUNDS: usize = 8;
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let (cfg, dominators) = (context.analysis::<Cfg>(function), context.analysis::<Dominators>(function));
     for round in 0..MAX_ROUNDS {
-        let Some(survey) = slots::survey(function, &dominators, context.option("max-size")) else {
+        let slots = function.view(&const { OpcodeSet::of(&[Opcode::Alloca]) });
+        let Some(survey) = slots::survey(function, slots.iter(), &dominators, context.option("max-size")) else {
             return Ok(round > 0);
         };
-        let pieces = pieces::Pieces::new(&survey);
         let frontiers = context.analysis::<Frontiers>(function);
-        rename::rename(
-            function,
-            &survey.touches,
-            &pieces,
-            &rename::Graph { cfg: &cfg, dominators: &dominators, frontiers: &frontiers },
-        );
-        survey.pointers.iter().for_each(|&pointer| function.remove(pointer));
+        dissolve(function, &survey, &Graph { cfg: &cfg, dominators: &dominators, frontiers: &frontiers });
         if !survey.frees_more {
             break;
         }
     }
     Ok(true)
+}
+
+/// Turns just these slots into SSA values. They all qualify.
+pub fn promote(function: &mut Function, slots: &[Value], graph: &Graph) {
+    let left =
+        |function: &Function| Vec::from_iter(slots.iter().copied().filter(|&slot| function.block_of(slot).is_some()));
+    while let Some(survey) = slots::survey(function, left(function).into_iter(), graph.dominators, u32::MAX) {
+        dissolve(function, &survey, graph);
+    }
+}
+
+fn dissolve(function: &mut Function, survey: &slots::Survey, graph: &Graph) {
+    rename::rename(function, &survey.touches, &pieces::Pieces::new(survey), graph);
+    survey.pointers.iter().for_each(|&pointer| function.remove(pointer));
 }

@@ -62,8 +62,13 @@ const MAX_COPY: u32 = 512;
 const ACCESSES: OpcodeSet =
     OpcodeSet::of(&[Opcode::Load, Opcode::Store, Opcode::MemCpy, Opcode::MemMove, Opcode::MemSet]);
 
-/// Looks at every use of the slots of up to `max_size` bytes. Gives nothing if none qualifies.
-pub fn survey(function: &Function, dominators: &Dominators, max_size: u32) -> Option<Survey> {
+/// Looks at every use of those `candidates` that have up to `max_size` bytes. Gives nothing if none qualifies.
+pub fn survey(
+    function: &Function,
+    candidates: impl Iterator<Item = Value>,
+    dominators: &Dominators,
+    max_size: u32,
+) -> Option<Survey> {
     let mut surveyor = Surveyor {
         function,
         slots: vec![Slot { start: 0, size: 0, qualifies: false }],
@@ -73,13 +78,16 @@ pub fn survey(function: &Function, dominators: &Dominators, max_size: u32) -> Op
         kept_in: Vec::new(),
     };
     let mut bytes = 0;
-    for value in &function.view(&const { OpcodeSet::of(&[Opcode::Alloca]) }) {
+    for value in candidates {
         let size = function.slot_layout(value).size;
         if size <= max_size.into() && size + u64::from(bytes) <= MAX_BYTES {
             surveyor.derive(value, Place { slot: surveyor.slots.len() as u32, offset: 0 });
             surveyor.slots.push(Slot { start: bytes, size: size as u32, qualifies: true });
             bytes += size as u32;
         }
+    }
+    if surveyor.pointers.is_empty() {
+        return None;
     }
     for &block in dominators.preorder() {
         function.insts(block).for_each(|value| surveyor.visit(value, block));

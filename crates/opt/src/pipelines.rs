@@ -1,0 +1,46 @@
+//! The pipelines of `-O0` to `-O3`. The back end legalizes for itself.
+//!
+//! The order has these reasons:
+//!
+//! - `globaldce` comes first, so that dead functions cost nothing, and again once inlining has freed more.
+//! - `nvvm-reflect` precedes inlining, so that ruled-out code is never copied or counted.
+//! - `sroa` precedes inlining, which then sees constant arguments and direct calls, and follows it, when the
+//!   slots that were passed to callees no longer escape.
+//! - `lower-args` follows inlining, when an argument's reads are in sight, and `sroa` then dissolves its copies.
+//! - `infer-address-spaces` follows the last `sroa`, since a pointer that goes through memory is lost to it.
+//!   It is mandatory because PTX has no atomics on a generic pointer to the stack.
+
+/// `default<O0>` to `default<O3>`.
+pub(crate) const DEFAULT_PIPELINES: [&str; 4] = [O0, O1, O2, O3];
+
+const O0: &str =
+    "globaldce,function(nvvm-reflect),cgscc(always-inline),globaldce,function(lower-args,infer-address-spaces)";
+
+const O1: &str = "globaldce,\
+    cgscc(function(nvvm-reflect,sroa),always-inline,inline<threshold=10>,function(sroa,instcombine,simplifycfg,adce)),\
+    globaldce,function(lower-args,infer-address-spaces,fma-contract,adce)";
+
+const O2: &str = "globaldce,\
+    cgscc(function(nvvm-reflect,sroa,instcombine),always-inline,inline,\
+          function(fixpoint<max=2>(sroa,instcombine,simplifycfg,early-cse,adce))),\
+    globaldce,function(lower-args,sroa,infer-address-spaces,fma-contract,adce)";
+
+const O3: &str = "\
+    globaldce,\
+    cgscc(\
+        function(nvvm-reflect,sroa,instcombine),\
+        always-inline,\
+        inline,\
+        function(\
+            sroa,instcombine,adce,simplifycfg,sccp,\
+            fixpoint<max=4>(sroa,early-cse,instcombine,adce,simplifycfg)\
+        )\
+    ),\
+    globaldce,\
+    function(\
+        lower-args,\
+        sroa,\
+        infer-address-spaces,\
+        adce,\
+        fma-contract\
+    )";
