@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use raddle_ir::Function;
 
-use crate::{Cfg, Dominators, Frontiers, Loops, Uses};
+use crate::{Cfg, Dominators, Frontiers, Loops, MemorySsa, Uses};
 
 /// A fact about a function that the [`Cache`] can compute.
 pub trait Analysis: Any {
@@ -55,6 +55,7 @@ analyses! {
     Frontiers   "frontiers"     (; Cfg, Dominators);
     Loops       "loops"         (; Cfg, Dominators);
     Uses        "uses"          (function;);
+    MemorySsa   "memory-ssa"    (function; Cfg, Dominators, Loops);
 }
 
 impl AnalysisId {

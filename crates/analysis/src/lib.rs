@@ -10,6 +10,7 @@ mod call_graph;
 mod frontiers;
 mod linear;
 mod loops;
+mod memory_ssa;
 mod uses;
 
 pub use alias::{Alias, Aliases, MemoryLocation};
@@ -18,5 +19,6 @@ pub use call_graph::CallGraph;
 pub use frontiers::Frontiers;
 pub use linear::{Base, Extension, Linear, LinearAddress, Term};
 pub use loops::{Loop, Loops};
+pub use memory_ssa::{Clobbers, MemoryDefinition, MemorySsa, MemoryState};
 pub use raddle_ir::cfg::{Cfg, Dominators};
 pub use uses::Uses;
