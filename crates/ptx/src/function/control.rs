@@ -1,14 +1,13 @@
 //! Branches and switches, and the moves that phis turn into.
 //!
 //! The moves always stand before the branch, even on a critical edge: ptxas makes worse loops if an edge has a block of
-//! its own. That is right if the registers that they write are dead on the other edges, and are read by no other move.
-//! It holds for a block that only forward edges enter, since that dominates none of its predecessors. The phis of a
-//! loop header get a second set of registers for the moves to write, and the header starts by copying those.
+//! its own. [`coalesce`](super::coalesce) keeps that right, and makes most of them needless.
 
-use raddle_base::{Result, bail};
+use raddle_base::{Result, Table, bail};
 use raddle_ir::{Block, Inst, Opcode, Value};
 
 use super::Emitter;
+use super::coalesce::Name;
 use super::operands::Operand;
 use crate::registers::{Class, Register};
 use crate::text::{List, Piece, Text, put, statement};
@@ -35,22 +34,28 @@ impl Emitter<'_> {
         Label(self.labels - 1)
     }
 
-    /// Gives each phi the registers that its predecessors write.
-    pub fn reserve_phis(&mut self) {
-        for &phi in &self.plan.phis {
-            let incoming = self.fresh(self.function.ty(phi));
-            self.incoming.push(incoming);
+    /// Gives each home its registers.
+    pub fn reserve_homes(&mut self) {
+        let homes = self.homes;
+        self.home_registers = Table::filled(homes.leaders.len(), Operand::ZERO);
+        for (name, &leader) in homes.leaders.iter() {
+            if self.home_registers[leader] == Operand::ZERO {
+                self.home_registers[leader] = self.fresh(homes.types[leader]);
+            }
+            self.home_registers[name] = self.home_registers[leader];
         }
+    }
+
+    /// The registers that a value must be computed into, if it has a home.
+    #[inline]
+    pub fn home(&self, value: Value) -> Option<Operand> {
+        self.homes.name(value).map(|name| self.home_registers[name])
     }
 
     /// The value of a phi, at the start of its block.
     pub fn phi(&mut self, phi: Value, index: u32) -> Operand {
-        let (incoming, ty) = (self.incoming[index as usize], self.function.ty(phi));
-        if !self.function.block_of(phi).is_some_and(|block| self.plan.loop_headers.contains(block)) {
-            return incoming;
-        }
-        let own = self.fresh(ty);
-        self.copy_value(own, incoming, ty);
+        let own = self.home(phi).expect("every phi has a home");
+        self.copy_value(own, self.home_registers[Name(index)], self.function.ty(phi));
         own
     }
 
@@ -58,7 +63,7 @@ impl Emitter<'_> {
     pub fn terminator(&mut self, value: Value, inst: &Inst, next: Block) -> Result<()> {
         let function = self.function;
         for &(index, received) in &self.transfers[function.block_of(value).unwrap_or(Block::NONE)] {
-            self.copy_value(self.incoming[index as usize], self.operand(received), function.ty(received));
+            self.copy_value(self.home_registers[Name(index)], self.operand(received), function.ty(received));
         }
         match (inst.opcode, function.targets(value)) {
             (Opcode::Jump, &[to]) => self.jump(to, next),

@@ -272,7 +272,7 @@ impl<'a> Emitter<'a> {
     }
 
     #[inline]
-    pub fn load(&mut self, inst: &Inst, step: Step) -> Result<Operand> {
+    pub fn load(&mut self, value: Value, inst: &Inst, step: Step) -> Result<Operand> {
         let address = self.address(inst.args[0], Use::Read)?;
         let access = inst.access();
         let (order, scope) = self.semantics(Opcode::Load, access, address.space);
@@ -286,7 +286,7 @@ impl<'a> Emitter<'a> {
             Step::Extending(user) => (self.function.ty(user), self.function.opcode(user)),
             _ => (inst.ty, Opcode::Load),
         };
-        let result = self.fresh(ty);
+        let result = self.home(value).unwrap_or_else(|| self.fresh(ty));
         put!(self.text, "\t", head, Moved(inst.ty, extension));
         self.put_bits(result, ty);
         put!(self.text, ", ", address, ";\n");

@@ -1,12 +1,14 @@
 //! Writes the body of a legal function.
 //!
-//! A [`Plan`] first finds the values that are needed and the rule for each. Then one walk in reverse post-order
-//! writes the text. Every value gets fresh registers, or shares those of the value that it is a mere view of:
-//! allocation is the business of ptxas.
+//! A [`Plan`] first finds the values that are needed and the rule for each. Then one walk over the blocks
+//! writes the text. Every value gets fresh registers, or shares those of a phi or of the value that it is a mere view
+//! of: allocation is the business of ptxas.
 
 mod assembly;
 mod calls;
+mod coalesce;
 mod control;
+mod layout;
 mod lines;
 mod memory;
 mod operands;
@@ -14,6 +16,7 @@ mod plan;
 mod template;
 mod transfer;
 
+use raddle_analysis::Cfg;
 use raddle_base::{Groups, Position, Result, Table, View, bail};
 use raddle_ir::{Block, Function, Inst, LocationId, Opcode, SymbolId, Type, Value};
 
@@ -23,6 +26,7 @@ use crate::registers::{Class, is_packed, parts};
 use crate::text::{Text, put, statement};
 use crate::{Needs, PtxVersion, select};
 use assembly::Known;
+use coalesce::{Homes, Name};
 use operands::Operand;
 use plan::{Plan, Step};
 
@@ -44,15 +48,16 @@ pub(crate) struct Scratch {
     known: Known,
 }
 
-/// The definition of the function `id`, whose reachable blocks are `order`, in reverse post-order.
+/// The definition of the function `id`.
 pub(crate) fn define(
     context: &Context,
     id: SymbolId,
     function: &Function,
-    order: &[Block],
+    cfg: &Cfg,
     scratch: &mut Scratch,
 ) -> Result<Definition> {
     let convention = context.convention(id);
+    let order = &layout::arrange(function, cfg);
     let plan = Plan::new(context, function, convention, order)?;
     let mut emitter = Emitter {
         context,
@@ -65,7 +70,8 @@ pub(crate) fn define(
         text: std::mem::take(&mut scratch.text),
         operands: Table::filled(function.value_count(), Operand::ZERO),
         parts: Vec::new(),
-        incoming: Vec::new(),
+        homes: &Homes::new(function, &plan, cfg, order),
+        home_registers: Table::new(),
         registers: [0; 4],
         labelled: plan.loop_headers.clone(),
         labels: function.block_count() as u32,
@@ -107,8 +113,9 @@ struct Emitter<'a> {
     operands: Table<Value, Operand>,
     /// The lists that [`Operand::Parts`] refers to.
     parts: Vec<Operand>,
-    /// For each of the plan's phis, where its predecessors put its value.
-    incoming: Vec<Operand>,
+    homes: &'a Homes,
+    /// The registers of each name's home.
+    home_registers: Table<Name, Operand>,
     /// How many registers of each class there are.
     registers: [u32; 4],
     /// The blocks that a branch names.
@@ -132,7 +139,7 @@ impl Emitter<'_> {
         for &leaf in &self.plan.leaves {
             self.operands[leaf] = self.leaf(leaf)?;
         }
-        self.reserve_phis();
+        self.reserve_homes();
         for (index, &block) in order.iter().enumerate() {
             if self.labelled.contains(block) {
                 put!(self.text, control::Label(block.0), ":\n");
@@ -176,7 +183,7 @@ impl Emitter<'_> {
             (_, Result) => self.part(self.operand(inst.args[0]), inst.immediate()),
             (_, Alloca | AddrSpaceCast) => self.address_of(value)?,
             (_, DynamicAlloca) => self.dynamic_alloca(&inst)?,
-            (_, Load) => self.load(&inst, step)?,
+            (_, Load) => self.load(value, &inst, step)?,
             (_, AtomicRmw | CmpXchg) => self.atomic(value, &inst)?,
             (_, Call) => self.call(value)?,
             (_, Intrinsic) => self.intrinsic(value, &inst)?,
@@ -262,6 +269,6 @@ impl Emitter<'_> {
             bail!(Position::NONE, "PTX has no conversion from {from} to {to}");
         };
         let source = self.source(source, from);
-        Ok(self.expand(rule, &Inst::new(opcode, to, []), from, &[source; 3]))
+        Ok(self.expand(rule, &Inst::new(opcode, to, []), from, &[source; 3], None))
     }
 }

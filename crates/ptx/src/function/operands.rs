@@ -7,7 +7,7 @@ use super::Emitter;
 use crate::registers::{Class, Register, parts};
 use crate::text::{Hex, Piece, Text, put, statement};
 
-/// Where a value is. Its registers change only when its definition runs again, so other values may share them.
+/// Where a value is. Its registers hold it for as long as it, or a value that shares them, may still be read.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Operand {
     Register(Register),
@@ -136,6 +136,7 @@ impl Emitter<'_> {
     /// Copies a value into registers that [`Self::fresh`] gave.
     pub fn copy_value(&mut self, to: Operand, from: Operand, ty: Type) {
         match (to, parts(ty)) {
+            _ if to == from => {}
             (Operand::Register(to), _) => self.copy(to, from),
             (_, parts) => {
                 let (part, count) = parts.unwrap_or((ty, 0));

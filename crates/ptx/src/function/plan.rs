@@ -4,7 +4,7 @@
 //! drops out, and so does an offset that an address absorbs or an extension that a pattern does.
 
 use raddle_base::{Result, Table, View, bail};
-use raddle_ir::{Block, Flags, Function, Inst, Layout, Opcode, Type, Value};
+use raddle_ir::{Block, Flags, Function, Inst, Layout, Opcode, OpcodeSet, Type, Value};
 
 use super::memory::{Addressing, Base, Use, stored_value};
 use crate::abi::Convention;
@@ -43,6 +43,9 @@ pub(super) struct Plan {
     pub phis: Vec<Value>,
     /// What the phis receive: the predecessor, then the index in `phis` and the value.
     pub transfers: Vec<(Block, (u32, Value))>,
+    /// Each value with each instruction whose PTX reads it. It is kept only in a function that has phis.
+    pub reads: Vec<(Value, Value)>,
+    reader: Option<Value>,
     reachable: View<Block>,
     /// The blocks that a branch leads back to.
     pub loop_headers: View<Block>,
@@ -62,6 +65,8 @@ impl Plan {
             leaves: Vec::new(),
             phis: Vec::new(),
             transfers: Vec::new(),
+            reads: Vec::new(),
+            reader: None,
             reachable: View::empty(function.block_count()),
             loop_headers: View::default(),
             rolled_loops: View::default(),
@@ -73,10 +78,23 @@ impl Plan {
             plan.survey(function, block);
         }
         let addressing = Addressing { context, function, convention };
+        let has_phis = function.has_any(&const { OpcodeSet::of(&[Opcode::Phi]) });
+        plan.reads.reserve(if has_phis { 2 * count } else { 0 });
         while let Some(value) = plan.pending.pop() {
+            plan.reader = has_phis.then_some(value);
             plan.choose(&addressing, value).map_err(|error| error.or_at(function.origin(value).position))?;
         }
         Ok(plan)
+    }
+
+    /// Whether a value may be left in the registers of an operand, in whole or in part.
+    pub fn may_share_registers(&self, function: &Function, value: Value) -> bool {
+        use Opcode::*;
+        match (self.steps[value], function.opcode(value)) {
+            (Step::Own, Intrinsic) => function.ty(value).is_pointer(),
+            (Step::Own, opcode) => matches!(opcode, Bitcast | ZExt | BuildVector | ExtractElement | AddrSpaceCast),
+            (step, _) => matches!(step, Step::Alias),
+        }
     }
 
     fn survey(&mut self, function: &Function, block: Block) {
@@ -98,6 +116,7 @@ impl Plan {
 
     #[inline]
     fn need(&mut self, value: Value) {
+        self.reads.extend(self.reader.map(|reader| (value, reader)));
         if self.needed.insert(value) {
             self.pending.push(value);
         }

@@ -32,13 +32,23 @@ impl Emitter<'_> {
                 _ => self.source(operand, ty),
             };
         }
-        Ok(self.expand(rule, inst, function.ty(values[0]), &sources))
+        Ok(self.expand(rule, inst, function.ty(values[0]), &sources, self.home(value)))
     }
 
-    /// Writes a rule's template for `inst`, whose first operand has the type `from`.
+    /// Writes a rule's template for `inst`, whose first operand has the type `from`. The result goes to `home`, if it has one.
     #[inline]
-    pub fn expand(&mut self, rule: &Rule, inst: &Inst, from: Type, sources: &[Source; 3]) -> Operand {
-        let result = self.register(Class::of(inst.ty));
+    pub fn expand(
+        &mut self,
+        rule: &Rule,
+        inst: &Inst,
+        from: Type,
+        sources: &[Source; 3],
+        home: Option<Operand>,
+    ) -> Operand {
+        let result = match home {
+            Some(Operand::Register(register)) => register,
+            _ => self.register(Class::of(inst.ty)),
+        };
         let mut spare: Option<Register> = None;
         for segment in rule.template {
             put!(self.text, segment.text);

@@ -19,7 +19,7 @@ mod vectors;
 mod wide;
 
 use raddle_base::{Id, Position, Result, bail};
-use raddle_ir::cfg::reverse_post_order;
+use raddle_ir::cfg::Cfg;
 use raddle_ir::{Block, Function, Inst, Opcode, OpcodeSet, Shape, Type, Value};
 use smallvec::SmallVec;
 
@@ -29,15 +29,15 @@ use crate::select::is_legal;
 pub(crate) use calls::redirect_printf;
 use code::{Code, Term};
 
-/// Legalizes the reachable blocks of a function, and gives them in reverse post-order.
-pub(crate) fn function(function: &mut Function, options: &Options) -> Result<Vec<Block>> {
-    let (order, blocks) = (reverse_post_order(function), function.block_count());
+/// Legalizes the reachable blocks of a function, and gives their graph.
+pub(crate) fn function(function: &mut Function, options: &Options) -> Result<Cfg> {
+    let (cfg, blocks) = (Cfg::new(function), function.block_count());
     let mut illegal = Vec::new();
-    for &block in &order {
+    for &block in cfg.order() {
         illegal.extend(function.insts(block).filter(|&value| !is_legal(function, value, options.target)));
     }
     if illegal.is_empty() {
-        return Ok(order);
+        return Ok(cfg);
     }
     // A stack, so that an expansion is legal before its users are looked at, and they see its parts.
     illegal.reverse();
@@ -61,7 +61,7 @@ pub(crate) fn function(function: &mut Function, options: &Options) -> Result<Vec
         illegal.extend(new.filter(|&new| function.block_of(new).is_some() && !is_legal(function, new, options.target)));
     }
     function.settle();
-    Ok(if function.block_count() == blocks { order } else { reverse_post_order(function) })
+    Ok(if function.block_count() == blocks { cfg } else { Cfg::new(function) })
 }
 
 fn may_loop(function: &Function, value: Value) -> bool {

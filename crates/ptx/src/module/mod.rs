@@ -49,7 +49,7 @@ pub(crate) fn write(module: &mut Module, options: &Options) -> Result<String> {
     let threads = parallel::threads_for(bodies.iter().map(|(_, body)| body.value_count()).sum(), options.threads);
     let definitions = parallel::map(threads, bodies, |scratch, (id, body)| {
         legalize::function(body, options)
-            .and_then(|order| function::define(&context, id, body, &order, scratch))
+            .and_then(|cfg| function::define(&context, id, body, &cfg, scratch))
             .map_err(|error| error.or_at(context.symbols[id].position).in_function(&context.symbols[id].name))
     });
     context.assemble(&module.assembly, &definitions.into_iter().collect::<Result<Vec<_>>>()?)

@@ -1,7 +1,8 @@
 //! The selection table: an operation, its types and its least target give a sequence of instructions.
 //!
 //! The rows of an opcode stand together, cheapest first, so the first that matches wins. What has no row is the
-//! legalizer's work. In a template:
+//! legalizer's work. Only a template's last instruction writes the result, which may share a register with an operand.
+//! In a template:
 //!
 //! | | stands for |
 //! |---|---|

@@ -15,7 +15,10 @@ const EMPTY: Segment = Segment { text: Short::EMPTY, placeholder: None };
 pub(super) const fn segments<const N: usize>(template: &str) -> ([Segment; N], usize) {
     let (mut segments, mut count, mut rest) = ([EMPTY; N], 0, template.as_bytes());
     let mut segment = Segment { text: Short::of("\t"), placeholder: None };
+    let mut has_result = false;
     loop {
+        assert!(!has_result || !matches!(rest, [b';', ..]), "only the last instruction writes the result");
+        has_result |= matches!(rest, [b'$', b'd', ..]);
         let is_last = rest.is_empty();
         match rest {
             [] | [b';', b' ', ..] => {
