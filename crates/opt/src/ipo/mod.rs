@@ -6,18 +6,18 @@ pub mod inline;
 use raddle_base::Result;
 use raddle_ir::{Linkage, Module};
 
-use crate::Target;
+use crate::manager::pass::ModuleContext;
 
-pub fn verify(module: &mut Module, _: &dyn Target) -> Result<bool> {
+pub fn verify(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
     raddle_ir::verify::module(module).map(|()| false)
 }
 
-pub fn legalize(module: &mut Module, target: &dyn Target) -> Result<bool> {
-    target.legalize(module).map(|()| true)
+pub fn legalize(module: &mut Module, context: &mut ModuleContext) -> Result<bool> {
+    context.target.legalize(module).map(|()| true)
 }
 
 /// Takes the module for the whole program: nothing outside it refers to a definition, but to its entry points.
-pub fn internalize(module: &mut Module, _: &dyn Target) -> Result<bool> {
+pub fn internalize(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
     let mut changed = false;
     for id in module.symbols.ids() {
         let symbol = &module.symbols[id];
@@ -35,7 +35,7 @@ pub fn internalize(module: &mut Module, _: &dyn Target) -> Result<bool> {
 }
 
 /// Removes the symbols that are not needed.
-pub fn globaldce(module: &mut Module, _: &dyn Target) -> Result<bool> {
+pub fn globaldce(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
     let needed = module.needed();
     let changed = needed.count() < module.symbols.len();
     if changed {

@@ -13,7 +13,7 @@ use raddle_base::{Error, Position, Result, parallel};
 use raddle_ir::{Function, Module, SymbolId, print, verify};
 
 use crate::Target;
-use pass::{Callees, Level, Pass, Run};
+use pass::{Callees, Level, ModuleContext, Pass, Run};
 use pipeline::{Pipeline, Step};
 use report::{Report, Span};
 use unit::Unit;
@@ -77,7 +77,7 @@ impl Manager<'_> {
         let mut changed = false;
         for step in steps {
             changed |= match step {
-                Step::Pass(pass, _) => self.module_pass(module, pass, report)?,
+                Step::Pass(pass, options) => self.module_pass(module, pass, options, report)?,
                 Step::Fixpoint(max, body) => repeat(*max, || self.steps(module, body, report))?,
                 Step::Each(Level::Component, body) => {
                     let graph = CallGraph::new(module);
@@ -96,13 +96,21 @@ impl Manager<'_> {
         Ok(changed)
     }
 
-    fn module_pass(&self, module: &mut Module, pass: &'static Pass, report: &mut Report) -> Result<bool> {
+    fn module_pass(
+        &self,
+        module: &mut Module,
+        pass: &'static Pass,
+        options: &[u32],
+        report: &mut Report,
+    ) -> Result<bool> {
         let (Run::Module(run) | Run::BackEnd(run)) = pass.run else { unreachable!("{pass:?} is nested too shallowly") };
         if !self.admits(pass, "the module", report) {
             return Ok(false);
         }
         let start = self.switches.timing.then(Instant::now);
-        let changed = run(module, self.target)?;
+        let remarks = self.switches.remarks.then_some(&mut report.remarks);
+        let changed =
+            run(module, &mut ModuleContext { target: self.target, pass, options, remarks, dump: &mut report.dump })?;
         report.spans.extend(start.map(|start| Span::since(start, pass.name, "", changed)));
         if self.prints(pass, changed) {
             report.dump += &format!("; *** after {} ***\n{}\n", pass.name, print::module(module));

@@ -32,12 +32,12 @@ impl Level {
 /// A pass's entry point. It says whether it changed anything, and leaves no unreachable block behind.
 #[derive(Clone, Copy)]
 pub(crate) enum Run {
-    Module(fn(&mut Module, &dyn Target) -> Result<bool>),
+    Module(fn(&mut Module, &mut ModuleContext) -> Result<bool>),
     Component(fn(&mut Function, &Callees, &mut Context) -> Result<bool>),
     Function(fn(&mut Function, &mut Context) -> Result<bool>),
     /// It is run once on a function that has loops, and takes them all: one analysis then serves every loop.
     Loop(fn(&mut Function, &mut Context) -> Result<bool>),
-    BackEnd(fn(&mut Module, &dyn Target) -> Result<bool>),
+    BackEnd(fn(&mut Module, &mut ModuleContext) -> Result<bool>),
 }
 
 /// The view that a pass works on. Where it is empty, the pass is not run.
@@ -145,6 +145,10 @@ impl Pass {
         }
     }
 
+    fn option_index(&self, name: &str) -> usize {
+        self.options.iter().position(|option| option.name == name).expect("an option of this pass")
+    }
+
     /// The name of the view that it works on, unless it looks at everything.
     pub fn view(&self) -> Option<&'static str> {
         self.works_on.map(|view| view.name)
@@ -160,6 +164,42 @@ impl PartialEq for Pass {
 impl std::fmt::Debug for Pass {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.name)
+    }
+}
+
+/// What a pass on the whole module is given.
+#[allow(dead_code)]
+pub(crate) struct ModuleContext<'a> {
+    pub target: &'a dyn Target,
+    pub(super) pass: &'static Pass,
+    pub(super) options: &'a [u32],
+    pub(super) remarks: Option<&'a mut Vec<Remark>>,
+    pub(super) dump: &'a mut String,
+}
+
+#[allow(dead_code)]
+impl ModuleContext<'_> {
+    /// The value of one of the pass's options.
+    pub fn option(&self, name: &str) -> u32 {
+        self.options[self.pass.option_index(name)]
+    }
+
+    /// Tells the user of a decision about a symbol, if they asked. `origin` is in its body, or none.
+    pub fn remark(&mut self, module: &Module, id: SymbolId, origin: Origin, message: impl FnOnce() -> String) {
+        if let Some(remarks) = &mut self.remarks {
+            remarks.push(Remark {
+                pass: self.pass.name,
+                function: module.symbols[id].name.clone(),
+                position: origin.position.or(module.symbols[id].position),
+                location: module.bodies[id].as_ref().and_then(|body| body.locations.get(origin.location).cloned()),
+                message: message(),
+            });
+        }
+    }
+
+    /// Adds to the text of the report, for a pass whose job is to print.
+    pub fn print(&mut self, text: &str) {
+        *self.dump += text;
     }
 }
 
@@ -200,7 +240,7 @@ impl<'a> Context<'a> {
 
     /// The value of one of the pass's options.
     pub fn option(&self, name: &str) -> u32 {
-        self.options[self.pass.options.iter().position(|option| option.name == name).expect("an option of this pass")]
+        self.options[self.pass.option_index(name)]
     }
 
     /// Tells the user of a decision, if they asked.
