@@ -11,6 +11,7 @@ mod frontiers;
 mod linear;
 mod loops;
 mod memory_ssa;
+mod ranges;
 mod uses;
 
 pub use alias::{Alias, Aliases, MemoryLocation};
@@ -21,4 +22,5 @@ pub use linear::{Base, Extension, Linear, LinearAddress, Term};
 pub use loops::{Loop, Loops};
 pub use memory_ssa::{Clobbers, MemoryDefinition, MemorySsa, MemoryState};
 pub use raddle_ir::cfg::{Cfg, Dominators};
+pub use ranges::{Known, Ranges};
 pub use uses::Uses;

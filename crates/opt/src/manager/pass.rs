@@ -232,6 +232,13 @@ impl<'a> Context<'a> {
         self.cache.get(function)
     }
 
+    /// Known bits, ranges and alignments, for the function as it is now. The pass requires `Cfg` and `Dominators`.
+    #[allow(dead_code)]
+    pub fn ranges(&mut self, function: &Function) -> raddle_analysis::Ranges {
+        let (cfg, dominators) = (self.analysis(function), self.analysis(function));
+        raddle_analysis::Ranges::new(function, &cfg, &dominators, self.symbols, self.symbol)
+    }
+
     /// Alias analysis, for the function as it is now.
     #[allow(dead_code)]
     pub fn aliases(&mut self, _function: &Function) -> Aliases<'a> {
