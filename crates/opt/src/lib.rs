@@ -7,6 +7,7 @@
 mod control;
 mod gpu;
 mod ipo;
+mod late;
 mod loops;
 mod manager;
 mod memory;

@@ -23,7 +23,7 @@ const O1: &str = "globaldce,\
 const O2: &str = "globaldce,\
     cgscc(function(nvvm-reflect,sroa,instcombine),always-inline,inline,\
           function(fixpoint<max=2>(sroa,instcombine,simplifycfg,early-cse,adce))),\
-    globaldce,function(lower-args,sroa,infer-address-spaces,fma-contract,adce)";
+    globaldce,function(lower-args,sroa,infer-address-spaces,codegenprepare,fma-contract,adce)";
 
 const O3: &str = "\
     globaldce,\
@@ -41,6 +41,8 @@ const O3: &str = "\
         lower-args,\
         sroa,\
         infer-address-spaces,\
+        separate-const-offset,\
         adce,\
+        codegenprepare,\
         fma-contract\
     )";

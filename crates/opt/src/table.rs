@@ -6,7 +6,7 @@ use raddle_ir::Opcode::*;
 use raddle_ir::{OpcodeSet, Properties};
 
 use crate::manager::pass::{Pass, PassOption, Run, WorksOn};
-use crate::{control, gpu, ipo, loops, memory, scalar};
+use crate::{control, gpu, ipo, late, loops, memory, scalar};
 
 const CALLS: WorksOn = WorksOn::new("call", OpcodeSet::of(&[Call]));
 const ACCESSES: WorksOn = WorksOn::new("load|store", OpcodeSet::having(Properties::READS.with(Properties::WRITES)));
@@ -135,6 +135,20 @@ pub static PASSES: &[Pass] = &[
     //
     // The back end.
     //
+    Pass::new(
+        "separate-const-offset",
+        "Gives accesses that lie a constant apart one pointer",
+        Run::Function(late::separate_offsets::run),
+    )
+    .works_on(WorksOn::new("getelementptr", OpcodeSet::of(&[PtrAdd])))
+    .requires(&[Dominators])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "codegenprepare",
+        "Multiplies in place of dividing by a constant, and tries a narrow division first",
+        Run::Function(late::codegenprepare::run),
+    )
+    .works_on(WorksOn::new("division", late::codegenprepare::DIVISIONS)),
     Pass::new("legalize", "Rewrites operations and types that the target lacks", Run::BackEnd(ipo::legalize))
         .mandatory(),
 ];

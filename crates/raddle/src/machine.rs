@@ -31,6 +31,11 @@ impl Target for Gpu {
         2000
     }
 
+    /// ptxas makes a 64-bit division a call of some seventy instructions, and a 32-bit one twenty in line.
+    fn faster_division(&self, ty: Type) -> Option<Type> {
+        (ty == Type::I64).then_some(Type::I32)
+    }
+
     fn legalize(&self, module: &mut Module) -> Result<()> {
         raddle_ptx::legalize(module, &self.0)
     }

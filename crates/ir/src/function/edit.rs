@@ -184,6 +184,16 @@ impl Function {
         self.place(value, self.links[next].block, Some(next));
     }
 
+    /// Moves the stack slots to the start of the entry block, so that they stay in it when it is split.
+    pub fn gather_slots(&mut self) {
+        for slot in Vec::from_iter(&self.view(&const { OpcodeSet::of(&[Opcode::Alloca]) })).into_iter().rev() {
+            if self.block_of(slot) == Some(Block::ENTRY) {
+                self.unlink(slot);
+                self.place(slot, Block::ENTRY, self.first(Block::ENTRY));
+            }
+        }
+    }
+
     /// A new, empty block.
     pub fn add_block(&mut self) -> Block {
         self.blocks.push(Ends::EMPTY)

@@ -20,7 +20,7 @@ mod wide;
 
 use raddle_base::{Id, Position, Result, bail};
 use raddle_ir::cfg::Cfg;
-use raddle_ir::{Block, Function, Inst, Opcode, OpcodeSet, Shape, Type, Value};
+use raddle_ir::{Function, Inst, Opcode, Shape, Type, Value};
 use smallvec::SmallVec;
 
 use crate::Options;
@@ -47,7 +47,7 @@ pub(crate) fn function(function: &mut Function, options: &Options) -> Result<Cfg
         let value = match illegal.pop() {
             Some(value) if may_loop(function, value) => {
                 if loops.is_empty() {
-                    gather_slots(function);
+                    function.gather_slots();
                 }
                 loops.push(value);
                 continue;
@@ -71,17 +71,6 @@ fn may_loop(function: &Function, value: Value) -> bool {
         FRem => matches!(function.ty(value), Type::F32 | Type::F64),
         AtomicRmw | CmpXchg | MemCpy | MemMove | MemSet => true,
         _ => function.intrinsic_name(value).is_some_and(|name| name.starts_with("llvm.powi.")),
-    }
-}
-
-/// Moves the stack slots to the start of the entry block, so that they stay in it when it is split.
-fn gather_slots(function: &mut Function) {
-    for slot in function.view(&const { OpcodeSet::of(&[Opcode::Alloca]) }).iter().collect::<Vec<_>>().into_iter().rev()
-    {
-        if function.block_of(slot) == Some(Block::ENTRY) {
-            function.unlink(slot);
-            function.place(slot, Block::ENTRY, function.first(Block::ENTRY));
-        }
     }
 }
 

@@ -1,0 +1,5 @@
+//! Passes that shape code for the machine. They hide what other passes look for, so they run last.
+
+pub mod codegenprepare;
+mod division;
+pub mod separate_offsets;
