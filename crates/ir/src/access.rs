@@ -87,7 +87,7 @@ impl AtomicOperation {
     }
 }
 
-/// Alignment, volatility and atomicity of a memory operation.
+/// Alignment, volatility, atomicity and alias tag of a memory operation.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Access(pub(crate) u32);
 
@@ -100,8 +100,11 @@ const ORDERING: Bits = (11, 3);
 const SCOPE: Bits = (14, 3);
 const OPERATION: Bits = (17, 5);
 const INVARIANT: Bits = (22, 1);
+const TAG: Bits = (23, 9);
 
 impl Access {
+    pub(crate) const MAX_TAG: u32 = (1 << TAG.1) - 1;
+
     /// A plain access with this alignment, a power of two.
     #[inline]
     pub const fn aligned(align: u32) -> Self {
@@ -194,10 +197,29 @@ impl Access {
         self.set(OPERATION, operation as u32)
     }
 
+    /// The number of its [`Tag`](crate::Tag) in its own function, or zero.
+    #[inline]
+    pub const fn tag(self) -> u32 {
+        self.get(TAG)
+    }
+
+    /// The same with another tag of its function.
+    #[inline]
+    pub const fn with_tag(self, tag: u32) -> Self {
+        self.set(TAG, tag)
+    }
+
+    /// The same for other bytes or in another function, where its tag does not hold.
+    #[inline]
+    pub const fn without_tag(self) -> Self {
+        self.set(TAG, 0)
+    }
+
     /// What holds for one plain access that stands for both: only what both promise.
     pub fn common(self, other: Self) -> Self {
         let align = self.align().min(other.align());
-        self.with_align(align).with_invariant(self.is_invariant() && other.is_invariant())
+        let tag = if self.tag() == other.tag() { self.tag() } else { 0 };
+        self.with_align(align).with_invariant(self.is_invariant() && other.is_invariant()).with_tag(tag)
     }
 
     /// Whether it is neither volatile nor atomic, so that it may be split, merged or dropped.

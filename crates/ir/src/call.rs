@@ -36,6 +36,12 @@ impl Effects {
     pub const fn must_run(self) -> bool {
         self.intersects(Self::WRITES.with(Self::SIDE_EFFECT))
     }
+
+    /// Whether an instruction with these effects may order memory between threads, as a barrier does.
+    #[inline]
+    pub const fn may_synchronize(self) -> bool {
+        self.contains(Self::WRITES.with(Self::SIDE_EFFECT))
+    }
 }
 
 /// The user's wish about inlining a function, or one call of it.
@@ -155,6 +161,10 @@ raddle_base::flags! {
         STRUCT_RETURN = 1 << 4;
         /// A by-value kernel parameter that is never written, and whose address is the same in every thread.
         GRID_CONSTANT = 1 << 5;
+        /// `writeonly`. With [`Self::READ_ONLY`], it is `readnone`.
+        WRITE_ONLY = 1 << 6;
+        /// The callee neither keeps nor returns a copy of the pointer. It may compare it.
+        NO_CAPTURE = 1 << 7;
     }
 }
 
@@ -167,6 +177,8 @@ pub struct Param {
     pub flags: ParamFlags,
     /// For a plain pointer, the alignment promised of what it points to. Otherwise 1.
     pub pointee_align: u32,
+    /// For a plain pointer, how many bytes from it may be read without a fault.
+    pub dereferenceable: u32,
 }
 
 /// How a parameter or a result travels.
@@ -216,7 +228,7 @@ impl Aggregate {
 impl Param {
     /// A parameter with no attributes.
     pub fn new(passing: Passing) -> Self {
-        Self { passing, flags: ParamFlags::NONE, pointee_align: 1 }
+        Self { passing, flags: ParamFlags::NONE, pointee_align: 1, dereferenceable: 0 }
     }
 
     /// A plain value.

@@ -81,6 +81,32 @@ impl Cfg {
     pub fn predecessors(&self, block: Block) -> &[Block] {
         &self.predecessors[block]
     }
+
+    /// The blocks that may run more than once, in loops and in irreducible cycles.
+    pub fn blocks_in_cycles(&self) -> View<Block> {
+        // Kosaraju's second pass: in reverse post-order, what reaches a block and is not claimed yet is its component.
+        let count = self.block_count();
+        let (mut component, mut repeated) = (Table::filled(count, Block::NONE), View::empty(count));
+        let mut pending = Vec::new();
+        for &root in self.order() {
+            if component[root] == Block::NONE {
+                component[root] = root;
+                pending.push(root);
+            }
+            while let Some(block) = pending.pop() {
+                for &predecessor in self.predecessors(block) {
+                    if component[predecessor] == Block::NONE {
+                        component[predecessor] = root;
+                        pending.push(predecessor);
+                    }
+                    if component[predecessor] == root {
+                        repeated.insert(predecessor);
+                    }
+                }
+            }
+        }
+        repeated
+    }
 }
 
 /// The dominator tree of the reachable blocks.

@@ -22,6 +22,7 @@ mod module;
 mod opcode;
 mod origin;
 pub mod print;
+mod tags;
 mod types;
 pub mod verify;
 
@@ -38,4 +39,5 @@ pub use module::{
 };
 pub use opcode::{Opcode, OpcodeSet, Properties, Shape};
 pub use origin::{DebugScope, Location, LocationId, Origin};
+pub use tags::{ScopeSet, SourceType, Tag, Tags, TypeTag};
 pub use types::{AddressSpace, FloatKind, Kind, Layout, Type};

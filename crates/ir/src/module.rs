@@ -98,6 +98,9 @@ pub struct FunctionInfo {
     pub inlining: Inlining,
     /// What a call of it may do.
     pub effects: Effects,
+    /// Whether it touches only the objects that its arguments point into, and synchronizes with no thread.
+    /// A pass that puts the address of a variable in place of a parameter must clear this.
+    pub argument_memory_only: bool,
     /// How a kernel may be launched.
     pub bounds: LaunchBounds,
 }
@@ -110,6 +113,7 @@ impl FunctionInfo {
             is_kernel: false,
             inlining: Inlining::Default,
             effects: Effects::ALL,
+            argument_memory_only: false,
             bounds: LaunchBounds::default(),
         }
     }

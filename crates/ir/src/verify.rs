@@ -57,6 +57,11 @@ impl Verifier<'_> {
                 }
                 Opcode::Alloca if block != Block::ENTRY => "a fixed stack slot must be in the entry block",
                 Opcode::Phi if !in_phis => "a phi must stand at the start of its block",
+                Opcode::Load | Opcode::Store
+                    if inst.access().tag() != 0 && function.tags.of(inst.access()).is_none() =>
+                {
+                    "an access has an alias tag that its function lacks"
+                }
                 _ => {
                     self.instruction(value, &inst, block).map_err(at)?;
                     self.seen.insert(value);

@@ -11,7 +11,7 @@ pub const KERNEL_CONVENTION: u64 = 71;
 
 raddle_base::flags! {
     /// Attributes that have no argument.
-    pub struct Marks: u16 {
+    pub struct Marks: u32 {
         SIGN_EXTEND = 1;
         ZERO_EXTEND = 1 << 1;
         NO_ALIAS = 1 << 2;
@@ -29,6 +29,9 @@ raddle_base::flags! {
         FLUSHES = 1 << 13;
         FLOAT_FLUSHES = 1 << 14;
         FLOAT_KEEPS = 1 << 15;
+        NO_CAPTURE = 1 << 16;
+        NO_SYNC = 1 << 17;
+        ARGUMENT_MEMORY_ONLY = 1 << 18;
     }
 }
 
@@ -40,6 +43,8 @@ pub struct Attributes {
     pub align: u32,
     /// `alignstack`, or zero: the alignment of an aggregate as it is passed.
     pub stack_align: u32,
+    /// `dereferenceable`, or zero.
+    pub dereferenceable: u32,
     /// The type that `byval` copies.
     pub copied: Option<Ty>,
 }
@@ -66,6 +71,7 @@ impl Attributes {
             marks: self.marks | other.marks,
             align: self.align.max(other.align),
             stack_align: self.stack_align.max(other.stack_align),
+            dereferenceable: self.dereferenceable.max(other.dereferenceable),
             copied: self.copied.or(other.copied),
         }
     }
@@ -102,12 +108,14 @@ impl Attributes {
     #[inline]
     pub fn effects(self, code: Code) -> Effects {
         let has = |marks| self.marks.contains(marks);
-        if !has(Marks::NO_WRITE) {
+        let is_quiet = code == Code::Function && has(Marks::NO_SYNC | Marks::WILL_RETURN);
+        if !has(Marks::NO_WRITE) && !is_quiet {
             return Effects::ALL;
         }
         let unknown = code == Code::Function && !has(Marks::WILL_RETURN);
         Effects::TRAPS
             | Effects::READS.when(!has(Marks::NO_READ))
+            | Effects::WRITES.when(!has(Marks::NO_WRITE))
             | Effects::SIDE_EFFECT.when(unknown)
             | Effects::CONVERGENT.when(unknown || code == Code::Assembly || has(Marks::CONVERGENT))
     }
@@ -166,11 +174,13 @@ pub fn signature(
 }
 
 fn param(types: &mut Types, Formal { ty, attributes }: Formal) -> Result<Param> {
-    const FLAGS: [(Marks, ParamFlags); 6] = [
+    const FLAGS: [(Marks, ParamFlags); 8] = [
         (Marks::SIGN_EXTEND, ParamFlags::SIGN_EXTEND),
         (Marks::ZERO_EXTEND, ParamFlags::ZERO_EXTEND),
         (Marks::NO_ALIAS, ParamFlags::NO_ALIAS),
         (Marks::NO_WRITE, ParamFlags::READ_ONLY),
+        (Marks::NO_READ, ParamFlags::WRITE_ONLY),
+        (Marks::NO_CAPTURE, ParamFlags::NO_CAPTURE),
         (Marks::STRUCT_RETURN, ParamFlags::STRUCT_RETURN),
         (Marks::GRID_CONSTANT, ParamFlags::GRID_CONSTANT),
     ];
@@ -199,5 +209,11 @@ fn param(types: &mut Types, Formal { ty, attributes }: Formal) -> Result<Param> 
     };
     let flags =
         FLAGS.iter().fold(ParamFlags::NONE, |all, &(mark, flag)| all | flag.when(attributes.marks.contains(mark)));
-    Ok(Param { passing, flags, pointee_align })
+    let is_pointer = matches!(passing, Passing::Scalar(ty) if ty.is_pointer());
+    Ok(Param {
+        passing,
+        flags,
+        pointee_align,
+        dereferenceable: if is_pointer { attributes.dereferenceable } else { 0 },
+    })
 }

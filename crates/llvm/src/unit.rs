@@ -9,7 +9,7 @@ use raddle_ir::{
     Variable, VariableKind,
 };
 
-use crate::attributes::{self, Attributes, Code, Formal};
+use crate::attributes::{self, Attributes, Code, Formal, Marks};
 use crate::constants::{Constant, Evaluator, Operand, Operation, Tables, Term};
 use crate::limits::{self, Fuel};
 use crate::lower::{self, Builtin};
@@ -232,6 +232,7 @@ impl Unit {
             is_kernel,
             inlining: attributes.inlining(),
             effects,
+            argument_memory_only: attributes.marks.contains(Marks::ARGUMENT_MEMORY_ONLY | Marks::NO_SYNC),
             bounds,
             ..FunctionInfo::new(signature)
         };

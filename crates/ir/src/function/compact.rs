@@ -63,6 +63,8 @@ impl Function {
         }
         new.locations = std::mem::take(&mut self.locations);
         (new.origin, new.inline_depth) = (self.origin, self.inline_depth);
+        new.tags = std::mem::take(&mut self.tags);
+        (new.rewrites, new.numbering) = (self.rewrites + 1, self.numbering + 1);
         *self = new;
         if !self.locations.is_empty() {
             self.drop_unused_locations();

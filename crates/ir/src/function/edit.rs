@@ -9,7 +9,7 @@ use raddle_base::{Id, View};
 use rustc_hash::FxBuildHasher;
 
 use super::{Ends, Function, Link};
-use crate::{Block, Callee, CalleeId, Flags, Inst, Opcode, OpcodeSet, Origin, Shape, Type, Value};
+use crate::{Access, Block, Callee, CalleeId, Flags, Inst, Opcode, OpcodeSet, Origin, Shape, Type, Value};
 
 impl Function {
     /// Makes room for `more` values.
@@ -66,6 +66,12 @@ impl Function {
     /// Turns `value` into another instruction, where it stands.
     #[inline]
     pub fn set_inst(&mut self, value: Value, inst: Inst) {
+        self.rewrites += 1;
+        self.overwrite(value, inst);
+    }
+
+    #[inline]
+    fn overwrite(&mut self, value: Value, inst: Inst) {
         self.insts[value] = inst;
         self.opcodes[value.index()] = inst.opcode as u8;
         self.unchanged.remove(value);
@@ -74,7 +80,14 @@ impl Function {
     /// Changes the flags of an instruction.
     #[inline]
     pub fn set_flags(&mut self, value: Value, flags: Flags) {
+        self.rewrites += u64::from(self.insts[value].flags != flags);
         self.insts[value].flags = flags;
+    }
+
+    /// Changes the details of a memory operation.
+    #[inline]
+    pub fn set_access(&mut self, value: Value, access: Access) {
+        self.overwrite(value, self.insts[value].with_immediate(access));
     }
 
     /// Changes where an instruction came from.
@@ -94,6 +107,7 @@ impl Function {
     /// Changes one operand.
     #[inline]
     pub fn set_operand(&mut self, value: Value, index: usize, operand: Value) {
+        self.rewrites += 1;
         self.raw_operands_mut(value)[index] = operand;
         self.unchanged.remove(value);
     }
@@ -107,7 +121,7 @@ impl Function {
         let new = self.resolve(new);
         let new = if new == old { self.poison(ty) } else { new };
         self.unlink(old);
-        self.set_inst(old, Inst::new(Opcode::Forward, ty, [new]));
+        self.overwrite(old, Inst::new(Opcode::Forward, ty, [new]));
         self.has_forwards = true;
     }
 
@@ -115,7 +129,7 @@ impl Function {
     #[inline]
     pub fn remove(&mut self, value: Value) {
         self.unlink(value);
-        self.set_inst(value, Inst::new(Opcode::Removed, self.ty(value), []));
+        self.overwrite(value, Inst::new(Opcode::Removed, self.ty(value), []));
     }
 
     /// Rewrites the operands that name replaced values, so that reading them is free again.

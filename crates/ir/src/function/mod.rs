@@ -14,7 +14,7 @@ use raddle_base::{Id, Table, View};
 
 use crate::{
     Block, Callee, CalleeId, Effects, Inst, Layout, Location, LocationId, Opcode, OpcodeSet, Origin, Properties, Shape,
-    Signature, SymbolId, Type, Value,
+    Signature, SymbolId, Tags, Type, Value,
 };
 
 /// The body of a function. It owns all its arrays, and refers to its module only by [`SymbolId`].
@@ -28,6 +28,8 @@ pub struct Function {
     pub origin: Origin,
     /// How many levels of calls have been inlined into it.
     pub inline_depth: u32,
+    /// The alias tags that accesses refer to.
+    pub tags: Tags,
 
     insts: Table<Value, Inst>,
     /// The opcodes again, as a dense column that views are selected from.
@@ -47,6 +49,8 @@ pub struct Function {
     has_forwards: bool,
     /// The values that have not changed since [`Self::mark_unchanged`].
     unchanged: View<Value>,
+    rewrites: u64,
+    numbering: u32,
     /// Where among a wide phi's predecessors the last search ended.
     last_found: usize,
     /// The builder's memory of recent instructions, by hash.
@@ -89,6 +93,7 @@ impl Function {
             locations: Table::new(),
             origin: Origin::NONE,
             inline_depth: 0,
+            tags: Tags::default(),
             insts: Table::new(),
             opcodes: Vec::new(),
             links: Table::new(),
@@ -101,6 +106,8 @@ impl Function {
             constants: HashTable::new(),
             has_forwards: false,
             unchanged: View::default(),
+            rewrites: 0,
+            numbering: 0,
             last_found: 0,
             recent: Vec::new(),
         };
@@ -293,6 +300,18 @@ impl Function {
     pub fn has_changed(&self, value: Value) -> bool {
         !self.unchanged.contains(value)
             || self.raw_operands(value).iter().any(|&operand| !self.unchanged.contains(operand))
+    }
+
+    /// Counts the instructions that changed where they stand. To add, move, replace or remove one does not count.
+    #[inline]
+    pub fn rewrites(&self) -> u64 {
+        self.rewrites
+    }
+
+    /// Counts the times that its values were numbered anew.
+    #[inline]
+    pub fn numbering(&self) -> u32 {
+        self.numbering
     }
 
     /// The blocks that have instructions, in no useful order. A removed block has none.

@@ -39,6 +39,11 @@ pub(super) fn print(printer: &mut Printer, symbol: &Symbol, function: &Function)
             if function.inst(value).flags.contains(Flags::NO_UNROLL) {
                 write!(body.suffix, ", !llvm.loop !{}", body.printer.metadata.add_rolled_loop())?;
             }
+            if matches!(function.opcode(value), Opcode::Load | Opcode::Store | Opcode::AtomicRmw)
+                && let Some(tag) = function.tags.of(function.inst(value).access())
+            {
+                body.suffix += &body.printer.metadata.add_tag(&symbol.name, &function.tags, tag);
+            }
             body.instruction(value, block)?;
         }
     }
@@ -235,7 +240,7 @@ impl<'p, 'a: 'p> Body<'p, 'a> {
             let argument = self.gather(param, &mut operands);
             format!("{} {}{argument}", syntax::param_type(Some(param)), syntax::param_attributes(param))
         }));
-        let mut attributes = attributes(callee.effects, callee.inlining);
+        let mut attributes = attributes(callee.effects, false, callee.inlining);
         let target = match &callee.target {
             Target::Function => list(operands.map(|pointer| self.plain(pointer))),
             Target::Intrinsic(name) => {

@@ -16,6 +16,8 @@ pub(super) struct Metadata {
     numbers: FxHashMap<String, usize>,
     named: BTreeMap<&'static str, Vec<usize>>,
     unit: Option<usize>,
+    /// The nodes of source types, by fingerprint.
+    pub types: FxHashMap<u64, usize>,
 }
 
 /// The nodes of one function.

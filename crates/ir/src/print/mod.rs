@@ -3,6 +3,7 @@
 mod body;
 mod debug;
 mod syntax;
+mod tags;
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
@@ -154,7 +155,8 @@ impl<'a> Printer<'a> {
         write!(self.out, "{keyword} {}", linkage(symbol.linkage, body.is_some()).unwrap_or(""))?;
         self.out.extend(info.is_kernel.then_some("ptx_kernel "));
         let prototype = Prototype { name: &symbol.name, signature: &info.signature, names_params: body.is_some() };
-        write!(self.out, "{prototype}{}{}", attributes(info.effects, info.inlining), bounds(&info.bounds))?;
+        let attributes = attributes(info.effects, info.argument_memory_only, info.inlining);
+        write!(self.out, "{prototype}{attributes}{}", bounds(&info.bounds))?;
         match body {
             Some(body) => body::print(self, symbol, body),
             None => writeln!(self.out),
@@ -178,19 +180,23 @@ fn linkage(linkage: Linkage, is_defined: bool) -> Option<&'static str> {
 }
 
 /// The attributes of a function or a call, each after a space.
-fn attributes(effects: Effects, inlining: Inlining) -> String {
+fn attributes(effects: Effects, argument_memory_only: bool, inlining: Inlining) -> String {
     let inlining = match inlining {
         Inlining::Default => "",
         Inlining::Hint => " inlinehint",
         Inlining::Always => " alwaysinline",
         Inlining::Never => " noinline",
     };
-    let memory = match effects {
-        _ if effects.must_run() => "",
-        _ if effects.contains(Effects::READS) => " nounwind willreturn memory(read)",
-        _ => " nounwind willreturn memory(none)",
+    let (reads, writes) = (effects.contains(Effects::READS), effects.contains(Effects::WRITES));
+    let kind = ["none", "read", "write", "readwrite"][usize::from(reads) + 2 * usize::from(writes)];
+    let returns = if effects.contains(Effects::SIDE_EFFECT) { "" } else { " nounwind willreturn" };
+    let memory = match () {
+        () if argument_memory_only && (reads || writes) => format!(" nosync memory(argmem: {kind})"),
+        () if returns.is_empty() => String::new(),
+        () if writes => format!(" nosync memory({kind})"),
+        () => format!(" memory({kind})"),
     };
-    [inlining, memory, if effects.contains(Effects::CONVERGENT) { " convergent" } else { "" }].concat()
+    [inlining, returns, &memory, if effects.contains(Effects::CONVERGENT) { " convergent" } else { "" }].concat()
 }
 
 fn bounds(bounds: &LaunchBounds) -> String {

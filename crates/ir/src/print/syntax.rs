@@ -141,15 +141,21 @@ pub(super) fn param_type(param: Option<&Param>) -> String {
 
 /// The attributes of a parameter or a result, each before a space.
 pub(super) fn param_attributes(param: &Param) -> String {
-    const NAMES: [(ParamFlags, &str); 6] = [
+    const NAMES: [(ParamFlags, &str); 8] = [
         (ParamFlags::SIGN_EXTEND, "signext "),
         (ParamFlags::ZERO_EXTEND, "zeroext "),
         (ParamFlags::NO_ALIAS, "noalias "),
         (ParamFlags::READ_ONLY, "readonly "),
+        (ParamFlags::WRITE_ONLY, "writeonly "),
+        (ParamFlags::NO_CAPTURE, "captures(address) "),
         (ParamFlags::STRUCT_RETURN, "sret(i8) "),
         (ParamFlags::GRID_CONSTANT, "\"nvvm.grid_constant\" "),
     ];
     let flags: String = NAMES.iter().filter(|(flag, _)| param.flags.contains(*flag)).map(|(_, name)| *name).collect();
+    let mut flags = flags.replace("readonly writeonly", "readnone");
+    if param.dereferenceable > 0 {
+        flags += &format!("dereferenceable({}) ", param.dereferenceable);
+    }
     match param.passing {
         Passing::ByValue { layout: Layout { size, align }, type_align: 1, .. } => {
             format!("{flags}byval([{size} x i8]) align {align} ")

@@ -120,6 +120,7 @@ fn read_attribute(
     match key {
         attribute::ALIGN => attributes.align = attributes::alignment(value)?,
         attribute::STACK_ALIGN => attributes.stack_align = attributes::alignment(value)?,
+        attribute::DEREFERENCEABLE => attributes.dereferenceable = value.try_into().unwrap_or(u32::MAX),
         attribute::BY_VALUE if form == attribute_form::TYPE => attributes.copied = Some(types.get(value)?),
         attribute::IN_ALLOCA | attribute::PREALLOCATED => refuse!("`inalloca` and `preallocated` are not supported"),
         _ => {}
@@ -131,6 +132,10 @@ fn read_attribute(
 fn marks(key: u64, value: u64) -> Marks {
     /// `memory` has a bit to read and one to write for each kind of memory, below a byte for its version.
     const READS: u64 = 0x0055_5555_5555_5555;
+    /// The lowest two are for arguments.
+    const ELSEWHERE: u64 = 0x00ff_ffff_ffff_fffc;
+    /// `captures` has four bits for the result and four for all else. The upper two of each allow an access.
+    const PROVENANCE: u64 = 0xcc;
     match key {
         attribute::SIGN_EXTEND => Marks::SIGN_EXTEND,
         attribute::ZERO_EXTEND => Marks::ZERO_EXTEND,
@@ -140,7 +145,15 @@ fn marks(key: u64, value: u64) -> Marks {
         attribute::READ_NONE => Marks::NO_READ | Marks::NO_WRITE,
         attribute::READ_ONLY => Marks::NO_WRITE,
         attribute::WRITE_ONLY => Marks::NO_READ,
-        attribute::MEMORY => Marks::NO_READ.when(value & READS == 0) | Marks::NO_WRITE.when(value & READS << 1 == 0),
+        attribute::MEMORY => {
+            Marks::NO_READ.when(value & READS == 0)
+                | Marks::NO_WRITE.when(value & READS << 1 == 0)
+                | Marks::ARGUMENT_MEMORY_ONLY.when(value & ELSEWHERE == 0)
+        }
+        attribute::ARGUMENT_MEMORY_ONLY => Marks::ARGUMENT_MEMORY_ONLY,
+        attribute::NO_SYNC => Marks::NO_SYNC,
+        attribute::NO_CAPTURE => Marks::NO_CAPTURE,
+        attribute::CAPTURES => Marks::NO_CAPTURE.when(value & PROVENANCE == 0),
         attribute::CONVERGENT => Marks::CONVERGENT,
         attribute::WILL_RETURN => Marks::WILL_RETURN,
         attribute::INLINE_HINT => Marks::INLINE_HINT,

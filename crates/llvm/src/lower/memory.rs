@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use raddle_base::{Id, Result, Table, View};
+use raddle_base::{Id, Result};
 use raddle_ir::cfg::Cfg;
 use raddle_ir::{
     Access, AtomicOperation, Block, Flags, Inst, IntPredicate, Layout, Opcode, Ordering, Scope, Type, Value, verify,
@@ -80,7 +80,7 @@ impl Lowering<'_> {
         if self.scratch.late_slots.is_empty() {
             return;
         }
-        let repeated = blocks_in_cycles(&Cfg::new(&self.builder), self.builder.block_count());
+        let repeated = Cfg::new(&self.builder).blocks_in_cycles();
         for &old in &self.scratch.late_slots {
             let inst = self.builder.inst(old);
             if let (Some(block), Some(size)) = (self.builder.block_of(old), self.builder.as_constant(inst.args[0]))
@@ -225,28 +225,4 @@ impl Lowering<'_> {
         let align = if memory.align == 0 { ty.layout().align } else { memory.align };
         self.access(Ty::Plain(ty), Memory { align, ..memory })
     }
-}
-
-/// Kosaraju's second pass: in reverse post-order, what reaches a block and is not claimed yet is its component.
-fn blocks_in_cycles(cfg: &Cfg, count: usize) -> View<Block> {
-    let (mut component, mut repeated) = (Table::filled(count, Block::NONE), View::empty(count));
-    let mut pending = Vec::new();
-    for &root in cfg.order() {
-        if component[root] == Block::NONE {
-            component[root] = root;
-            pending.push(root);
-        }
-        while let Some(block) = pending.pop() {
-            for &predecessor in cfg.predecessors(block) {
-                if component[predecessor] == Block::NONE {
-                    component[predecessor] = root;
-                    pending.push(predecessor);
-                }
-                if component[predecessor] == root {
-                    repeated.insert(predecessor);
-                }
-            }
-        }
-    }
-    repeated
 }

@@ -68,6 +68,12 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
             }
             Meaning::Align => attributes.align = self.attribute_alignment()?,
             Meaning::StackAlign => attributes.stack_align = self.attribute_alignment()?,
+            Meaning::Dereferenceable => {
+                self.expect(b'(')?;
+                attributes.dereferenceable = self.number()?.try_into().unwrap_or(u32::MAX);
+                self.expect(b')')?;
+            }
+            Meaning::Captures => attributes.marks |= self.captures()?,
             Meaning::ByValue => {
                 attributes.marks |= Marks::BY_VALUE;
                 if self.eat(b'(') {
@@ -121,21 +127,37 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
 
     /// `(read, argmem: readwrite)`
     fn memory_effects(&mut self) -> Result<Marks> {
-        let mut marks = Marks::NO_READ | Marks::NO_WRITE;
+        let mut marks = Marks::NO_READ | Marks::NO_WRITE | Marks::ARGUMENT_MEMORY_ONLY;
         self.expect(b'(')?;
         self.list(b')', |this| {
+            let mut is_argument = false;
             if this.peek_at(this.peek_word().len()) == b':' {
-                this.word();
+                is_argument = this.word() == b"argmem";
                 this.advance(1);
             }
-            marks = match this.peek_word() {
-                b"none" => marks,
-                b"read" => marks.without(Marks::NO_READ),
-                b"write" => marks.without(Marks::NO_WRITE),
-                b"readwrite" => Marks::NONE,
+            let broken = match this.peek_word() {
+                b"none" => Marks::NONE,
+                b"read" => Marks::NO_READ,
+                b"write" => Marks::NO_WRITE,
+                b"readwrite" => Marks::NO_READ | Marks::NO_WRITE,
                 _ => return Err(this.expected("a kind of access")),
             };
+            marks = marks.without(broken | Marks::ARGUMENT_MEMORY_ONLY.when(broken != Marks::NONE && !is_argument));
             this.word();
+            Ok(())
+        })?;
+        Ok(marks)
+    }
+
+    /// `(address, ret: address, provenance)`
+    fn captures(&mut self) -> Result<Marks> {
+        let mut marks = Marks::NO_CAPTURE;
+        self.expect(b'(')?;
+        self.list(b')', |this| {
+            if this.eat_word(b"ret") {
+                this.expect(b':')?;
+            }
+            marks = marks.when(matches!(this.word(), b"none" | b"address" | b"address_is_null"));
             Ok(())
         })?;
         Ok(marks)
@@ -147,6 +169,8 @@ enum Meaning {
     Mark(Marks),
     Align,
     StackAlign,
+    Dereferenceable,
+    Captures,
     ByValue,
     Memory,
     Subnormals,
@@ -163,6 +187,8 @@ fn meaning(word: &[u8]) -> Option<Meaning> {
     Some(Meaning::Mark(match word {
         b"align" => return Some(Meaning::Align),
         b"alignstack" => return Some(Meaning::StackAlign),
+        b"dereferenceable" => return Some(Meaning::Dereferenceable),
+        b"captures" => return Some(Meaning::Captures),
         b"byval" => return Some(Meaning::ByValue),
         b"memory" => return Some(Meaning::Memory),
         b"denormal_fpenv" => return Some(Meaning::Subnormals),
@@ -176,20 +202,23 @@ fn meaning(word: &[u8]) -> Option<Meaning> {
         b"readnone" => Marks::NO_READ | Marks::NO_WRITE,
         b"readonly" => Marks::NO_WRITE,
         b"writeonly" => Marks::NO_READ,
+        b"nocapture" => Marks::NO_CAPTURE,
+        b"nosync" => Marks::NO_SYNC,
+        b"argmemonly" => Marks::ARGUMENT_MEMORY_ONLY,
         b"convergent" => Marks::CONVERGENT,
         b"willreturn" => Marks::WILL_RETURN,
         b"inlinehint" => Marks::INLINE_HINT,
         b"alwaysinline" => Marks::ALWAYS_INLINE,
         b"noinline" => Marks::NO_INLINE,
-        b"allocalign" | b"allockind" | b"allocptr" | b"allocsize" | b"argmemonly" | b"builtin" | b"byref" | b"captures"
+        b"allocalign" | b"allockind" | b"allocptr" | b"allocsize" | b"builtin" | b"byref"
         | b"cold" | b"coro_elide_safe" | b"coro_only_destroy_when_complete" | b"dead_on_return" | b"dead_on_unwind"
-        | b"dereferenceable" | b"dereferenceable_or_null" | b"disable_sanitizer_instrumentation"
+        | b"dereferenceable_or_null" | b"disable_sanitizer_instrumentation"
         | b"elementtype" | b"fn_ret_thunk_extern" | b"hot" | b"hybrid_patchable" | b"immarg"
         | b"inaccessiblemem_or_argmemonly" | b"inaccessiblememonly" | b"initializes" | b"inreg" | b"jumptable"
-        | b"minsize" | b"mustprogress" | b"naked" | b"nest" | b"nobuiltin" | b"nocallback" | b"nocapture"
+        | b"minsize" | b"mustprogress" | b"naked" | b"nest" | b"nobuiltin" | b"nocallback"
         | b"nocf_check" | b"nocreateundeforpoison" | b"nodivergencesource" | b"noduplicate" | b"noext" | b"nofpclass"
         | b"nofree" | b"noimplicitfloat" | b"nomerge" | b"nonlazybind" | b"nonnull" | b"noprofile" | b"norecurse"
-        | b"noredzone" | b"noreturn" | b"nosanitize_bounds" | b"nosanitize_coverage" | b"nosync" | b"noundef"
+        | b"noredzone" | b"noreturn" | b"nosanitize_bounds" | b"nosanitize_coverage" | b"noundef"
         | b"nounwind" | b"null_pointer_is_valid" | b"optdebug" | b"optforfuzzing" | b"optnone" | b"optsize"
         | b"presplitcoroutine" | b"range" | b"returned" | b"returns_twice" | b"safestack" | b"shadowcallstack"
         | b"skipprofile" | b"speculatable" | b"speculative_load_hardening" | b"ssp" | b"sspreq" | b"sspstrong"
