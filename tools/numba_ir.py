@@ -20,6 +20,7 @@ import sys
 import types
 import unittest
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -75,7 +76,8 @@ def pretend_device() -> None:
                 setattr(holder, name, nothing)
 
 
-def record_compilations(out: Path, module: str) -> None:
+def record_compilations(folder: Callable[[str], Path]) -> None:
+    """Saves each compilation in the folder that its hash gives."""
     from numba.cuda.cudadrv.nvvm import CompilationUnit
 
     add_module, compile_unit = CompilationUnit.add_module, CompilationUnit.compile
@@ -89,7 +91,7 @@ def record_compilations(out: Path, module: str) -> None:
         options = b"\n".join(self.options) + b"\n"
         if b"-gen-lto" not in options:
             digest = hashlib.sha1(b"".join(self.texts) + options).hexdigest()[:10]
-            case = out / f"{module.removeprefix('test_')}-{digest}"
+            case = folder(digest)
             case.mkdir(parents=True, exist_ok=True)
             (case / "options.txt").write_bytes(options)
             for number, text in enumerate(self.texts):
@@ -102,7 +104,7 @@ def record_compilations(out: Path, module: str) -> None:
 def run_module(out: Path, module: str) -> None:
     warnings.simplefilter("ignore")
     pretend_device()
-    record_compilations(out, module)
+    record_compilations(lambda digest: out / f"{module.removeprefix('test_')}-{digest}")
     tests = importlib.import_module(f"{PACKAGE}.{module}")
     suite = unittest.defaultTestLoader.loadTestsFromModule(tests)
     for name, function in inspect.getmembers(tests, inspect.isfunction):

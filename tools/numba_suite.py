@@ -117,6 +117,8 @@ def serve() -> None:
         if request["checks"] is not None:
             os.environ["RADDLE_CHECKS"] = "all" if request["checks"] else "none"
             raddle.enable(compiler=request["compiler"], checks=request["checks"])
+        if request["switches"]:
+            os.environ["RADDLE_NVVM_OPTIONS"] = request["switches"]
         reporter = Reporter(request, events)
         options = ["--quiet", "--tb=short", "--assert=plain", "-pno:cacheprovider", "-pno:faulthandler"]
         options += ["--config-file", os.devnull, "-oconsider_namespace_packages=true", "--disable-warnings"]

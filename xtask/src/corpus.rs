@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
@@ -52,16 +52,19 @@ impl Set {
 
     /// Makes the set unless it is there, and returns its folder.
     ///
-    /// A marker beside the folder says that it is complete, and which parts it was asked to hold.
+    /// A marker beside the folder says that it is complete, and holds the names of its parts, or their source.
     pub fn make(self, extent: Extent) -> Result<PathBuf> {
         let (folder, parts) = match (extent, self) {
             (Extent::Full, _) => (raddle_judges::corpus(&self.to_string()), &[][..]),
             (Extent::Slice, Set::Numba) => (raddle_judges::cache().join("slices/numba"), NUMBA_SLICE),
             (Extent::Slice, Set::Clang) => (raddle_judges::cache().join("slices/clang"), CLANG_SLICE),
             (Extent::Extra, Set::Clang) => (raddle_judges::cache().join("extras/clang"), &["ggml-tensor-cores"][..]),
-            (Extent::Extra, Set::Numba) => bail!("the numba set has no extra cases"),
+            (Extent::Extra, Set::Numba) => (raddle_judges::cache().join("extras/numba"), &[][..]),
         };
-        let (marker, contents) = (folder.with_extension("complete"), parts.join("\n"));
+        let is_own = (extent, self) == (Extent::Extra, Set::Numba);
+        let script = root().join(if is_own { "tools/numba_kernels.py".into() } else { format!("tools/{self}_ir.py") });
+        let marker = folder.with_extension("complete");
+        let contents = if is_own { read_text(&script)? } else { parts.join("\n") };
         let _lock = setup::lock(&format!("{self}{}", if extent == Extent::Full { "" } else { "-part" }))?;
         if folder.is_dir() && fs::read_to_string(&marker).is_ok_and(|marked| marked == contents) {
             return Ok(folder);
@@ -74,7 +77,6 @@ impl Set {
             fs::remove_dir_all(&folder)?;
         }
         eprintln!("making {}, once: a full set takes about ten minutes on two cores", folder.display());
-        let script = root().join(format!("tools/{self}_ir.py"));
         run(Command::new(setup::interpreter()).arg(script).arg(&folder).args(parts))?;
         ensure!(!entries(&folder)?.is_empty(), "the {self} set came out empty");
         fs::write(marker, contents)?;

@@ -17,6 +17,8 @@ mod python;
 mod quality;
 mod reference;
 mod setup;
+mod shuffle;
+mod statistics;
 mod suite;
 mod system;
 mod worker;
@@ -52,8 +54,10 @@ enum Task {
     Difftest(difftest::Options),
     /// Run the cases of `difftest` and `kernels`, then Numba's tests, on a real GPU
     Gpu(difftest::Options),
-    /// Run real kernels in the simulator, from our PTX and from nvcc's, and compare the results
+    /// Run real kernels in the simulator, from our PTX and from NVIDIA's, and compare the results
     Kernels(kernels::Options),
+    /// Count what those kernels execute, from our PTX and from NVIDIA's
+    Executed(kernels::executed::Options),
     /// Run Numba's own tests on the simulator, or on a GPU
     Suite(suite::Options),
     /// Time raddle against libNVVM and LLVM
@@ -96,6 +100,7 @@ fn perform(task: Task) -> Result<()> {
         Task::Difftest(options) => difftest::run(&options),
         Task::Gpu(options) => gpu::run(&options),
         Task::Kernels(options) => kernels::run(&options),
+        Task::Executed(options) => kernels::executed::run(&options),
         Task::Suite(options) => suite::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Spin(options) => bench::spin(&options),

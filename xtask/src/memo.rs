@@ -16,6 +16,7 @@ use xxhash_rust::xxh3::Xxh3;
 pub type Verdict<T = ()> = Result<T, String>;
 
 /// A question to a judge.
+#[derive(Clone)]
 pub struct Question(Xxh3);
 
 impl Question {

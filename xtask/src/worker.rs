@@ -60,6 +60,10 @@ impl Worker {
     }
 
     pub fn compile(&mut self, job: &Job) -> Result<Reply> {
+        self.compile_within(job, SECONDS_LIMIT)
+    }
+
+    pub fn compile_within(&mut self, job: &Job, seconds: u32) -> Result<Reply> {
         let mut process = match self.process.take() {
             Some(process) => process,
             None => self.start()?,
@@ -67,12 +71,12 @@ impl Worker {
         // Only the last job's words belong to a crash.
         process.stderr.set_len(0)?;
         process.stderr.rewind()?;
-        let request = serde_json::to_string(job)? + "\n";
+        let request = serde_json::to_string(&(job, seconds))? + "\n";
         let sent = process.child.stdin.as_mut().context("the worker has no input")?.write_all(request.as_bytes());
         let mut line = String::new();
         process.replies.read_line(&mut line)?;
         if sent.is_err() || !line.ends_with('\n') {
-            return Ok(Reply { ptx: Err(process.cause_of_death()?), cost: Cost::default() });
+            return Ok(Reply { ptx: Err(process.cause_of_death(seconds)?), cost: Cost::default() });
         }
         self.process = Some(process);
         serde_json::from_str(&line).with_context(|| format!("the library printed {:?}", line.lines().next()))
@@ -91,10 +95,10 @@ impl Worker {
 }
 
 impl Process {
-    fn cause_of_death(&mut self) -> Result<String> {
+    fn cause_of_death(&mut self, seconds: u32) -> Result<String> {
         let status = self.child.wait()?;
         if status.signal() == Some(libc::SIGALRM) {
-            return Ok(format!("error: no result within {SECONDS_LIMIT} seconds"));
+            return Ok(format!("error: no result within {seconds} seconds"));
         }
         let mut last_words = Vec::new();
         self.stderr.rewind()?;
@@ -116,9 +120,10 @@ pub fn serve(path: &Path) -> Result<()> {
     let libdevice = nvvm::read_libdevice()?;
     let mut loaded = None;
     for request in io::stdin().lines() {
-        let input = Input::read(&serde_json::from_str(&request?)?)?;
+        let (job, seconds) = serde_json::from_str(&request?)?;
+        let input = Input::read(&job)?;
         let peak_before = system::peak_memory()?;
-        system::set_alarm(SECONDS_LIMIT);
+        system::set_alarm(seconds);
         let (library, load) = system::time(|| loaded.take().map_or_else(|| Library::load(path), Ok));
         let library = loaded.insert(library?);
         let (ptx, compile) = system::time(|| library.compile(&input, &libdevice));

@@ -15,7 +15,8 @@ use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use raddle::{ErrorKind, Options, Program};
+use options::Settings;
+use raddle::{ErrorKind, Program};
 
 /// `nvvmResult`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -141,7 +142,9 @@ pub unsafe extern "C" fn nvvmVerifyProgram(
     options: *const *const c_char,
 ) -> Status {
     // SAFETY: the caller's promises are those that `run` asks for.
-    unsafe { run(program, count, options, Status::InvalidIr, |handle, options| handle.program.verify(options)) }
+    unsafe {
+        run(program, count, options, Status::InvalidIr, |handle, settings| handle.program.verify(&settings.options))
+    }
 }
 
 /// Compiles the program to PTX.
@@ -152,8 +155,8 @@ pub unsafe extern "C" fn nvvmCompileProgram(
     options: *const *const c_char,
 ) -> Status {
     program.iter_mut().for_each(|handle| handle.result = String::new());
-    let compile = |handle: &mut Handle, options: &Options| {
-        handle.program.compile(options).map(|output| handle.result = output.into_text())
+    let compile = |handle: &mut Handle, Settings { options, mut tuning }| {
+        handle.program.compile_with(&options, &mut tuning).map(|output| handle.result = output.into_text())
     };
     // SAFETY: the caller's promises are those that `run` asks for.
     unsafe { run(program, count, options, Status::Compilation, compile) }
@@ -226,7 +229,7 @@ unsafe fn run(
     count: c_int,
     options: *const *const c_char,
     failure: Status,
-    work: impl FnOnce(&mut Handle, &Options) -> Result<(), raddle::Error>,
+    work: impl FnOnce(&mut Handle, Settings) -> Result<(), raddle::Error>,
 ) -> Status {
     let Some(handle) = program else { return Status::InvalidProgram };
     // SAFETY: the array is not null, so it has `count` entries.
@@ -235,7 +238,7 @@ unsafe fn run(
         let invalid = |message| (Status::InvalidOption, format!("libnvvm (raddle): error: {message}"));
         let words = usize::try_from(count).ok().and_then(|count| (0..count).map(word).collect::<Option<Vec<_>>>());
         let words = words.ok_or_else(|| invalid("the list of options is null or has a negative length".into()))?;
-        work(handle, &options::parse(&words).map_err(invalid)?).map_err(|error| {
+        work(handle, options::parse(&words).map_err(invalid)?).map_err(|error| {
             let status = match error.kind() {
                 ErrorKind::InvalidOption => Status::InvalidOption,
                 ErrorKind::NoModule => Status::NoModuleInProgram,

@@ -1,21 +1,39 @@
 //! libNVVM's option strings.
 
-use raddle::{Arch, Options};
+use raddle::internal::{Pipeline, Tuning};
+use raddle::{Arch, OptLevel, Options};
+
+/// More options, for the users of a client that offers no way to pass them.
+const VARIABLE: &str = "RADDLE_NVVM_OPTIONS";
 
 const NO_LTO: &str = "-gen-lto asks for LTO-IR, a closed format that only NVIDIA's libNVVM writes. Switch link-time \
      optimization off and take PTX: in Numba, pass `lto=False` to `cuda.jit`, and `output=\"ptx\"` to `cuda.compile`; \
      elsewhere, leave out -gen-lto, -dlto or the like";
 
-/// Reads the options of `nvvmCompileProgram`. Of two that set the same thing, the later counts.
-pub fn parse(words: &[impl AsRef<str>]) -> Result<Options, String> {
-    let mut options = Options::default();
-    for word in words.iter().map(AsRef::as_ref) {
-        apply(&mut options, word).map_err(|reason| format!("{word:?} is an unsupported option: {reason}"))?;
-    }
-    Ok(options)
+/// All that options can set.
+#[derive(Default)]
+pub struct Settings {
+    pub options: Options,
+    pub tuning: Tuning,
 }
 
-fn apply(options: &mut Options, word: &str) -> Result<(), String> {
+/// Reads the options of `nvvmCompileProgram`, then the environment's. Of two that set the same thing, the later counts.
+pub fn parse(words: &[impl AsRef<str>]) -> Result<Settings, String> {
+    let mut settings = Settings::default();
+    for word in words.iter().map(AsRef::as_ref) {
+        apply(&mut settings, word).map_err(|reason| format!("{word:?} is an unsupported option: {reason}"))?;
+    }
+    for word in std::env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().split_whitespace() {
+        apply(&mut settings, word)
+            .map_err(|reason| format!("{word:?} in {VARIABLE} is an unsupported option: {reason}"))?;
+    }
+    if settings.options.opt_level == OptLevel::O0 {
+        settings.tuning.pipeline = None;
+    }
+    Ok(settings)
+}
+
+fn apply(Settings { options, tuning }: &mut Settings, word: &str) -> Result<(), String> {
     let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
     let message = |error: raddle::Error| error.message().to_owned();
     let number = |value: &str| value.parse::<u32>().map_err(|_| "it takes a number".to_owned());
@@ -38,6 +56,11 @@ fn apply(options: &mut Options, word: &str) -> Result<(), String> {
         // functions are always kept, and every compile is fast.
         ("-generate-line-info" | "-numba-debug" | "-nvvm-latest" | "--device-c", None) => {}
         ("-Ofast-compile", Some("0" | "min" | "mid" | "max")) => {}
+        // raddle's own.
+        ("-passes", Some(value)) => tuning.pipeline = Some(Pipeline::parse(&format!("{value},default<O0>"))?),
+        ("-disable-pass", Some(names)) => tuning.switches.disable(names.split(','))?,
+        ("-opt-bisect-limit", Some(value)) => tuning.switches.bisect_limit = Some(number(value)?.into()),
+        ("-verify-each", None) => tuning.switches.verify_each = true,
         ("-gen-lto", None) => return Err(NO_LTO.into()),
         _ => return Err("raddle's docs/libnvvm.md lists the options and their values".into()),
     }

@@ -117,6 +117,22 @@ fn options_reach_the_ptx() {
 }
 
 #[test]
+fn the_pass_managers_switches_are_options() {
+    let fuses = |options: &[&str]| {
+        let (statuses, log, ptx) = Nvvm::ours().compile(&[KERNEL], options);
+        assert_eq!((statuses, &*log), ([0, 0], ""), "{options:?}");
+        !ptx.lines().rev().take_while(|line| !line.contains("ex2")).any(|line| line.contains("add."))
+    };
+    assert!(fuses(&["-verify-each"]) && fuses(&["-passes=fma-contract"]));
+    assert!(!fuses(&["-passes=sroa"]) && !fuses(&["-passes=fma-contract", "-opt=0"]));
+    assert!(!fuses(&["-disable-pass=sroa,fma-contract"]) && !fuses(&["-opt-bisect-limit=0"]));
+    for (option, complaint) in [("-passes=sora", "no pass `sora`"), ("-disable-pass=globaldce", "is mandatory")] {
+        let (statuses, log, _) = Nvvm::ours().compile(&[KERNEL], &[option]);
+        assert!(statuses == [Status::InvalidOption as c_int; 2] && log.contains(complaint), "{log}");
+    }
+}
+
+#[test]
 fn lto_is_refused_with_advice() {
     let (statuses, log, ptx) = Nvvm::ours().compile(&[KERNEL], &["-gen-lto"]);
     assert_eq!((statuses, &*ptx), ([Status::InvalidOption as c_int; 2], ""));

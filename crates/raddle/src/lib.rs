@@ -34,9 +34,11 @@ pub use library::Library;
 pub use options::{Arch, Emit, OptLevel, Options, PtxVersion};
 pub use program::{Output, Program};
 
-/// What the `raddle` command needs beyond the public interface. It may change in any release.
+/// What the `raddle` command and the drop-in libnvvm need beyond the public interface. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use raddle_opt::Pipeline;
+
     pub use crate::program::Tuning;
     #[cfg(feature = "simulator")]
     pub use crate::simulator::argument::round;

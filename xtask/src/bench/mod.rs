@@ -4,6 +4,7 @@
 
 mod measure;
 mod numba;
+mod scaling;
 mod sections;
 mod table;
 
@@ -36,6 +37,8 @@ pub struct Options {
     rounds: NonZero<usize>,
     #[command(flatten)]
     build: Build,
+    #[command(flatten, next_help_heading = "Scaling")]
+    scaling: scaling::Options,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -58,19 +61,26 @@ enum Section {
     Simulator,
     /// A Numba user's wait for a first launch, stage by stage, against libNVVM
     FirstLaunch,
+    /// Time and memory on huge modules of seven shapes, against libNVVM
+    Scaling,
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    if let Some(folder) = &options.scaling.write {
+        return scaling::write(&options.scaling, folder);
+    }
     let sections = if options.sections.is_empty() { Section::value_variants() } else { &options.sections };
     // Both builds come first, so that their messages stay out of the table.
     let runs_numba = |section: &Section| matches!(section, Section::Simulator | Section::FirstLaunch);
     let package = sections.iter().any(runs_numba).then(|| options.build.package()).transpose()?;
     let library = if sections.iter().all(runs_numba) { PathBuf::new() } else { options.build.finish()?.library };
-    let mut bench = Bench::new(options, library);
+    let mut bench = Bench::new(options, library.clone());
     let (processor, cores, rounds) = (system::processor(), system::cores(), options.rounds);
     let clock = if options.clock == Clock::Wall { "wall-clock" } else { "CPU" };
     println!("{processor}, {cores} cores; {clock} time, best of {rounds}.{}\n", options.selection.caveat());
-    table::print_header();
+    if sections != [Section::Scaling] {
+        table::print_header();
+    }
     for section in sections {
         match section {
             Section::Numba => sections::numba(&mut bench),
@@ -82,7 +92,12 @@ pub fn run(options: &Options) -> Result<()> {
             Section::Simd => sections::simd(&mut bench),
             Section::Simulator => package.iter().try_for_each(|package| numba::simulator(&bench, package)),
             Section::FirstLaunch => package.iter().try_for_each(|package| numba::first_launch(&bench, package)),
+            // It has a table of its own, which comes last.
+            Section::Scaling => Ok(()),
         }?;
+    }
+    if sections.contains(&Section::Scaling) {
+        scaling::run(options, &library)?;
     }
     bench.finish()
 }

@@ -19,6 +19,7 @@ use crate::driver::Driver;
 use crate::memo::Verdict;
 use crate::pool::Pool;
 use crate::project::{Build, Compiler};
+use crate::shuffle::Shuffle;
 use case::Case;
 use party::Party;
 use report::Report;
@@ -41,12 +42,18 @@ pub struct Options {
     /// Run this case alone. Cut a failing kernel short, keep the files, and print the commands that made them
     #[arg(long, value_name = "N", conflicts_with_all = ["count", "from"])]
     seed: Option<u32>,
-    /// The levels to compile at [default: all, or none with --passes]
+    /// The levels to compile at [default: all, or none with --passes or --shuffle]
     #[arg(long, value_delimiter = ',', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
     opt: Vec<u8>,
     /// A pipeline to compile with. Repeat the option for several
     #[arg(long, value_name = "PIPELINE")]
     passes: Vec<String>,
+    /// Compile each module with a random pipeline of its own. Another SERIES gives other pipelines
+    #[arg(long, value_name = "SERIES", num_args = 0..=1, default_missing_value = "0")]
+    shuffle: Option<u32>,
+    /// After each pass, verify the IR and the analyses that the pass claims to preserve
+    #[arg(long)]
+    verify_each: bool,
     /// Leave out LLVM's PTX, which tests the simulator and the cases but not our compiler
     #[arg(long)]
     no_llvm: bool,
@@ -69,35 +76,38 @@ pub fn run(options: &Options) -> Result<()> {
     run_on(&Driver::simulator(&compiler)?, &compiler, options)
 }
 
-/// The first few cases of each set.
+/// The first few cases of each set, and fewer again with verification and random pipelines.
 pub fn slice(build: Build) -> Result<()> {
     let compiler = build.finish()?;
     let driver = Driver::simulator(&compiler)?;
-    [(Set::Kernels, 300), (Set::Csmith, 20)].into_iter().try_for_each(|(set, count)| {
-        let (opt, passes, pool, build) = (Vec::new(), Vec::new(), Pool::default(), build.clone());
+    let rounds =
+        [(Set::Kernels, 300, false), (Set::Csmith, 20, false), (Set::Kernels, 200, true), (Set::Csmith, 10, true)];
+    rounds.into_iter().try_for_each(|(set, count, is_shuffled)| {
         let options = Options {
             set: vec![set],
             count: Some(count),
             from: 0,
             seed: None,
-            opt,
-            passes,
-            no_llvm: false,
-            pool,
-            build,
+            opt: Vec::from_iter(is_shuffled.then_some(3)),
+            passes: Vec::new(),
+            shuffle: is_shuffled.then_some(0),
+            verify_each: is_shuffled,
+            no_llvm: is_shuffled,
+            pool: Pool::default(),
+            build: build.clone(),
         };
         run_on(&driver, &compiler, &options)
     })
 }
 
 pub fn run_on(driver: &Driver, compiler: &Compiler, options: &Options) -> Result<()> {
-    let trial = Trial::new(driver, compiler, options.parties())?;
+    let trial = Trial::new(driver, compiler, options.parties(compiler)?, options.verify_each)?;
     let sets = match (&options.set[..], options.seed) {
         ([], Some(_)) => &[Set::Kernels],
         ([], None) => Set::value_variants(),
         (sets, _) => sets,
     };
-    let mut report = Report::new(options);
+    let mut report = Report::new(options, &trial.parties);
     for &set in sets {
         let outcomes = match options.seed {
             Some(seed) => vec![examine(&trial, set, seed)?],
@@ -157,10 +167,16 @@ fn examine(trial: &Trial, set: Set, seed: u32) -> Result<Outcome> {
 }
 
 impl Options {
-    fn parties(&self) -> Vec<Party> {
-        let levels = if self.opt.is_empty() && self.passes.is_empty() { &[0, 1, 2, 3] } else { &self.opt[..] };
-        let ours = levels.iter().copied().map(Party::Level).chain(self.passes.iter().cloned().map(Party::Pipeline));
-        ours.chain((!self.no_llvm).then_some(Party::Llvm)).collect()
+    fn parties(&self, compiler: &Compiler) -> Result<Vec<Party>> {
+        let mut ours = Vec::from_iter(self.opt.iter().copied().map(Party::Level));
+        ours.extend(self.passes.iter().cloned().map(Party::Pipeline));
+        ours.extend(
+            self.shuffle.map(|series| Shuffle::new(&compiler.command, series).map(Party::Shuffle)).transpose()?,
+        );
+        if ours.is_empty() {
+            ours.extend((0..=3).map(Party::Level));
+        }
+        Ok(ours.into_iter().chain((!self.no_llvm).then_some(Party::Llvm)).collect())
     }
 }
 

@@ -8,6 +8,7 @@ use anyhow::Result;
 use raddle_judges::{judge, llvm};
 
 use crate::memo::{Question, Verdict};
+use crate::shuffle::Shuffle;
 
 /// The GPUs that raddle compiles for, in turn. They differ in what is emulated, and in the calling convention.
 const TARGETS: [u32; 4] = [75, 80, 90, 100];
@@ -23,6 +24,8 @@ pub enum Party {
     Level(u8),
     /// These passes, and then those that are mandatory.
     Pipeline(String),
+    /// Another random pipeline for each turn.
+    Shuffle(Shuffle),
     Llvm,
 }
 
@@ -34,6 +37,7 @@ pub struct Setting<'a> {
     pub capability: u32,
     /// Picks among the targets, and among LLVM's levels.
     pub turn: usize,
+    pub verify_each: bool,
 }
 
 impl Party {
@@ -55,11 +59,19 @@ impl Party {
         Ok(ptx.and_then(|ptx| String::from_utf8(ptx).map_err(|_| "the PTX is not UTF-8".to_owned())))
     }
 
+    /// The party that it stands for in one turn.
+    pub fn at(&self, turn: usize) -> Self {
+        match self {
+            Self::Shuffle(shuffle) => Self::Pipeline(shuffle.pipeline(turn as u32)),
+            party => party.clone(),
+        }
+    }
+
     /// A name for its files, given its place among the parties.
     pub fn file_stem(&self, index: usize) -> String {
         match self {
             Self::Level(level) => format!("O{level}"),
-            Self::Pipeline(_) => format!("pipeline{index}"),
+            Self::Pipeline(_) | Self::Shuffle(_) => format!("pipeline{index}"),
             Self::Llvm => "llvm".to_owned(),
         }
     }
@@ -69,7 +81,8 @@ impl Party {
         let raddle = |task: &str, option: String, input: &Path| {
             let target = TARGETS[setting.turn % TARGETS.len()].min(setting.capability);
             let mut command = Command::new(setting.raddle);
-            command.args([task, &option, &format!("--arch=sm_{target}"), "--threads=1"]).arg(input);
+            command.args([task, &option, &format!("--arch=sm_{target}"), "--threads=1"]);
+            command.args(setting.verify_each.then_some("--verify-each")).arg(input);
             command
         };
         match self {
@@ -77,6 +90,7 @@ impl Party {
             Self::Pipeline(passes) => {
                 vec![raddle("opt", format!("--passes={passes}"), input), raddle("compile", "-O0".into(), "-".as_ref())]
             }
+            Self::Shuffle(_) => self.at(setting.turn).commands(input, setting),
             Self::Llvm => {
                 // Optimized code has other instructions for the simulator, but takes twice as long to make.
                 let level = if setting.turn.is_multiple_of(5) { "-O1" } else { "-O0" };
@@ -106,6 +120,7 @@ impl fmt::Display for Party {
         match self {
             Self::Level(level) => write!(f, "-O{level}"),
             Self::Pipeline(passes) => write!(f, "--passes={passes}"),
+            Self::Shuffle(_) => write!(f, "--shuffle"),
             Self::Llvm => write!(f, "LLVM"),
         }
     }

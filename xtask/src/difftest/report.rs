@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
+use super::party::Party;
 use super::trial::Outcome;
 use super::{MOST_FAILURES, Options, Set};
 use crate::project::quote;
@@ -12,12 +13,13 @@ const SEEDS_SHOWN: usize = 6;
 
 pub struct Report<'a> {
     options: &'a Options,
+    parties: &'a [Party],
     failures: usize,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(options: &'a Options) -> Self {
-        Self { options, failures: 0 }
+    pub fn new(options: &'a Options, parties: &'a [Party]) -> Self {
+        Self { options, parties, failures: 0 }
     }
 
     pub fn print(&mut self, set: Set, outcomes: &[Outcome]) {
@@ -56,11 +58,16 @@ impl<'a> Report<'a> {
 
     /// The command that runs one case again.
     fn command(&self, set: Set, seed: u32) -> String {
-        let Options { opt, passes, build, .. } = self.options;
-        let levels = opt.iter().map(|level| format!(" --opt {level}"));
-        let parties: String =
-            levels.chain(passes.iter().map(|passes| format!(" --passes {}", quote(passes)))).collect();
-        format!("cargo xtask difftest {} --set {} --seed {seed}{parties}", build.arguments(), set.name())
+        let option = |party: &Party| match party.at(set.turn(seed)) {
+            Party::Level(level) => format!(" --opt {level}"),
+            Party::Pipeline(passes) => format!(" --passes {}", quote(&passes)),
+            Party::Shuffle(_) | Party::Llvm => String::new(),
+        };
+        let Options { verify_each, no_llvm, build, .. } = self.options;
+        let mut command = format!("cargo xtask difftest {} --set {} --seed {seed}", build.arguments(), set.name());
+        command.extend(verify_each.then_some(" --verify-each").into_iter().chain(no_llvm.then_some(" --no-llvm")));
+        command.extend(self.parties.iter().map(option));
+        command
     }
 }
 

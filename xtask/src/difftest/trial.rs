@@ -39,7 +39,7 @@ impl Outcome {
 pub struct Trial<'a> {
     driver: &'a Driver,
     host: Host,
-    parties: Vec<Party>,
+    pub parties: Vec<Party>,
     setting: Setting<'a>,
 }
 
@@ -52,13 +52,13 @@ enum Ending {
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(driver: &'a Driver, compiler: &'a Compiler, parties: Vec<Party>) -> Result<Self> {
+    pub fn new(driver: &'a Driver, compiler: &'a Compiler, parties: Vec<Party>, verify_each: bool) -> Result<Self> {
         let (_, capability) = driver.device().map_err(|complaint| anyhow!(complaint))?;
         Ok(Self {
             driver,
             host: Host::new()?,
             parties,
-            setting: Setting { raddle: &compiler.command, capability, turn: 0 },
+            setting: Setting { raddle: &compiler.command, capability, turn: 0, verify_each },
         })
     }
 

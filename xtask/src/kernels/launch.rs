@@ -1,6 +1,9 @@
 //! The words in which the table describes a launch.
 
+use std::hash::Hash;
+
 use raddle_sim::FaultKind;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::tensor::{Element, Tensor};
 
@@ -28,6 +31,26 @@ impl Launch {
         let [grid, block] = [grid, block].map(|sizes| [0, 1, 2].map(|axis| *sizes.get(axis).unwrap_or(&1) as u32));
         let case = case.to_owned();
         Self { case, kernel, grid, block, shared_bytes: 0, is_cooperative: false, arguments, flaws: Vec::new() }
+    }
+
+    pub fn threads(&self) -> u64 {
+        self.grid.iter().chain(&self.block).map(|&extent| u64::from(extent)).product()
+    }
+
+    /// A hash of all that decides what the launch does.
+    pub fn fingerprint(&self) -> [u8; 16] {
+        let mut hash = Xxh3::new();
+        (&self.kernel, self.grid, self.block, self.shared_bytes).hash(&mut hash);
+        for argument in &self.arguments {
+            match argument {
+                Argument::Integer(number) => number.hash(&mut hash),
+                Argument::Float(number) => number.to_bits().hash(&mut hash),
+                Argument::Bytes(bytes) | Argument::Input(bytes) => bytes.hash(&mut hash),
+                Argument::Scratch(size) => size.hash(&mut hash),
+                Argument::Output(output) => (output.count, &output.initial).hash(&mut hash),
+            }
+        }
+        hash.digest128().to_le_bytes()
     }
 
     pub fn shared(&mut self, bytes: usize) -> &mut Self {

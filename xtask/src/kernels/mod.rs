@@ -1,6 +1,7 @@
-//! `cargo xtask kernels`: runs real kernels in the simulator, from our PTX and from nvcc's, and compares the results.
+//! `cargo xtask kernels`: runs real kernels in the simulator, from our PTX and NVIDIA's, and compares the results.
 
 mod compare;
+pub mod executed;
 mod host;
 mod launch;
 mod quantized;
@@ -17,14 +18,15 @@ use clap::Args;
 use crate::corpus::{Case, Extent, Level, Selection, Set};
 use crate::driver::Driver;
 use crate::pool::Pool;
-use crate::project::{Build, read_text, write_output};
+use crate::project::{Build, Compiler, read_text, write_output};
+use crate::reference::Reference;
 use crate::worker::Worker;
 use launch::{Argument, Launch};
 use version::Run;
 
 /// Their names, and the level of ours.
 const VERSIONS: [(&str, Option<Level>); 3] =
-    [("nvcc", None), ("raddle -opt=0", Some(Level::Off)), ("raddle -opt=3", Some(Level::Full))];
+    [("NVIDIA", None), ("raddle -opt=0", Some(Level::Off)), ("raddle -opt=3", Some(Level::Full))];
 
 #[derive(Args)]
 pub struct Options {
@@ -54,53 +56,77 @@ impl Options {
 /// The largest distances among the outputs of a launch that passed.
 #[derive(Default)]
 struct Agreement {
-    /// Of ours from nvcc's.
+    /// Of ours from NVIDIA's.
     peer: f64,
     /// Of any version from the host's values, if it has any.
     host: Option<f64>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (compiler, selection) = (options.build.finish()?, &options.selection);
+    let (compiler, cases) = (options.build.finish()?, Cases::select(&options.selection)?);
     let driver = options.driver.as_deref().map(Driver::load).transpose()?;
-    let folders = [Set::Clang.make(selection.extent())?, Set::Clang.make(Extent::Extra)?];
-    let folder = |launch: &Launch| folders.iter().map(|set| set.join(&launch.case)).find(|folder| folder.is_dir());
-    let mut launches = table::launches();
-    launches.retain(|launch| !selection.slice || folder(launch).is_some());
-    let launches = selection.pick(launches, |launch| format!("{} {}", launch.case, launch.kernel));
-    ensure!(!launches.is_empty(), "no launch is selected");
-
-    let cases: Vec<&[Launch]> = launches.chunk_by(|a, b| a.case == b.case).collect();
-    let new_worker = || Worker::new(&compiler.library, &[]);
-    let verdicts = options.pool.map("kernels", &cases, new_worker, |worker, launches| {
-        let case = Case::read(folder(&launches[0]).with_context(|| format!("there is no {}", launches[0].case))?)?;
-        let runs = run_versions(&case, launches, worker, driver.as_ref())?;
-        let mut runs: Vec<_> = runs.into_iter().map(Vec::into_iter).collect();
+    let new_compilers = || Compilers::new(&compiler);
+    let verdicts = options.pool.map("kernels", &cases.launches_by_case(), new_compilers, |compilers, launches| {
+        let (set, case) = cases.case_of(&launches[0])?;
+        let run_version = |(name, level)| {
+            let file = compilers.write_ptx(set, &case, level)?;
+            let runs = version::run(&file.to_string_lossy(), &read_text(&file)?, launches, driver.as_ref());
+            Ok(runs.with_context(|| format!("cannot load {} from {name}", case.name))?.into_iter())
+        };
+        let mut runs = VERSIONS.into_iter().map(run_version).collect::<Result<Vec<_>>>()?;
         let next = |launch| judge(launch, runs.iter_mut().flat_map(Iterator::next));
         Ok(launches.iter().map(next).collect::<Vec<_>>())
     })?;
-    report(&launches, verdicts.into_iter().flatten().collect(), selection.caveat())
+    report(&cases.launches, verdicts.into_iter().flatten().collect(), options.selection.caveat())
 }
 
-/// What each of the `VERSIONS` makes of each launch. Our PTX stays on disk, because faults name its lines.
-fn run_versions(
-    case: &Case,
-    launches: &[Launch],
-    worker: &mut Worker,
-    driver: Option<&Driver>,
-) -> Result<Vec<Vec<Run>>> {
-    let run_version = |(name, level): (&str, Option<Level>)| {
-        let file = match level {
-            None => case.folder.join("reference.ptx"),
-            Some(level) => {
-                let ptx = worker.compile(&case.job.at(level))?.ptx.map_err(|log| anyhow!("{}: {log}", case.name))?;
-                write_output(&format!("kernels/{}/O{level}.ptx", case.name), ptx)?
-            }
+/// The selected launches, and the folders that hold their cases.
+struct Cases {
+    launches: Vec<Launch>,
+    folders: Vec<(Set, PathBuf)>,
+}
+
+impl Cases {
+    fn select(selection: &Selection) -> Result<Self> {
+        let parts = [(Set::Clang, selection.extent()), (Set::Clang, Extent::Extra), (Set::Numba, Extent::Extra)];
+        let folders = parts.into_iter().map(|(set, extent)| Ok((set, set.make(extent)?)));
+        let mut cases = Self { launches: Vec::new(), folders: folders.collect::<Result<_>>()? };
+        let launches = table::launches().into_iter().filter(|launch| !selection.slice || cases.find(launch).is_some());
+        cases.launches = selection.pick(launches, |launch| format!("{} {}", launch.case, launch.kernel));
+        ensure!(!cases.launches.is_empty(), "no launch is selected");
+        Ok(cases)
+    }
+
+    fn launches_by_case(&self) -> Vec<&[Launch]> {
+        self.launches.chunk_by(|a, b| a.case == b.case).collect()
+    }
+
+    fn case_of(&self, launch: &Launch) -> Result<(Set, Case)> {
+        let (set, folder) = self.find(launch).with_context(|| format!("there is no {}", launch.case))?;
+        Ok((set, Case::read(folder)?))
+    }
+
+    fn find(&self, launch: &Launch) -> Option<(Set, PathBuf)> {
+        self.folders.iter().map(|(set, folder)| (*set, folder.join(&launch.case))).find(|(_, case)| case.is_dir())
+    }
+}
+
+/// raddle, and NVIDIA's compilers.
+struct Compilers(Worker, Reference);
+
+impl Compilers {
+    fn new(ours: &Compiler) -> Self {
+        Self(Worker::new(&ours.library, &[]), Reference::new())
+    }
+
+    /// The file with our PTX at a level, or else with NVIDIA's. It stays on disk, because faults name its lines.
+    fn write_ptx(&mut self, set: Set, case: &Case, level: Option<Level>) -> Result<PathBuf> {
+        let Some(level) = level else {
+            return write_output(&format!("kernels/{}/nvidia.ptx", case.name), self.1.ptx(set, case)?);
         };
-        let runs = version::run(&file.to_string_lossy(), &read_text(&file)?, launches, driver);
-        runs.with_context(|| format!("cannot load {} from {name}", case.name))
-    };
-    VERSIONS.into_iter().map(run_version).collect()
+        let ptx = self.0.compile(&case.job.at(level))?.ptx.map_err(|log| anyhow!("{}: {log}", case.name))?;
+        write_output(&format!("kernels/{}/O{level}.ptx", case.name), ptx)
+    }
 }
 
 /// Holds each output of each version to the first version's, and to the host's.
@@ -117,7 +143,8 @@ fn judge(launch: &Launch, runs: impl Iterator<Item = Run>) -> Result<Agreement> 
             let blame = |what| move |said| anyhow!("{name}: argument {number} {what}: {said}");
             let (written, theirs) = (&run[index], &runs[0][index].after);
             compare::is_telling(&written.before, &written.after).map_err(blame("proves nothing"))?;
-            let distance = compare::with_peer(output, &written.after, theirs).map_err(blame("differs from nvcc's"))?;
+            let distance =
+                compare::with_peer(output, &written.after, theirs).map_err(blame("differs from NVIDIA's"))?;
             agreement.peer = agreement.peer.max(distance);
             if let Some(expected) = &output.expected {
                 let distance = compare::distance(&written.after.values, expected, output.host_tolerance);
@@ -130,7 +157,7 @@ fn judge(launch: &Launch, runs: impl Iterator<Item = Run>) -> Result<Agreement> 
 }
 
 fn report(launches: &[Launch], verdicts: Vec<Result<Agreement>>, caveat: &str) -> Result<()> {
-    println!("| case | kernel | from nvcc's | from the host's | flaws of the source |\n|---|---|--:|--:|---|");
+    println!("| case | kernel | from NVIDIA's | from the host's | flaws of the source |\n|---|---|--:|--:|---|");
     let show = |distance: f64| if distance == 0.0 { "0".to_owned() } else { format!("{distance:.1e}") };
     let (mut passed, mut failures) = (Vec::new(), Vec::new());
     for (launch, verdict) in launches.iter().zip(verdicts) {

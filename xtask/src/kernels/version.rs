@@ -1,7 +1,7 @@
 //! Runs launches from one compiler's PTX for a case.
 
 use anyhow::{Result, anyhow, bail, ensure};
-use raddle_sim::{Checks, Device, Fault, FaultKind, Kernel, Module, Signature};
+use raddle_sim::{Checks, Device, FaultKind, Kernel, LineProfile, Module, Outcome, Program, Signature};
 
 use super::launch::{Argument, Launch};
 use super::tensor::{Element, Tensor};
@@ -19,23 +19,50 @@ pub struct Written {
 
 /// Runs each launch through a driver, or else in the simulator. `file` is what faults call the PTX.
 pub fn run(file: &str, ptx: &str, launches: &[Launch], driver: Option<&Driver>) -> Result<Vec<Run>> {
-    let device = Device::new();
-    let program = device.load(&[Module { name: file, text: ptx }])?;
+    let loaded = Loaded::new(file, ptx)?;
     let module = driver.map(|driver| driver.module(ptx)).transpose().map_err(|said| anyhow!(said))?;
-    let mangled: Vec<String> = program.kernel_names().map(str::to_owned).collect();
-    let names: Vec<_> = demangle(&mangled)?.into_iter().zip(mangled).collect();
     let run = |launch: &Launch| {
-        let found: Vec<_> = names.iter().filter(|(demangled, _)| is_named(demangled, &launch.kernel)).collect();
-        let [(_, name)] = found[..] else { bail!("{} kernels have this name", found.len()) };
-        let kernel = program.kernel(name)?;
-        let call = lay_out(launch, kernel.signature())?;
+        let simulation = loaded.prepare(launch)?;
         let after = match &module {
-            Some(module) => module.run_as(&call, launch.is_cooperative).map_err(|said| anyhow!(said))?,
-            None => Simulation { device: &device, kernel, launch, call: &call }.run()?,
+            Some(module) => module.run_as(&simulation.call, launch.is_cooperative).map_err(|said| anyhow!(said))?,
+            None => simulation.run()?,
         };
-        outputs(launch, call.buffers, after)
+        outputs(launch, simulation.call.buffers, after)
     };
     Ok(launches.iter().map(run).collect())
+}
+
+/// A module in the simulator.
+pub struct Loaded {
+    device: Device,
+    program: Program,
+    /// Each kernel's name, demangled and as it is.
+    names: Vec<(String, String)>,
+}
+
+impl Loaded {
+    pub fn new(file: &str, ptx: &str) -> Result<Self> {
+        let device = Device::new();
+        let program = device.load(&[Module { name: file, text: ptx }])?;
+        let mangled: Vec<String> = program.kernel_names().map(str::to_owned).collect();
+        Ok(Self { names: demangle(&mangled)?.into_iter().zip(mangled).collect(), device, program })
+    }
+
+    /// Runs a launch with no checkers. Returns its kernel's name in the PTX, and the counters of each line.
+    pub fn profile(&self, launch: &Launch) -> Result<(String, Vec<LineProfile>)> {
+        let simulation = self.prepare(launch)?;
+        match simulation.run_with(Checks::NONE, true)?.0 {
+            Outcome { fault: Some(fault), .. } => bail!("{fault}"),
+            Outcome { profile, .. } => Ok((simulation.call.kernel, profile)),
+        }
+    }
+
+    fn prepare<'a>(&'a self, launch: &'a Launch) -> Result<Simulation<'a>> {
+        let found: Vec<_> = self.names.iter().filter(|(demangled, _)| is_named(demangled, &launch.kernel)).collect();
+        let [(_, name)] = found[..] else { bail!("{} kernels have this name", found.len()) };
+        let kernel = self.program.kernel(name)?;
+        Ok(Simulation { device: &self.device, call: lay_out(launch, kernel.signature())?, kernel, launch })
+    }
 }
 
 fn is_named(demangled: &str, pattern: &str) -> bool {
@@ -75,7 +102,7 @@ struct Simulation<'a> {
     device: &'a Device,
     kernel: Kernel,
     launch: &'a Launch,
-    call: &'a driver::Launch,
+    call: driver::Launch,
 }
 
 impl Simulation<'_> {
@@ -83,10 +110,10 @@ impl Simulation<'_> {
     fn run(&self) -> Result<Vec<Vec<u8>>> {
         let mut checks = Checks::ALL;
         for flaw in &self.launch.flaws {
-            match self.run_with(checks)? {
-                Err(fault) if fault.kind == flaw.kind => {}
-                Err(fault) => bail!("{fault}"),
-                Ok(_) => bail!("no checker reports that {}", flaw.cause),
+            match self.run_with(checks, false)?.0.fault {
+                Some(fault) if fault.kind == flaw.kind => {}
+                Some(fault) => bail!("{fault}"),
+                None => bail!("no checker reports that {}", flaw.cause),
             }
             match flaw.kind {
                 FaultKind::Race => checks.races = false,
@@ -95,10 +122,11 @@ impl Simulation<'_> {
                 kind => bail!("the check for {kind:?} is always on"),
             }
         }
-        self.run_with(checks)?.map_err(|fault| anyhow!("{fault}"))
+        let (outcome, buffers) = self.run_with(checks, false)?;
+        outcome.fault.map_or(Ok(buffers), |fault| Err(anyhow!("{fault}")))
     }
 
-    fn run_with(&self, checks: Checks) -> Result<Result<Vec<Vec<u8>>, Fault>> {
+    fn run_with(&self, checks: Checks, profile: bool) -> Result<(Outcome, Vec<Vec<u8>>)> {
         let (Self { device, kernel, launch, call }, mut addresses) = (self, Vec::new());
         let mut parameters = vec![0; kernel.signature().parameter_bytes];
         for (number, parameter) in kernel.signature().parameters.iter().enumerate() {
@@ -117,13 +145,13 @@ impl Simulation<'_> {
         }
         let mut settings = raddle_sim::Launch::new(launch.grid, launch.block, &parameters);
         (settings.shared_bytes, settings.cooperative) = (launch.shared_bytes, launch.is_cooperative);
-        settings.checks = checks;
-        let (fault, mut buffers) = (kernel.launch(&settings).fault, call.buffers.clone());
+        (settings.checks, settings.profile) = (checks, profile);
+        let (outcome, mut buffers) = (kernel.launch(&settings), call.buffers.clone());
         for (address, buffer) in addresses.into_iter().zip(&mut buffers) {
             device.read(address, buffer)?;
             device.free(address)?;
         }
-        Ok(fault.map_or(Ok(buffers), Err))
+        Ok((outcome, buffers))
     }
 }
 

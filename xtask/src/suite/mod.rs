@@ -12,10 +12,12 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::pool::Pool;
-use crate::project::{output_path, read, root, write_output};
+use crate::project::{self, output_path, quote, read, root, word, write_output};
 use crate::python::Package;
+use crate::shuffle::Shuffle;
 use known::Class;
 use worker::{Request, Worker};
 
@@ -34,6 +36,12 @@ pub struct Options {
     /// Run only the tests that failed last time, and keep the other results
     #[arg(long)]
     failed: bool,
+    /// After each pass, verify the IR and the analyses that the pass claims to preserve
+    #[arg(long)]
+    verify_each: bool,
+    /// Run a random pipeline before the default one, another for each module. Another SERIES gives other pipelines
+    #[arg(long, value_name = "SERIES", num_args = 0..=1, default_missing_value = "0")]
+    shuffle: Option<u32>,
     /// The cargo profile to build raddle with
     #[arg(long, default_value = "release")]
     profile: String,
@@ -86,7 +94,12 @@ pub fn run(options: &Options) -> Result<()> {
     let earlier = read(&output_path(&file)?).and_then(|text| Ok(serde_json::from_slice::<Results>(&text)?));
     let mut results =
         if options.failed { earlier.context("--failed needs a run")? } else { earlier.unwrap_or_default() };
-    let requests: Vec<Request> = modules.iter().filter_map(|module| options.request(module, &results)).collect();
+    let shuffle = options.shuffle.map(|series| {
+        Shuffle::new(&project::build(&options.profile, &["--package", "raddle"])?.join("raddle"), series)
+    });
+    let shuffle = shuffle.transpose()?;
+    let requests =
+        Vec::from_iter(modules.iter().filter_map(|module| options.request(module, shuffle.as_ref(), &results)));
     if !options.failed {
         results.retain(|test, _| !modules.iter().any(|module| module == module_of(test)));
     }
@@ -95,6 +108,9 @@ pub fn run(options: &Options) -> Result<()> {
     let results = Mutex::new(results);
     let work = |worker: &mut Worker, request: &Request| {
         let outcomes = run_module(worker, request, options)?;
+        if !request.switches.is_empty() && outcomes.values().any(|outcome| outcome.verdict == Verdict::Failed) {
+            eprintln!("{} ran with RADDLE_NVVM_OPTIONS={}", request.module, quote(&request.switches));
+        }
         let mut results = results.lock().expect("no thread panics with the lock");
         results.remove(&request.module);
         results.extend(outcomes);
@@ -138,7 +154,7 @@ impl Options {
     }
 
     /// What to run of a module, if anything.
-    fn request(&self, module: &str, earlier: &Results) -> Option<Request> {
+    fn request(&self, module: &str, shuffle: Option<&Shuffle>, earlier: &Results) -> Option<Request> {
         let failures = earlier
             .iter()
             .filter(|(test, outcome)| self.failed && module_of(test) == module && outcome.verdict == Verdict::Failed);
@@ -151,15 +167,15 @@ impl Options {
             only.clear();
         }
         let checks = (self.device == Device::Simulator).then_some(true);
-        Some(Request { module: module.into(), compiler: self.compiler, checks, only, done: Vec::new() })
+        // Many tests look for optimized PTX, so the default pipeline stays.
+        let passes = shuffle
+            .map(|shuffle| format!("-passes={},default<O3>", shuffle.pipeline(xxh3_64(module.as_bytes()) as u32)));
+        let switches =
+            Vec::from_iter(passes.as_deref().into_iter().chain(self.verify_each.then_some("-verify-each"))).join(" ");
+        Some(Request { module: module.into(), compiler: self.compiler, checks, switches, only, done: Vec::new() })
     }
 }
 
 fn module_of(test: &str) -> &str {
     test.split_once("::").map_or(test, |(module, _)| module)
-}
-
-/// A choice, as it is spelled on the command line.
-fn word(choice: impl ValueEnum) -> String {
-    choice.to_possible_value().expect("no choice is hidden").get_name().to_owned()
 }

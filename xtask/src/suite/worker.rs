@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::{Compiler, Device, Options, Outcome, Results, Verdict, word};
-use crate::project::root;
+use super::{Compiler, Device, Options, Outcome, Results, Verdict};
+use crate::project::{root, word};
 use crate::python::Package;
 
 pub const SCRIPT: &str = "tools/numba_suite.py";
@@ -22,6 +22,8 @@ pub struct Request {
     pub compiler: Compiler,
     /// Whether the checkers are on. A GPU has none.
     pub checks: Option<bool>,
+    /// What `RADDLE_NVVM_OPTIONS` holds, unless this is empty.
+    pub switches: String,
     /// The tests to run. None means all.
     pub only: Vec<String>,
     /// The tests to leave out.

@@ -45,6 +45,18 @@ impl Switches {
         self.print_changed || self.verify_each || !self.print_after.is_empty()
     }
 
+    /// Leaves out the passes with these names, or says why one cannot be.
+    pub fn disable<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) -> std::result::Result<(), String> {
+        for name in names {
+            let pass = Self::pass_named(name)?;
+            if pass.mandatory {
+                return Err(format!("`{}` is mandatory, and cannot be disabled", pass.name));
+            }
+            self.disabled.push(pass);
+        }
+        Ok(())
+    }
+
     /// The pass that a switch names, or a message that offers the nearest.
     pub fn pass_named(name: &str) -> std::result::Result<&'static Pass, String> {
         crate::find_pass(name).ok_or_else(|| pipeline::unknown_pass(name))

@@ -17,6 +17,7 @@ macro_rules! launch {
 mod candle;
 mod dfdx;
 mod ggml;
+mod numba;
 mod tensor_cores;
 
 /// What every part of the table uses.
@@ -44,7 +45,7 @@ struct Launches {
 
 /// Every launch, with those of a case together.
 pub fn launches() -> Vec<Launch> {
-    let parts = [candle::PARTS, dfdx::PARTS, ggml::PARTS, tensor_cores::PARTS].concat();
+    let parts = [candle::PARTS, dfdx::PARTS, ggml::PARTS, tensor_cores::PARTS, numba::PARTS].concat();
     let part = |(case, add): Part| {
         fastrand::seed(xxhash_rust::xxh3::xxh3_64(case.as_bytes()));
         let mut launches = Launches { case, list: Vec::new() };

@@ -275,8 +275,7 @@ impl ManagerSwitches {
         let failure = |message| format!("error: {message}");
         let passes =
             |names: &[String]| names.iter().map(|name| Switches::pass_named(name)).collect::<Result<Vec<_>, _>>();
-        let switches = Switches {
-            disabled: passes(&self.disable_pass).map_err(failure)?,
+        let mut switches = Switches {
             print_after: passes(&self.print_after).map_err(failure)?,
             print_changed: self.print_changed,
             verify_each: self.verify_each,
@@ -285,9 +284,7 @@ impl ManagerSwitches {
             timing: self.stats || self.time_trace.is_some(),
             ..Switches::default()
         };
-        if let Some(pass) = switches.disabled.iter().find(|pass| pass.mandatory) {
-            return Err(failure(format!("`{}` is mandatory, and cannot be disabled", pass.name)));
-        }
+        switches.disable(self.disable_pass.iter().map(String::as_str)).map_err(failure)?;
         let pipeline = pipeline.as_deref().map(Pipeline::parse).transpose().map_err(failure)?;
         Ok(Tuning { pipeline, switches, ..Tuning::default() })
     }
