@@ -32,8 +32,8 @@ const O3: &str = "\
         always-inline,\
         inline,\
         function(\
-            sroa,instcombine,adce,simplifycfg,sccp,\
-            fixpoint<max=4>(sroa,early-cse,instcombine,adce,simplifycfg)\
+            sroa,instcombine,adce,jump-threading,simplifycfg,sccp,\
+            fixpoint<max=4>(sroa,early-cse,instcombine,adce,jump-threading,simplifycfg)\
         )\
     ),\
     globaldce,\

@@ -95,7 +95,18 @@ pub static PASSES: &[Pass] = &[
     )
     .works_on(WorksOn::new("branch", OpcodeSet::of(&[Jump, Branch, Switch])))
     .requires(&[Cfg])
-    .options(&[PassOption::new("speculate", 4, "the cost of code that may run needlessly, to save a branch")]),
+    .options(&[
+        PassOption::new("speculate", 4, "the cost of code that may run needlessly, to save a branch"),
+        PassOption::new("keep-loops", 1, "whether loops keep their preheaders, and each exit its own branch"),
+    ]),
+    Pass::new(
+        "jump-threading",
+        "Leads an edge past a branch whose outcome is known on that edge",
+        Run::Function(control::jump_threading::run),
+    )
+    .works_on(WorksOn::new("branch", OpcodeSet::of(&[Branch, Switch])))
+    .requires(&[Cfg, Dominators])
+    .options(&[PassOption::new("threshold", 4, "the cost of code that may be copied, to save a branch")]),
     //
     // Redundancy.
     //

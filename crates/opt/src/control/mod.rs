@@ -1,9 +1,12 @@
 //! Passes on the control-flow graph, and what they share.
 
+mod facts;
+pub mod jump_threading;
 pub mod simplifycfg;
 
+use raddle_analysis::Cfg;
 use raddle_base::View;
-use raddle_ir::{Block, Builder, Function, Value, cfg};
+use raddle_ir::{Block, Builder, Effects, Function, OpcodeSet, Properties, Value, cfg};
 
 /// Where a terminator with these operands and targets goes, if it is a branch or a switch on a constant.
 pub fn taken_successor(
@@ -37,7 +40,6 @@ pub fn remove_unreachable(function: &mut Function) -> Vec<Block> {
 }
 
 /// Puts a new block on the edges from `from` to `to`, which only jumps on.
-#[allow(dead_code)]
 pub fn split_edge(function: &mut Function, from: Block, to: Block) -> Block {
     let (between, terminator) = (function.add_block(), function.terminator(from));
     let origin = function.origin(terminator);
@@ -45,4 +47,18 @@ pub fn split_edge(function: &mut Function, from: Block, to: Block) -> Block {
     function.targets_mut(terminator).iter_mut().filter(|target| **target == to).for_each(|target| *target = between);
     function.rename_predecessor(to, from, between);
     between
+}
+
+/// The blocks from whose start some path reaches a convergent operation.
+pub fn leading_to_convergent(function: &Function, cfg: &Cfg) -> View<Block> {
+    let calls = function.view(&const { OpcodeSet::having(Properties::CALLS) });
+    let convergent = calls.iter().filter(|&call| function.effects(call).intersects(Effects::CONVERGENT));
+    let mut pending = Vec::from_iter(convergent.filter_map(|call| function.block_of(call)));
+    let mut leading = View::empty(function.block_count());
+    while let Some(block) = pending.pop() {
+        if leading.insert(block) {
+            pending.extend(cfg.predecessors(block));
+        }
+    }
+    leading
 }

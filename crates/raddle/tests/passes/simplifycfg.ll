@@ -96,3 +96,173 @@ B:
 X:
   ret void
 }
+
+; The second condition may be poison where the first fails, so they are joined by a select.
+define void @joins_conditions(i32 %x, i32 %y, ptr %p) {
+entry:
+  %a = icmp slt i32 %x, 10
+  br i1 %a, label %second, label %out
+second:
+  %next = add nsw i32 %y, 1
+  %b = icmp sge i32 %next, 20
+  br i1 %b, label %also_out, label %then
+then:
+  store i32 1, ptr %p
+  ret void
+out:
+  ret void
+also_out:
+  ret void
+}
+
+define i32 @joins_phis(i1 %a, i1 %b) {
+entry:
+  br i1 %a, label %inner, label %other
+inner:
+  call void @effect()
+  br i1 %b, label %work, label %gather
+work:
+  call void @effect()
+  br label %gather
+gather:
+  %x = phi i32 [ 1, %inner ], [ 2, %work ]
+  br label %done
+other:
+  br label %done
+done:
+  %y = phi i32 [ %x, %gather ], [ 3, %other ]
+  ret i32 %y
+}
+
+; Rule: the instruction that stands for two keeps only the flags and the alignment that both had.
+define void @shares_code_of_both_arms(i1 %c, ptr %p, i32 %x) {
+entry:
+  br i1 %c, label %then, label %else
+then:
+  %a = load i32, ptr %p, align 8
+  %b = add nsw nuw i32 %a, %x
+  store i32 %b, ptr %p, align 8
+  ret void
+else:
+  %d = load i32, ptr %p, align 4
+  %e = add nsw i32 %d, %x
+  %f = xor i32 %e, 5
+  store i32 %f, ptr %p, align 4
+  ret void
+}
+
+; Rule: a warp operation in each arm is two operations, of different threads.
+define i32 @keep_convergent_in_both_arms(i1 %c, i32 %mask) {
+entry:
+  br i1 %c, label %then, label %else
+then:
+  %a = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask, i1 true)
+  br label %done
+else:
+  %b = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask, i1 true)
+  br label %done
+done:
+  %z = phi i32 [ %a, %then ], [ %b, %else ]
+  ret i32 %z
+}
+
+define void @switch_to_range(i8 %x) {
+entry:
+  switch i8 %x, label %done [ i8 -1, label %work  i8 1, label %work  i8 0, label %work  i8 9, label %done ]
+work:
+  call void @effect()
+  br label %done
+done:
+  ret void
+}
+
+define void @switch_to_bit_test(i32 %x) {
+entry:
+  switch i32 %x, label %done [ i32 3, label %w  i32 5, label %w  i32 8, label %w  i32 13, label %w  i32 21, label %w ]
+w:
+  call void @effect()
+  br label %done
+done:
+  ret void
+}
+
+define i32 @switch_to_arithmetic(i32 %x) {
+entry:
+  switch i32 %x, label %other [ i32 2, label %a  i32 3, label %b  i32 4, label %c ]
+a:
+  ret i32 10
+b:
+  ret i32 7
+c:
+  ret i32 4
+other:
+  ret i32 -1
+}
+
+define i32 @switch_to_table(i32 %x) {
+entry:
+  switch i32 %x, label %other [ i32 0, label %a  i32 1, label %b  i32 2, label %c  i32 3, label %a  i32 4, label %c ]
+a:
+  ret i32 10
+b:
+  ret i32 7
+c:
+  ret i32 1
+other:
+  ret i32 -1
+}
+
+define float @switch_to_selects(i32 %x, float %y) {
+entry:
+  switch i32 %x, label %never [ i32 2, label %a  i32 30, label %b  i32 400, label %c ]
+a:
+  ret float %y
+b:
+  ret float 1.0
+c:
+  ret float 2.0
+never:
+  unreachable
+}
+
+define void @drops_the_way_to_unreachable(i1 %a, i1 %b, ptr %p) {
+entry:
+  br i1 %a, label %doomed, label %done
+doomed:
+  %x = load i1, ptr %p
+  br i1 %x, label %never, label %nor
+nor:
+  br label %never
+never:
+  unreachable
+done:
+  ret void
+}
+
+declare void @llvm.trap()
+define void @keep_trap(i1 %c) {
+entry:
+  br i1 %c, label %fail, label %done
+fail:
+  call void @llvm.trap()
+  unreachable
+done:
+  ret void
+}
+
+; Each exit keeps its own test, from which the loop passes find how often the loop runs.
+define void @keep_loop_exits(i32 %n, i32 %m) {
+entry:
+  br label %header
+header:
+  %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+  call void @effect()
+  %found = icmp eq i32 %i, %m
+  br i1 %found, label %done, label %latch
+latch:
+  %next = add i32 %i, 1
+  %again = icmp slt i32 %next, %n
+  br i1 %again, label %header, label %done
+done:
+  ret void
+}
