@@ -41,6 +41,8 @@ const O3: &str = "\
         lower-args,\
         sroa,\
         infer-address-spaces,\
+        read-only-loads,\
+        load-store-vectorizer,\
         separate-const-offset,\
         adce,\
         codegenprepare,\

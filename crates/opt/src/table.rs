@@ -113,6 +113,14 @@ pub static PASSES: &[Pass] = &[
     //
     // Memory.
     //
+    Pass::new(
+        "load-store-vectorizer",
+        "Merges neighbouring loads, and neighbouring stores, where alignment allows",
+        Run::Function(memory::vectorizer::run),
+    )
+    .works_on(ACCESSES)
+    .requires(&[Cfg, Dominators])
+    .preserves(AnalysisSet::CONTROL_FLOW),
     Pass::new("licm", "Hoists invariant arithmetic out of loops", Run::Loop(loops::licm::run))
         .requires(&[Dominators, Loops])
         .preserves(AnalysisSet::CONTROL_FLOW),
@@ -139,6 +147,13 @@ pub static PASSES: &[Pass] = &[
     .requires(&[Cfg])
     .preserves(AnalysisSet::CONTROL_FLOW)
     .mandatory(),
+    Pass::new(
+        "read-only-loads",
+        "Sends loads of memory that the kernel never writes through the read-only cache",
+        Run::Function(gpu::read_only_loads::run),
+    )
+    .works_on(WorksOn::new("load", OpcodeSet::of(&[Load])))
+    .preserves(AnalysisSet::CONTROL_FLOW),
     Pass::new("fma-contract", "Fuses a product with the sum that alone uses it", Run::Function(gpu::fma_contract::run))
         .works_on(WorksOn::new("fmul", OpcodeSet::of(&[FMul])))
         .requires(&[Uses])

@@ -22,6 +22,9 @@ pub trait Target: Sync {
         None
     }
 
+    /// The most bytes that one load or store moves, if it is aligned to its size. It is a power of two.
+    fn widest_access(&self) -> u32;
+
     /// Rewrites what the machine lacks in terms of what it has.
     fn legalize(&self, module: &mut Module) -> Result<()>;
 }

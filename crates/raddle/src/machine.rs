@@ -36,6 +36,10 @@ impl Target for Gpu {
         (ty == Type::I64).then_some(Type::I32)
     }
 
+    fn widest_access(&self) -> u32 {
+        16
+    }
+
     fn legalize(&self, module: &mut Module) -> Result<()> {
         raddle_ptx::legalize(module, &self.0)
     }
@@ -59,6 +63,10 @@ impl Target for Host {
 
     fn inline_threshold(&self) -> u32 {
         100
+    }
+
+    fn widest_access(&self) -> u32 {
+        16
     }
 
     fn legalize(&self, module: &mut Module) -> Result<()> {

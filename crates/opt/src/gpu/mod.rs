@@ -3,4 +3,5 @@
 pub mod address_spaces;
 pub mod fma_contract;
 pub mod lower_args;
+pub mod read_only_loads;
 pub mod reflect;

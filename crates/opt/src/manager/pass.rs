@@ -233,14 +233,12 @@ impl<'a> Context<'a> {
     }
 
     /// Known bits, ranges and alignments, for the function as it is now. The pass requires `Cfg` and `Dominators`.
-    #[allow(dead_code)]
     pub fn ranges(&mut self, function: &Function) -> raddle_analysis::Ranges {
         let (cfg, dominators) = (self.analysis(function), self.analysis(function));
         raddle_analysis::Ranges::new(function, &cfg, &dominators, self.symbols, self.symbol)
     }
 
     /// Alias analysis, for the function as it is now.
-    #[allow(dead_code)]
     pub fn aliases(&mut self, _function: &Function) -> Aliases<'a> {
         Aliases::new(self.symbols, self.symbol)
     }
@@ -248,6 +246,11 @@ impl<'a> Context<'a> {
     /// The value of one of the pass's options.
     pub fn option(&self, name: &str) -> u32 {
         self.options[self.pass.option_index(name)]
+    }
+
+    /// Whether the user asked for remarks, so that it is worth looking for what to say.
+    pub fn wants_remarks(&self) -> bool {
+        self.remarks.is_some()
     }
 
     /// Tells the user of a decision, if they asked.
