@@ -91,8 +91,30 @@ impl LinearAddress {
 impl Linear {
     /// A scalar integer of up to 64 bits, taken apart.
     pub fn of(function: &Function, value: Value) -> Self {
+        Self::extended(function, value, Extension::None)
+    }
+
+    /// The extension of a scalar integer, taken apart.
+    pub fn extended(function: &Function, value: Value, extension: Extension) -> Self {
         let mut sum = Self::default();
-        sum.expand(function, Term { value, extension: Extension::None, scale: 1 }, &mut { BUDGET });
+        sum.expand(function, Term { value, extension, scale: 1 }, &mut { BUDGET });
+        sum
+    }
+
+    /// The sum that is just this number.
+    pub fn constant(constant: i64) -> Self {
+        Self { terms: SmallVec::new(), constant }
+    }
+
+    /// Its value, if it has no terms.
+    pub fn as_constant(&self) -> Option<i64> {
+        self.terms.is_empty().then_some(self.constant)
+    }
+
+    /// This sum plus `factor` times `other`.
+    pub fn plus(&self, other: &Self, factor: i64) -> Self {
+        let mut sum = self.clone();
+        sum.add_scaled(other, factor);
         sum
     }
 

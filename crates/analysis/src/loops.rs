@@ -17,6 +17,8 @@ pub struct Loops {
     parents: Table<Loop, Loop>,
     /// For each loop, the lowest number among it and the loops within it.
     firsts: Table<Loop, Loop>,
+    /// For each loop, how many levels of loops are within it.
+    heights: Table<Loop, u32>,
     innermost: Table<Block, Loop>,
     own_blocks: Groups<Loop, Block>,
 }
@@ -80,11 +82,15 @@ impl Loops {
         innermost.items_mut().iter_mut().filter(|old| **old != Loop::NONE).for_each(|old| *old = numbers[*old]);
         let members = Vec::from_iter(cfg.order().iter().filter_map(|&block| Some((innermost[block].some()?, block))));
         let own_blocks = Groups::new(headers.len(), &members);
-        Self { headers: new_headers, parents: new_parents, firsts, innermost, own_blocks }
+        let mut heights = Table::filled(headers.len(), 0);
+        for (inner, parent) in new_parents.iter().filter_map(|(inner, parent)| Some((inner, parent.some()?))) {
+            heights[parent] = u32::max(heights[parent], heights[inner] + 1);
+        }
+        Self { headers: new_headers, parents: new_parents, firsts, heights, innermost, own_blocks }
     }
 
     /// Every loop, inner ones first.
-    pub fn inner_first(&self) -> impl Iterator<Item = Loop> + use<> {
+    pub fn inner_first(&self) -> impl DoubleEndedIterator<Item = Loop> + ExactSizeIterator + use<> {
         self.headers.ids()
     }
 
@@ -96,6 +102,16 @@ impl Loops {
     /// The loop just around this one.
     pub fn parent(&self, this: Loop) -> Option<Loop> {
         self.parents[this].some()
+    }
+
+    /// How many levels of loops are within this one.
+    pub fn height(&self, this: Loop) -> u32 {
+        self.heights[this]
+    }
+
+    /// The loop whose header `block` is.
+    pub fn headed_by(&self, block: Block) -> Option<Loop> {
+        self.around(block).filter(|&this| self.headers[this] == block)
     }
 
     /// The innermost loop that `block` is in.

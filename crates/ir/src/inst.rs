@@ -49,9 +49,17 @@ raddle_base::flags! {
         REASSOCIATE = 1 << 6;
         /// `fast`: all the floating-point flags.
         FAST = 0x7f;
+    }
+}
 
-        /// A terminator leads back to the header of a loop that the user does not want unrolled.
-        NO_UNROLL = 1 << 7;
+/// A terminator's flags are its [`LoopHints`](crate::LoopHints), packed.
+impl Flags {
+    pub(crate) const fn from_bits(bits: u8) -> Self {
+        Self(bits)
+    }
+
+    pub(crate) const fn bits(self) -> u8 {
+        self.0
     }
 }
 

@@ -16,6 +16,7 @@ pub mod cfg;
 pub mod eval;
 mod fold;
 mod function;
+mod hints;
 mod inst;
 pub mod intrinsics;
 mod module;
@@ -32,6 +33,7 @@ pub use call::{
     Aggregate, Callee, CalleeId, Effects, Field, InlineAsm, Inlining, Param, ParamFlags, Passing, Signature, Target,
 };
 pub use function::{Function, Walk};
+pub use hints::{LoopHints, Unroll};
 pub use inst::{Block, Flags, FloatPredicate, Inst, IntPredicate, Value};
 pub use module::{
     Entity, FunctionInfo, Initializer, LaunchBounds, Linkage, Module, Relocation, Symbol, SymbolId, Symbols, Variable,

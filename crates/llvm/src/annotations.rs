@@ -1,7 +1,7 @@
 //! What named metadata and string attributes say of kernels, variables and the module.
 
 use raddle_base::Result;
-use raddle_ir::VariableKind;
+use raddle_ir::{LoopHints, Unroll, VariableKind};
 use rustc_hash::FxHashSet;
 
 use crate::attributes::{self, Marks, Setting};
@@ -96,9 +96,17 @@ fn module_flag(decoder: &mut dyn Tuples, items: &[Item]) -> Result<()> {
     Ok(())
 }
 
-/// Whether a property of `!llvm.loop`, with the number after its name, says not to unroll the loop.
-pub fn forbids_unrolling(name: &[u8], number: Option<u64>) -> bool {
-    matches!((name, number), (b"llvm.loop.unroll.disable", _) | (b"llvm.loop.unroll.count", Some(1)))
+/// What a property of `!llvm.loop`, with the number after its name, says.
+pub fn loop_hints(name: &[u8], number: Option<u64>) -> LoopHints {
+    let unroll = match (name.strip_prefix(b"llvm.loop.unroll."), number) {
+        (Some(b"disable"), _) | (Some(b"count"), Some(1)) => Unroll::Never,
+        (Some(b"count"), Some(count @ 2..)) => Unroll::Count(count.try_into().unwrap_or(u32::MAX)),
+        (Some(b"enable"), _) => Unroll::Enable,
+        (Some(b"full"), _) => Unroll::Full,
+        (Some(b"runtime.disable"), _) => Unroll::NotAtRunTime,
+        _ => Unroll::Default,
+    };
+    LoopHints { unroll, must_progress: name == b"llvm.loop.mustprogress" }
 }
 
 fn numbers(unit: &Unit, items: &[Item]) -> Vec<u32> {

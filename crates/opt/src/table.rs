@@ -127,6 +127,14 @@ pub static PASSES: &[Pass] = &[
     //
     // Loops.
     //
+    Pass::new(
+        "loop-simplify",
+        "Gives each loop a preheader, one latch and exit blocks of its own",
+        Run::Loop(loops::simplify::run),
+    )
+    .requires(&[Cfg, Dominators, Loops]),
+    Pass::new("lcssa", "Makes a loop's values leave it through phis", Run::Loop(loops::lcssa::run))
+        .requires(&[Cfg, Dominators, Loops]),
     //
     // The GPU.
     //

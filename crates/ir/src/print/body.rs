@@ -36,8 +36,11 @@ pub(super) fn print(printer: &mut Printer, symbol: &Symbol, function: &Function)
                 lines.locations.get(function.origin(value).location).or(needs_one.then_some(&lines.nowhere))
             });
             body.suffix = location.map(|node| format!(", !dbg !{node}")).unwrap_or_default();
-            if function.inst(value).flags.contains(Flags::NO_UNROLL) {
-                write!(body.suffix, ", !llvm.loop !{}", body.printer.metadata.add_rolled_loop())?;
+            if value == function.terminator(block)
+                && function.targets(value).iter().any(|&target| cfg.rank(target) <= cfg.rank(block))
+                && let Some(node) = body.printer.metadata.add_loop(function.loop_hints(value))
+            {
+                write!(body.suffix, ", !llvm.loop !{node}")?;
             }
             if matches!(function.opcode(value), Opcode::Load | Opcode::Store | Opcode::AtomicRmw)
                 && let Some(tag) = function.tags.of(function.inst(value).access())

@@ -7,7 +7,7 @@ use raddle_base::Table;
 use rustc_hash::FxHashMap;
 
 use super::syntax::{Escaped, list};
-use crate::{DebugScope, Function, LocationId};
+use crate::{DebugScope, Function, LocationId, LoopHints, Unroll};
 
 /// The metadata of a module. A node's number is its index.
 #[derive(Default)]
@@ -43,10 +43,20 @@ impl Metadata {
         number
     }
 
-    /// Adds a loop that must not be unrolled. Each has a node of its own, which starts with itself.
-    pub fn add_rolled_loop(&mut self) -> usize {
-        let (property, number) = (self.add("!{!\"llvm.loop.unroll.disable\"}".into()), self.nodes.len());
-        self.add(format!("distinct !{{!{number}, !{property}}}"))
+    /// Adds the hints of a loop, if it has any. Each loop has a node of its own, which starts with itself.
+    pub fn add_loop(&mut self, hints: LoopHints) -> Option<usize> {
+        let unroll = match hints.unroll {
+            Unroll::Default => None,
+            Unroll::NotAtRunTime => Some("unroll.runtime.disable\"".into()),
+            Unroll::Enable => Some("unroll.enable\"".into()),
+            Unroll::Full => Some("unroll.full\"".into()),
+            Unroll::Count(count) => Some(format!("unroll.count\", i32 {count}")),
+            Unroll::Never => Some("unroll.disable\"".into()),
+        };
+        let properties = hints.must_progress.then(|| "mustprogress\"".to_owned()).into_iter().chain(unroll);
+        let nodes =
+            String::from_iter(properties.map(|it| format!(", !{}", self.add(format!("!{{!\"llvm.loop.{it}}}")))));
+        (!nodes.is_empty()).then(|| self.add(format!("distinct !{{!{}{nodes}}}", self.nodes.len())))
     }
 
     /// Adds the places of a function, if it has any.

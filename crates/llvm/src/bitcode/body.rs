@@ -130,10 +130,9 @@ impl Decoder<'_, '_> {
                     let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
                     let tables = &*self.lowering.tables();
                     let literal = |value| Some(tables.literal(self.values.get(value)?)? as u64);
-                    if nodes.forbids_unrolling(NodeId(pair[1] as u32), literal) {
-                        let values = self.take_values_of(number);
-                        self.lowering.forbid_unrolling(values);
-                    }
+                    let hints = nodes.loop_hints(NodeId(pair[1] as u32), literal);
+                    let values = self.take_values_of(number);
+                    self.lowering.hint_loop(values, hints);
                 }
                 (Some(number), kind) if Some(kind) == self.index.metadata.call_align => {
                     let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };

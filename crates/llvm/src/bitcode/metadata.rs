@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use raddle_base::Result;
+use raddle_ir::LoopHints;
 
 use super::codes::metadata;
 use super::stream::{Bits, Block, Fields, Record, damaged};
@@ -168,12 +169,12 @@ impl Visible<'_> {
         self.elements(tuple).iter().filter_map(|&id| self.value(id)).collect()
     }
 
-    /// Whether an `!llvm.loop` node has a property that says not to unroll. `literal` tells what number a value is.
-    pub fn forbids_unrolling(&self, list: NodeId, literal: impl Fn(u64) -> Option<u64>) -> bool {
-        self.elements(list).iter().take(limits::LOOP_PROPERTIES).any(|&property| {
-            let [name, rest @ ..] = self.elements(property) else { return false };
+    /// What an `!llvm.loop` node says. `literal` tells what number a value is.
+    pub fn loop_hints(&self, list: NodeId, literal: impl Fn(u64) -> Option<u64>) -> LoopHints {
+        self.elements(list).iter().take(limits::LOOP_PROPERTIES).fold(LoopHints::default(), |hints, &property| {
+            let [name, rest @ ..] = self.elements(property) else { return hints };
             let number = rest.first().and_then(|&id| literal(self.value(id)?));
-            annotations::forbids_unrolling(self.bytes(*name), number)
+            hints.and(annotations::loop_hints(self.bytes(*name), number))
         })
     }
 

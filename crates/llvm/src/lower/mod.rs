@@ -16,7 +16,7 @@ mod operands;
 use std::ops::Range;
 
 use raddle_base::{Id, Position, Result, Table};
-use raddle_ir::{Block, Builder, Flags, Function, Inst, LocationId, Opcode, Origin, Type, Value, verify};
+use raddle_ir::{Block, Builder, Function, Inst, LocationId, LoopHints, Opcode, Origin, Type, Value, verify};
 
 pub use builtins::Builtin;
 pub use calls::{Argument, Call, intrinsic};
@@ -208,11 +208,11 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Notes that the instruction that made these values closes a loop that must not be unrolled.
-    pub fn forbid_unrolling(&mut self, values: Range<usize>) {
+    /// Notes that the instruction that made these values closes a loop with these hints.
+    pub fn hint_loop(&mut self, values: Range<usize>, hints: LoopHints) {
         for value in values.map(Value::new) {
             if matches!(self.builder.opcode(value), Opcode::Jump | Opcode::Branch | Opcode::Switch) {
-                self.builder.set_flags(value, Flags::NO_UNROLL);
+                self.builder.set_loop_hints(value, hints);
             }
         }
     }

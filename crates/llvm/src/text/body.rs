@@ -220,8 +220,9 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
             }
             b"llvm.loop" => {
                 let node = self.scope.index.node_reference(&mut self.cursor)?;
-                if node != NodeId::NONE && self.scope.index.forbids_unrolling(self.moved_to(node.0 as usize))? {
-                    self.scope.lowering.forbid_unrolling(self.scope.lowering.made());
+                if node != NodeId::NONE {
+                    let hints = self.scope.index.loop_hints(self.moved_to(node.0 as usize))?;
+                    self.scope.lowering.hint_loop(self.scope.lowering.made(), hints);
                 }
                 return Ok(());
             }

@@ -1,6 +1,7 @@
 //! The grammar of metadata. Most of it is only ever skipped.
 
 use raddle_base::Result;
+use raddle_ir::LoopHints;
 
 use super::Index;
 use super::cursor::Cursor;
@@ -70,8 +71,9 @@ impl Index {
         self.nodes.get(&number).copied().ok_or_else(|| cursor.error_at(at, format!("`!{number}` is not defined")))
     }
 
-    /// Whether the `!llvm.loop` node at `list` has a property that says not to unroll.
-    pub(super) fn forbids_unrolling(&self, mut list: Cursor) -> Result<bool> {
+    /// What the `!llvm.loop` node at `list` says.
+    pub(super) fn loop_hints(&self, mut list: Cursor) -> Result<LoopHints> {
+        let mut hints = LoopHints::default();
         let count = if list.open_tuple() { limits::LOOP_PROPERTIES } else { 0 };
         for _ in 0..count {
             if list.peek() != b'!' {
@@ -82,13 +84,11 @@ impl Index {
             if property.open_tuple() && property.eat(b'!') && property.peek() == b'"' {
                 let name = property.string()?;
                 let has_number = property.eat(b',') && property.eat_word(b"i32");
-                if annotations::forbids_unrolling(&name, has_number.then(|| property.number().ok()).flatten()) {
-                    return Ok(true);
-                }
+                hints = hints.and(annotations::loop_hints(&name, has_number.then(|| property.number().ok()).flatten()));
             }
             list.eat(b',');
         }
-        Ok(false)
+        Ok(hints)
     }
 }
 

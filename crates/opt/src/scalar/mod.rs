@@ -3,5 +3,5 @@
 pub mod adce;
 pub mod early_cse;
 pub mod instcombine;
-mod phis;
+pub mod phis;
 pub mod sccp;

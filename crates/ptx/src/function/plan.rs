@@ -4,7 +4,7 @@
 //! drops out, and so does an offset that an address absorbs or an extension that a pattern does.
 
 use raddle_base::{Result, Table, View, bail};
-use raddle_ir::{Block, Flags, Function, Inst, Layout, Opcode, OpcodeSet, Type, Value};
+use raddle_ir::{Block, Function, Inst, Layout, Opcode, OpcodeSet, Type, Unroll, Value};
 
 use super::memory::{Addressing, Base, Use, stored_value};
 use crate::abi::Convention;
@@ -107,7 +107,7 @@ impl Plan {
         for &successor in function.successors(block) {
             if self.reachable.contains(successor) {
                 self.loop_headers.insert(successor);
-                if function.inst(function.terminator(block)).flags.contains(Flags::NO_UNROLL) {
+                if function.loop_hints(function.terminator(block)).unroll == Unroll::Never {
                     self.rolled_loops.insert(successor);
                 }
             }

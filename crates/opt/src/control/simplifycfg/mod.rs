@@ -12,7 +12,7 @@ mod switches;
 
 use raddle_analysis::Cfg;
 use raddle_base::{Result, Table, View};
-use raddle_ir::{Block, Builder, Flags, Function, Inst, Opcode, OpcodeSet, Type};
+use raddle_ir::{Block, Builder, Function, Inst, Opcode, OpcodeSet, Type};
 use smallvec::SmallVec;
 
 use super::{remove_unreachable, taken_successor};
@@ -257,7 +257,6 @@ impl<'f> Simplifier<'f> {
     fn inherit_edge(&mut self, heir: Block, block: Block) {
         self.inherit_roles(heir, block);
         let [terminator, old] = [heir, block].map(|block| self.function.terminator(block));
-        let hint = self.function.inst(old).flags & Flags::NO_UNROLL;
-        self.function.set_flags(terminator, self.function.inst(terminator).flags | hint);
+        self.function.inherit_loop_hints(terminator, old);
     }
 }
