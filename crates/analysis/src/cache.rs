@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use raddle_ir::Function;
 
-use crate::{Cfg, Dominators, Frontiers, Loops, MemorySsa, Uses};
+use crate::{Cfg, Dominators, Frontiers, Loops, MemorySsa, Pressure, Uses};
 
 /// A fact about a function that the [`Cache`] can compute.
 pub trait Analysis: Any {
@@ -54,6 +54,7 @@ analyses! {
     Dominators  "dominators"    (; Cfg);
     Frontiers   "frontiers"     (; Cfg, Dominators);
     Loops       "loops"         (; Cfg, Dominators);
+    Pressure    "pressure"      (function; Cfg, Loops);
     Uses        "uses"          (function;);
     MemorySsa   "memory-ssa"    (function; Cfg, Dominators, Loops);
 }

@@ -169,6 +169,22 @@ pub static PASSES: &[Pass] = &[
     //
     // The back end.
     //
+    Pass::new("loop-reduce", "Turns costly addresses in loops into pointers that step", Run::Loop(loops::reduce::run))
+        .works_on(ACCESSES)
+        .requires(&[Cfg, Dominators, Loops])
+        .options(&[
+            PassOption::new("gain", 1, "the fewest instructions that a pointer must save in an iteration"),
+            PassOption::new("pointers", 8, "the most pointers that one loop gets"),
+        ]),
+    Pass::new(
+        "rematerialize",
+        "Computes cheap values again at their uses, where registers are short",
+        Run::Function(late::rematerialize::run),
+    )
+    .works_on(WorksOn::new("branch", OpcodeSet::of(&[Jump, Branch, Switch])))
+    .requires(&[Pressure, Uses])
+    .preserves(AnalysisSet::CONTROL_FLOW)
+    .options(&[PassOption::new("registers", 64, "the pressure from which registers are short")]),
     Pass::new(
         "separate-const-offset",
         "Gives accesses that lie a constant apart one pointer",

@@ -17,6 +17,11 @@ pub trait Target: Sync {
     /// The size, in values, up to which a callee is worth inlining.
     fn inline_threshold(&self) -> u32;
 
+    /// The width of its registers.
+    fn register_bits(&self) -> u32 {
+        64
+    }
+
     /// A narrower type whose division is so much faster than this one's that a test for it pays.
     fn faster_division(&self, _: Type) -> Option<Type> {
         None

@@ -31,6 +31,10 @@ impl Target for Gpu {
         2000
     }
 
+    fn register_bits(&self) -> u32 {
+        32
+    }
+
     /// ptxas makes a 64-bit division a call of some seventy instructions, and a 32-bit one twenty in line.
     fn faster_division(&self, ty: Type) -> Option<Type> {
         (ty == Type::I64).then_some(Type::I32)

@@ -2,4 +2,5 @@
 
 pub mod codegenprepare;
 mod division;
+pub mod rematerialize;
 pub mod separate_offsets;

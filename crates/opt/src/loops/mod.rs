@@ -2,5 +2,6 @@
 
 pub mod lcssa;
 pub mod licm;
+pub mod reduce;
 #[allow(dead_code)]
 pub mod simplify;

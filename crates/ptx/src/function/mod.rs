@@ -8,7 +8,6 @@ mod assembly;
 mod calls;
 mod coalesce;
 mod control;
-mod layout;
 mod lines;
 mod memory;
 mod operands;
@@ -16,7 +15,7 @@ mod plan;
 mod template;
 mod transfer;
 
-use raddle_analysis::Cfg;
+use raddle_analysis::{Cfg, layout};
 use raddle_base::{Groups, Position, Result, Table, View, bail};
 use raddle_ir::{Block, Function, Inst, LocationId, Opcode, SymbolId, Type, Value};
 
