@@ -15,9 +15,11 @@ mod project;
 mod ptxas;
 mod python;
 mod quality;
+mod reduce;
 mod reference;
 mod setup;
 mod shuffle;
+mod simulate;
 mod statistics;
 mod suite;
 mod system;
@@ -66,6 +68,8 @@ enum Task {
     Spin(bench::Spin),
     /// Compare what ptxas makes of our PTX and of NVIDIA's
     Quality(quality::Options),
+    /// Shrink a module and a pipeline while they keep failing in the same way
+    Reduce(reduce::Options),
     /// Print the PTX of one case, compiled through the C interface
     Ptx {
         /// The case's folder
@@ -105,6 +109,7 @@ fn perform(task: Task) -> Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Spin(options) => bench::spin(&options),
         Task::Quality(options) => quality::run(&options),
+        Task::Reduce(options) => reduce::run(&options),
         Task::Ptx { case, opt, build } => print_ptx(Case::read(case)?, opt, &build),
         Task::Worker { library } => worker::serve(&library),
     }

@@ -15,13 +15,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 
-use crate::driver::Driver;
+use crate::driver::{Driver, Launch};
 use crate::memo::Verdict;
 use crate::pool::Pool;
 use crate::project::{Build, Compiler};
 use crate::shuffle::Shuffle;
 use case::Case;
-use party::Party;
+pub use party::{Party, Setting};
 use report::Report;
 use trial::{Outcome, Trial};
 
@@ -64,7 +64,7 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Set {
+pub enum Set {
     /// Generated kernels of many threads
     Kernels,
     /// csmith's C programs, in one thread
@@ -181,6 +181,12 @@ impl Options {
 }
 
 impl Set {
+    /// A seed's module, its launch and its turn.
+    pub fn module(self, seed: u32) -> Result<(String, Launch, usize)> {
+        let case = self.case(seed)?.map_err(|reason| anyhow!("seed {seed} cannot judge: {reason}"))?;
+        Ok((case::module(&[&case]), case.launch, self.turn(seed)))
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::Kernels => "kernels",

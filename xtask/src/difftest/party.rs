@@ -38,6 +38,8 @@ pub struct Setting<'a> {
     /// Picks among the targets, and among LLVM's levels.
     pub turn: usize,
     pub verify_each: bool,
+    /// One of raddle's commands that takes longer counts as a hang.
+    pub seconds: u32,
 }
 
 impl Party {
@@ -80,7 +82,8 @@ impl Party {
     pub fn commands(&self, input: &Path, setting: Setting) -> Vec<Command> {
         let raddle = |task: &str, option: String, input: &Path| {
             let target = TARGETS[setting.turn % TARGETS.len()].min(setting.capability);
-            let mut command = Command::new(setting.raddle);
+            let mut command = Command::new("timeout");
+            command.arg(setting.seconds.to_string()).arg(setting.raddle);
             command.args([task, &option, &format!("--arch=sm_{target}"), "--threads=1"]);
             command.args(setting.verify_each.then_some("--verify-each")).arg(input);
             command

@@ -11,6 +11,7 @@ use super::party::{Party, Setting};
 use crate::driver::Driver;
 use crate::memo::Verdict;
 use crate::project::{Compiler, output_path, quote, show, write_output};
+use crate::worker::SECONDS_LIMIT;
 
 /// What became of a case.
 #[derive(Default)]
@@ -58,7 +59,7 @@ impl<'a> Trial<'a> {
             driver,
             host: Host::new()?,
             parties,
-            setting: Setting { raddle: &compiler.command, capability, turn: 0, verify_each },
+            setting: Setting { raddle: &compiler.command, capability, turn: 0, verify_each, seconds: SECONDS_LIMIT },
         })
     }
 
@@ -153,7 +154,7 @@ fn pipeline(commands: &[Command]) -> String {
 impl Ending {
     fn complaint(&self, expected: &Buffers) -> Option<String> {
         match self {
-            Self::Refusal(message) => Some(format!("no PTX: {}", message.lines().next().unwrap_or_default())),
+            Self::Refusal(message) => Some(format!("no PTX: {}", message.trim())),
             Self::Fault(message) => Some(message.trim_end().to_owned()),
             Self::Memory(buffers) => difference(buffers, expected),
         }

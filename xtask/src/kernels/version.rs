@@ -7,6 +7,7 @@ use super::launch::{Argument, Launch};
 use super::tensor::{Element, Tensor};
 use crate::driver::{self, Driver};
 use crate::names::demangle;
+use crate::simulate::simulate;
 
 /// The outputs of a launch, or what went wrong.
 pub type Run = Result<Vec<Written>>;
@@ -127,31 +128,11 @@ impl Simulation<'_> {
     }
 
     fn run_with(&self, checks: Checks, profile: bool) -> Result<(Outcome, Vec<Vec<u8>>)> {
-        let (Self { device, kernel, launch, call }, mut addresses) = (self, Vec::new());
-        let mut parameters = vec![0; kernel.signature().parameter_bytes];
-        for (number, parameter) in kernel.signature().parameters.iter().enumerate() {
-            let place = &mut parameters[parameter.offset..][..parameter.size];
-            match &call.arguments[number] {
-                driver::Argument::Bytes(bytes) => place.copy_from_slice(bytes),
-                &driver::Argument::Buffer(index) => {
-                    let address = device.allocate(call.buffers[index].len(), &format!("argument {number}"))?;
-                    if launch.arguments[number].is_initialized() {
-                        device.write(address, &call.buffers[index])?;
-                    }
-                    place.copy_from_slice(&address.to_le_bytes());
-                    addresses.push(address);
-                }
-            }
-        }
-        let mut settings = raddle_sim::Launch::new(launch.grid, launch.block, &parameters);
-        (settings.shared_bytes, settings.cooperative) = (launch.shared_bytes, launch.is_cooperative);
-        (settings.checks, settings.profile) = (checks, profile);
-        let (outcome, mut buffers) = (kernel.launch(&settings), call.buffers.clone());
-        for (address, buffer) in addresses.into_iter().zip(&mut buffers) {
-            device.read(address, buffer)?;
-            device.free(address)?;
-        }
-        Ok((outcome, buffers))
+        let Self { device, kernel, launch, call } = self;
+        let is_initialized = |number: usize| launch.arguments[number].is_initialized();
+        simulate(device, kernel, call, is_initialized, |settings| {
+            (settings.cooperative, settings.checks, settings.profile) = (launch.is_cooperative, checks, profile);
+        })
     }
 }
 
