@@ -3,8 +3,8 @@
 //! Any reference counts as a call, also one through the initializers of variables. So whatever call the optimizer
 //! makes direct, its callee is in the caller's component or in an earlier one.
 
-use raddle_base::{Groups, Table};
-use raddle_ir::{Function, Module, SymbolId};
+use raddle_base::{Groups, Table, View};
+use raddle_ir::{Function, Module, Opcode, OpcodeSet, SymbolId, Value};
 
 /// Which defined functions refer to which.
 pub struct CallGraph {
@@ -13,8 +13,63 @@ pub struct CallGraph {
     pub waves: Vec<Vec<Vec<SymbolId>>>,
     /// For each symbol, the defined ones that it refers to.
     pub callees: Groups<SymbolId, SymbolId>,
-    /// For each defined symbol, how many others refer to it.
-    pub callers: Table<SymbolId, u32>,
+    /// For each defined function, its direct calls.
+    pub calls: Groups<SymbolId, CallSite>,
+    /// The defined symbols that are referred to in any other way.
+    pub address_taken: View<SymbolId>,
+    /// The symbols that refer to themselves, directly or not.
+    pub recursive: View<SymbolId>,
+}
+
+/// A direct call.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct CallSite {
+    pub caller: SymbolId,
+    pub call: Value,
+}
+
+/// The references to defined symbols.
+#[derive(Default)]
+struct References {
+    edges: Vec<(SymbolId, SymbolId)>,
+    calls: Vec<(SymbolId, CallSite)>,
+    address_taken: View<SymbolId>,
+}
+
+impl References {
+    fn new(module: &Module) -> Self {
+        let mut this = Self::default();
+        for (id, symbol) in module.symbols.iter() {
+            for relocation in symbol.relocations().iter().filter(|relocation| module.defines(relocation.symbol)) {
+                this.edges.push((id, relocation.symbol));
+                this.address_taken.insert(relocation.symbol);
+            }
+            module.bodies[id].iter().for_each(|body| this.scan(module, id, body));
+        }
+        this
+    }
+
+    fn scan(&mut self, module: &Module, caller: SymbolId, body: &Function) {
+        let addresses = body.view(&const { OpcodeSet::of(&[Opcode::Address]) });
+        if !addresses.any() {
+            return;
+        }
+        let mut seen = View::empty(body.value_count());
+        for user in &body.view(&OpcodeSet::PLACED) {
+            for (from_end, operand) in body.operands(user).rev().enumerate().filter(|pair| addresses.contains(pair.1)) {
+                let Some((id, _)) = body.as_address(operand).filter(|&(id, _)| module.defines(id)) else { continue };
+                if seen.insert(operand) {
+                    self.edges.push((caller, id));
+                }
+                if from_end == 0 && body.direct_callee(user).is_some() {
+                    self.calls.push((id, CallSite { caller, call: user }));
+                } else {
+                    self.address_taken.insert(id);
+                }
+            }
+        }
+    }
 }
 
 /// What Tarjan's search knows of a function.
@@ -30,19 +85,10 @@ enum State {
 impl CallGraph {
     /// The graph of `module`.
     pub fn new(module: &Module) -> Self {
-        let mut edges = Vec::new();
-        let mut callers = Table::filled(module.symbols.len(), 0);
-        for (caller, symbol) in module.symbols.iter() {
-            let in_body = module.bodies[caller].iter().flat_map(Function::referenced_symbols);
-            let in_initializer = symbol.relocations().iter().map(|relocation| relocation.symbol);
-            for callee in in_body.chain(in_initializer).filter(|&callee| module.defines(callee)) {
-                callers[callee] += 1;
-                edges.push((caller, callee));
-            }
-        }
+        let References { edges, calls, address_taken } = References::new(module);
         let callees = Groups::new(module.symbols.len(), &edges);
 
-        let mut waves: Vec<Vec<_>> = Vec::new();
+        let mut waves: Vec<Vec<Vec<_>>> = Vec::new();
         let mut states = Table::filled(module.symbols.len(), State::New);
         let mut stack = Vec::new();
         // A function, its index on the stack, and the callees that are still to be looked at.
@@ -70,7 +116,10 @@ impl CallGraph {
                 stack.push(next);
             }
         }
-        Self { waves, callees, callers }
+        let cycles =
+            waves.iter().flatten().filter(|members| members.len() > 1 || callees[members[0]].contains(&members[0]));
+        let recursive = cycles.flatten().copied().collect();
+        Self { waves, callees, calls: Groups::new(module.symbols.len(), &calls), address_taken, recursive }
     }
 }
 

@@ -40,11 +40,15 @@ pub static PASSES: &[Pass] = &[
         .mandatory(),
     Pass::new(
         "inline",
-        "Inlines small functions, and those that are called once",
+        "Inlines cheap functions, and those that are called once",
         Run::Component(ipo::inline::by_cost),
     )
     .works_on(CALLS)
-    .options(&[PassOption::new("threshold", 100, "the largest callee, in percent of the target's limit")]),
+    .options(&[PassOption::new(
+        "threshold",
+        100,
+        "the cost of the largest callee, in percent of the target's limit",
+    )]),
     //
     // Scalars.
     //

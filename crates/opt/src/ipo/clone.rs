@@ -36,13 +36,20 @@ struct Maps {
     pending: Vec<Block>,
     phis: Vec<Value>,
     returns: Vec<(Block, Values)>,
-    /// Copies of indirect calls whose target the arguments have revealed.
-    now_direct: Vec<Value>,
+    calls: Vec<CopiedCall>,
+}
+
+/// A direct call that came along with an inlined body.
+pub struct CopiedCall {
+    pub call: Value,
+    /// Whether it was indirect, and the arguments have revealed its target.
+    pub is_revealed: bool,
 }
 
 impl Inliner {
-    /// Replaces `call` with a copy of `callee`, which the call fits.
-    pub fn inline(&mut self, function: &mut Function, call: Value, callee: &Function) {
+    /// Replaces `call` with a copy of `callee`, which the call fits. Gives its calls, each block's in order.
+    pub fn inline(&mut self, function: &mut Function, call: Value, callee: &Function) -> &[CopiedCall] {
+        self.maps.calls.clear();
         let (ty, site) = (function.ty(call), function.origin(call));
         function.inline_depth = function.inline_depth.max(callee.inline_depth + 1);
         let first_location = import_locations(function, callee, site.location);
@@ -65,11 +72,7 @@ impl Inliner {
             }
             _ => function.replace(call, results[0]),
         }
-    }
-
-    /// The calls that inlining has made direct since this was last asked.
-    pub fn take_direct_calls(&mut self) -> Vec<Value> {
-        std::mem::take(&mut self.maps.now_direct)
+        &self.maps.calls
     }
 
     /// Hands several results to those who pick them, and says whether anything was inlined.
@@ -184,8 +187,8 @@ impl Cloner<'_> {
     fn call(&mut self, original: Value, operands: &[Value]) -> Value {
         let call = self.builder.call(self.callee.callee(original), operands);
         self.builder.set_flags(call, self.callee.inst(original).flags);
-        if self.builder.direct_callee(call).is_some() && self.callee.direct_callee(original).is_none() {
-            self.maps.now_direct.push(call);
+        if self.builder.direct_callee(call).is_some() {
+            self.maps.calls.push(CopiedCall { call, is_revealed: self.callee.direct_callee(original).is_none() });
         }
         call
     }

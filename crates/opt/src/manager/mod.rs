@@ -9,10 +9,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use raddle_analysis::CallGraph;
-use raddle_base::{Error, Position, Result, parallel};
+use raddle_base::{Error, Position, Result, View, parallel};
 use raddle_ir::{Function, Module, SymbolId, print, verify};
 
 use crate::Target;
+use crate::ipo::inline;
 use pass::{Callees, Level, ModuleContext, Pass, Run};
 use pipeline::{Pipeline, Step};
 use report::{Report, Span};
@@ -93,9 +94,10 @@ impl Manager<'_> {
                 Step::Fixpoint(max, body) => repeat(*max, || self.steps(module, body, report))?,
                 Step::Each(Level::Component, body) => {
                     let graph = CallGraph::new(module);
+                    let single_use = inline::single_use(module, &graph);
                     let mut changed = false;
                     for wave in &graph.waves {
-                        changed |= self.wave(module, wave.concat(), Some(&graph), body, report)?;
+                        changed |= self.wave(module, wave.concat(), Some((&graph, &single_use)), body, report)?;
                     }
                     changed
                 }
@@ -138,18 +140,18 @@ impl Manager<'_> {
         &self,
         module: &mut Module,
         ids: Vec<SymbolId>,
-        graph: Option<&CallGraph>,
+        graph: Option<(&CallGraph, &View<SymbolId>)>,
         steps: &[Step],
         report: &mut Report,
     ) -> Result<bool> {
         let bodies = Vec::from_iter(ids.into_iter().filter_map(|id| Some((id, module.bodies[id].take()?))));
         // A small function is much work once its callees are inlined.
-        let callees = bodies.iter().flat_map(|&(id, _)| graph.map_or(&[][..], |graph| &graph.callees[id]));
+        let callees = bodies.iter().flat_map(|&(id, _)| graph.map_or(&[][..], |(graph, _)| &graph.callees[id]));
         let callees = callees.filter_map(|&id| module.bodies[id].as_ref());
         let size = bodies.iter().map(|(_, body)| body).chain(callees).map(Function::value_count).sum();
         let threads =
             if self.switches.bisect_limit.is_some() { 1 } else { parallel::threads_for(size, self.switches.threads) };
-        let callees = graph.map(|graph| Callees { bodies: &module.bodies, callers: &graph.callers });
+        let callees = graph.map(|(graph, single_use)| Callees { bodies: &module.bodies, graph, single_use });
         let results = parallel::map(threads, bodies, |(), (id, mut body): (SymbolId, Function)| {
             let (changed, report) = Unit::new(self, module, id, callees.as_ref()).run(&mut body, steps);
             (id, body, changed, report)

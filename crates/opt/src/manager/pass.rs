@@ -1,7 +1,7 @@
 //! What a pass is, and what it is given.
 
-use raddle_analysis::{Aliases, Analysis, AnalysisId, AnalysisSet, Cache};
-use raddle_base::{Result, Table};
+use raddle_analysis::{Aliases, Analysis, AnalysisId, AnalysisSet, Cache, CallGraph};
+use raddle_base::{Result, Table, View};
 use raddle_ir::{Function, Module, OpcodeSet, Origin, Symbol, SymbolId, Symbols};
 
 use super::report::Remark;
@@ -207,8 +207,10 @@ impl ModuleContext<'_> {
 pub(crate) struct Callees<'a> {
     /// The bodies of earlier waves are finished. Those of this wave, the function's own among them, are absent.
     pub bodies: &'a Table<SymbolId, Option<Function>>,
-    /// For each function, how many others referred to it at the start.
-    pub callers: &'a Table<SymbolId, u32>,
+    /// The graph as it was at the start.
+    pub graph: &'a CallGraph,
+    /// The functions that then existed only for one call, which could be inlined.
+    pub single_use: &'a View<SymbolId>,
 }
 
 /// What a pass on one function is given.
@@ -217,11 +219,13 @@ pub(crate) struct Context<'a> {
     pub symbols: &'a Symbols,
     /// The function's own symbol.
     pub symbol: &'a Symbol,
+    pub id: SymbolId,
     /// The module's own values for `__nvvm_reflect`.
     pub reflect: &'a [(String, u32)],
     pub(super) pass: &'static Pass,
     pub(super) options: &'a [u32],
     pub(super) cache: &'a mut Cache,
+    pub(super) is_deferred: &'a mut bool,
     pub(super) remarks: Option<&'a mut Vec<Remark>>,
 }
 
@@ -246,6 +250,11 @@ impl<'a> Context<'a> {
     /// The value of one of the pass's options.
     pub fn option(&self, name: &str) -> u32 {
         self.options[self.pass.option_index(name)]
+    }
+
+    /// Says that the function will become part of its one caller, where the optional steps that follow will see it.
+    pub fn defer_to_caller(&mut self) {
+        *self.is_deferred = true;
     }
 
     /// Whether the user asked for remarks, so that it is worth looking for what to say.

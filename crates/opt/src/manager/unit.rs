@@ -20,18 +20,29 @@ pub(super) struct Unit<'a> {
     report: Report,
     /// The passes, with their options, that found nothing to do in the function as it is now.
     idle: Vec<(&'static Pass, &'a [u32])>,
+    /// Whether the rest is left to its caller.
+    is_deferred: bool,
 }
 
 impl<'a> Unit<'a> {
     pub fn new(manager: &'a Manager, module: &'a Module, id: SymbolId, callees: Option<&'a Callees>) -> Self {
-        Self { manager, module, id, callees, cache: Cache::default(), report: Report::default(), idle: Vec::new() }
+        Self {
+            manager,
+            module,
+            id,
+            callees,
+            cache: Cache::default(),
+            report: Report::default(),
+            idle: Vec::new(),
+            is_deferred: false,
+        }
     }
 
     /// Runs the steps, and says whether they changed the function. It is left compact, and so cheap to inline.
     pub fn run(mut self, function: &mut Function, steps: &'a [Step]) -> (Result<bool>, Report) {
         let symbol = &self.module.symbols[self.id];
         let changed = self.steps(function, steps);
-        if changed == Ok(true) {
+        if changed == Ok(true) && !self.is_deferred {
             function.compact();
         }
         self.report.analyses = self.cache.counts;
@@ -53,7 +64,8 @@ impl<'a> Unit<'a> {
     fn pass(&mut self, function: &mut Function, pass: &'static Pass, options: &'a [u32]) -> Result<bool> {
         let (manager, symbols) = (self.manager, &self.module.symbols);
         let name = &symbols[self.id].name;
-        let has_work = !self.idle.contains(&(pass, options))
+        let has_work = (pass.mandatory || !self.is_deferred)
+            && !self.idle.contains(&(pass, options))
             && pass.works_on.is_none_or(|view| function.has_any(&view.opcodes))
             && (pass.level() != Level::Loop || self.cache.get::<Loops>(function).inner_first().next().is_some());
         let mut changed = false;
@@ -83,6 +95,8 @@ impl<'a> Unit<'a> {
             target: self.manager.target,
             symbols: &self.module.symbols,
             symbol: &self.module.symbols[self.id],
+            id: self.id,
+            is_deferred: &mut self.is_deferred,
             reflect: &self.module.reflect,
             pass,
             options,
