@@ -21,7 +21,7 @@ mod uses;
 pub use alias::{Alias, Aliases, MemoryLocation};
 pub use cache::{Analysis, AnalysisId, AnalysisSet, Cache, Counts, check_dependencies};
 pub use call_graph::{CallGraph, CallSite};
-pub use evolution::{Evolution, ExitCount, Recurrence};
+pub use evolution::{Evolution, ExitCount, Expression, Recurrence};
 pub use frontiers::Frontiers;
 pub use linear::{Base, Extension, Linear, LinearAddress, Term};
 pub use loop_shape::{Forest, LoopShape};

@@ -40,7 +40,13 @@ const O3: &str = "\
     function(\
         lower-args,\
         sroa,\
+        loop-rotate,\
+        fixpoint<max=3>(loop-unroll<partial=0>,sroa,instcombine,simplifycfg,early-cse,adce),\
         infer-address-spaces,\
+        licm,\
+        loop-unroll,\
+        instcombine,\
+        simplifycfg,\
         read-only-loads,\
         load-store-vectorizer,\
         separate-const-offset,\

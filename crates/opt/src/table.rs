@@ -139,6 +139,15 @@ pub static PASSES: &[Pass] = &[
     .requires(&[Cfg, Dominators, Loops]),
     Pass::new("lcssa", "Makes a loop's values leave it through phis", Run::Loop(loops::lcssa::run))
         .requires(&[Cfg, Dominators, Loops]),
+    Pass::new("loop-rotate", "Moves a loop's test from its top to its bottom", Run::Loop(loops::rotate::run))
+        .requires(&[Cfg, Dominators, Loops])
+        .options(&[PassOption::new("max-size", 24, "the cost of the largest header that is copied")]),
+    Pass::new("loop-unroll", "Unrolls loops in full, or by a factor", Run::Loop(loops::unroll::run))
+        .requires(&[Cfg, Dominators, Loops])
+        .options(&[
+            PassOption::new("threshold", 220, "the instructions that a loop may become if it has no pragma"),
+            PassOption::new("partial", 1, "whether to unroll by a factor too"),
+        ]),
     //
     // The GPU.
     //

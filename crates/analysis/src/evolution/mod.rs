@@ -16,6 +16,7 @@ use raddle_ir::{Flags, Function, Opcode, Type, Value};
 
 use crate::{Base, Extension, Forest, Linear, LoopShape, Term};
 pub use counts::ExitCount;
+pub use expand::Expression;
 
 /// How many phis, products and pointers one question may look through.
 const BUDGET: u32 = 24;
@@ -234,12 +235,16 @@ impl<'a> Evolution<'a> {
     }
 
     fn as_formula(&self, value: Value) -> Option<&Formula> {
-        self.formulas.get(value.0.checked_sub(FORMULAS)? as usize)
+        formula_of(&self.formulas, value)
     }
 
     fn is_invariant(&self, function: &Function, value: Value) -> bool {
         self.forest.is_invariant(function, self.shape.id, value)
     }
+}
+
+fn formula_of(formulas: &[Formula], value: Value) -> Option<&Formula> {
+    formulas.get(value.0.checked_sub(FORMULAS)? as usize)
 }
 
 /// The sum that is just this value.

@@ -125,7 +125,7 @@ fn a_loop_that_must_not_be_unrolled_says_so_in_its_header() {
         define ptx_kernel void @k(ptr %p, i32 %n) { call void @fill(ptr %p, i32 %n)  ret void }
         !0 = distinct !{!0, !1, !2}
         !1 = !{!\"llvm.loop.mustprogress\"}";
-    for (property, count) in [("disable\"", 1), ("count\", i32 1", 1), ("count\", i32 4", 0), ("full\"", 0)] {
+    for (property, count) in [("disable\"", 1), ("count\", i32 1", 1), ("count\", i32 4", 2), ("full\"", 0)] {
         let ptx = ptx(&format!("{code}\n!2 = !{{!\"llvm.loop.unroll.{property}}}"), "sm_90");
         assert_eq!(ptx.matches(":\n\t.pragma \"nounroll\";").count(), count, "{ptx}");
     }

@@ -1,0 +1,114 @@
+//! Unrolls loops: in full where the trip count is small, or else by a factor.
+//!
+//! The copies run what the iterations ran, in the same order, and leave out only tests whose outcome is known. Only a
+//! remainder loop would part threads that ran an iteration together, so a loop with a convergent operation gets none.
+//!
+//! [`size`] measures a loop, [`plan`] decides, and [`rewrite`] does it. A round takes loops that are not within each
+//! other. The next sees outer loops with their new bodies, and inner loops with their new, constant bounds.
+
+mod plan;
+mod rewrite;
+mod size;
+
+use raddle_analysis::{Forest, LoopShape};
+use raddle_base::{Result, View};
+use raddle_ir::{Block, Builder, Function, Origin, Unroll};
+
+use super::copy::{self, Copier};
+use super::{lcssa, simplify};
+use crate::control::remove_unreachable;
+use crate::manager::pass::Context;
+use plan::{Limits, Method, Plan};
+
+const MAX_ROUNDS: usize = 12;
+
+pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
+    let blocks = function.block_count();
+    let mut forest = Some(simplify::forest(function, context));
+    let mut limits = Limits::new(function, context);
+    let mut changed = function.block_count() != blocks;
+    // The headers of the loops that have been unrolled by a factor, or are the remainders of such.
+    let mut finished = View::default();
+    // Factors come last, as a trip count may yet become a constant. That stage also explains what is left.
+    for allows_factors in [false, true].into_iter().take(if context.option("partial") == 0 { 1 } else { 2 }) {
+        limits.allows_factors = allows_factors;
+        let mut refusals = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            let current = forest.get_or_insert_with(|| simplify::with_single_edges(function, Forest::new(function)));
+            refusals.clear();
+            let mut chosen = choose(function, current, &mut limits, &finished, &mut refusals);
+            if chosen.is_empty() {
+                break;
+            }
+            for (shape, plan) in &chosen {
+                context.remark(function, origin(function, shape), || plan.to_string());
+            }
+            let is_nested = |this| current.loops.height(this) > 0 || current.loops.parent(this).is_some();
+            let may_free_more = chosen.iter().any(|(shape, _)| is_nested(shape.id));
+            unroll_all(function, current, &mut chosen, &mut finished);
+            (changed, forest) = (true, None);
+            if !may_free_more {
+                break;
+            }
+        }
+        for (origin, refusal) in refusals.into_iter().filter(|_| allows_factors) {
+            context.remark(function, origin, || refusal.to_string());
+        }
+    }
+    Ok(changed)
+}
+
+/// The loops to unroll in this round.
+fn choose(
+    function: &Function,
+    forest: &Forest,
+    limits: &mut Limits,
+    finished: &View<Block>,
+    refusals: &mut Vec<(Origin, plan::Refusal)>,
+) -> Vec<(LoopShape, Plan)> {
+    let mut chosen = Vec::<(LoopShape, Plan)>::new();
+    for this in forest.loops.inner_first() {
+        // Inner loops come just before the loops around them.
+        let has_inner = chosen.last().is_some_and(|(inner, _)| forest.loops.contains(this, inner.header));
+        let Some((_, latch)) = forest.entry_and_latch(this) else { continue };
+        let (header, hints) = (forest.loops.header(this), forest.hints(function, this, latch));
+        if has_inner || finished.contains(header) || hints.unroll == Unroll::Never {
+            continue;
+        }
+        match forest.shape(function, this) {
+            Some(shape) => match plan::decide(function, forest, &shape, hints, limits) {
+                Ok(plan) => chosen.push((shape, plan)),
+                Err(refusal) => refusals.push((origin(function, &shape), refusal)),
+            },
+            None => refusals.push((function.origin(function.terminator(latch)), plan::Refusal::tangled(hints))),
+        }
+    }
+    chosen
+}
+
+fn unroll_all(function: &mut Function, forest: &Forest, chosen: &mut [(LoopShape, Plan)], finished: &mut View<Block>) {
+    simplify::isolate(function, forest, chosen.iter_mut().map(|(shape, _)| shape));
+    for (shape, plan) in chosen.iter_mut() {
+        for exit in &mut plan.exits {
+            exit.leave = function.successors(exit.from)[usize::from(function.successors(exit.from)[0] == exit.stay)];
+        }
+        // A count is built before loops are closed, as it may use the values of another loop.
+        if let Method::Remainder { count, held, .. } = &mut plan.method {
+            let builder = &mut Builder::before(function, function.terminator(shape.entry));
+            *held = rewrite::hold_count(builder, count);
+        }
+    }
+    lcssa::close(function, forest, chosen.iter().map(|(shape, _)| shape));
+    let mut copier = Copier::new(function, forest);
+    for (shape, plan) in chosen.iter() {
+        finished.insert(shape.header);
+        rewrite::unroll(&mut copier, shape, plan).into_iter().for_each(|header| _ = finished.insert(header));
+    }
+    remove_unreachable(function);
+    chosen.iter().flat_map(|(shape, _)| &shape.exits).for_each(|&(_, exit)| copy::remove_single_phis(function, exit));
+}
+
+/// Where the source has the loop: the branch that closes it has the line of its `for`.
+fn origin(function: &Function, shape: &LoopShape) -> Origin {
+    function.origin(function.terminator(shape.latch))
+}
