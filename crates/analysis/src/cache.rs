@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use raddle_ir::Function;
 
-use crate::{Cfg, Dominators, Frontiers, Loops, MemorySsa, Pressure, Uses};
+use crate::{AliasMemo, Cfg, Dominators, Frontiers, Loops, MemorySsa, Pressure, Uses};
 
 /// A fact about a function that the [`Cache`] can compute.
 pub trait Analysis: Any {
@@ -56,6 +56,7 @@ analyses! {
     Loops       "loops"         (; Cfg, Dominators);
     Pressure    "pressure"      (function; Cfg, Loops);
     Uses        "uses"          (function;);
+    AliasMemo   "aliases"       (function;);
     MemorySsa   "memory-ssa"    (function; Cfg, Dominators, Loops);
 }
 

@@ -18,7 +18,10 @@ mod pressure;
 mod ranges;
 mod uses;
 
-pub use alias::{Alias, Aliases, MemoryLocation};
+pub use alias::{
+    Alias, AliasMemo, Aliases, FunctionAliases, MemoryLocation, ModuleAliases, Provider, Providers, Treatment,
+    Treatments,
+};
 pub use cache::{Analysis, AnalysisId, AnalysisSet, Cache, Counts, check_dependencies};
 pub use call_graph::{CallGraph, CallSite};
 pub use evolution::{Evolution, ExitCount, Expression, Recurrence};

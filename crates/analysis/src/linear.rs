@@ -9,6 +9,21 @@ use smallvec::SmallVec;
 /// How many instructions one sum may look through.
 const BUDGET: u32 = 24;
 
+/// The state of taking one sum apart.
+struct Walk {
+    budget: u32,
+    may_wrap: bool,
+}
+
+impl Walk {
+    const NEW: Self = Self { budget: BUDGET, may_wrap: false };
+}
+
+/// Whether a number is so large that a sum of products of such might overflow.
+fn is_large(number: i64) -> bool {
+    number.unsigned_abs() >= 1 << 28
+}
+
 /// How a value is brought to the width of a sum.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum Extension {
@@ -58,24 +73,26 @@ pub enum Base {
 
 impl LinearAddress {
     /// A scalar pointer, taken apart.
-    pub fn of(function: &Function, mut pointer: Value) -> Self {
-        let (mut offset, mut budget) = (Linear::default(), BUDGET);
+    pub fn of(function: &Function, pointer: Value) -> Self {
+        Self::with_wrapping(function, pointer).0
+    }
+
+    /// The same, and whether the offset may wrap. If not, it holds as a sum of unbounded signed integers.
+    pub fn with_wrapping(function: &Function, mut pointer: Value) -> (Self, bool) {
+        let (mut offset, mut walk) = (Linear::default(), Walk::NEW);
         loop {
             if let Some((symbol, bytes)) = function.as_address(pointer) {
                 offset.constant = offset.constant.wrapping_add(bytes);
-                return Self { base: Base::Symbol(symbol), offset };
+                return (Self { base: Base::Symbol(symbol), offset }, walk.may_wrap || is_large(bytes));
             }
             let inst = function.inst(pointer);
-            if budget == 0 || !matches!(inst.opcode, Opcode::PtrAdd | Opcode::AddrSpaceCast) {
-                return Self { base: Base::Value(pointer), offset };
+            if walk.budget == 0 || !matches!(inst.opcode, Opcode::PtrAdd | Opcode::AddrSpaceCast) {
+                return (Self { base: Base::Value(pointer), offset }, walk.may_wrap);
             }
-            budget -= 1;
+            walk.budget -= 1;
             if inst.opcode == Opcode::PtrAdd {
-                offset.expand(
-                    function,
-                    Term { value: inst.args[1], extension: Extension::None, scale: 1 },
-                    &mut budget,
-                );
+                walk.may_wrap |= !inst.flags.contains(Flags::INBOUNDS);
+                offset.expand(function, Term { value: inst.args[1], extension: Extension::None, scale: 1 }, &mut walk);
             }
             pointer = inst.args[0];
         }
@@ -97,7 +114,7 @@ impl Linear {
     /// The extension of a scalar integer, taken apart.
     pub fn extended(function: &Function, value: Value, extension: Extension) -> Self {
         let mut sum = Self::default();
-        sum.expand(function, Term { value, extension, scale: 1 }, &mut { BUDGET });
+        sum.expand(function, Term { value, extension, scale: 1 }, &mut { Walk::NEW });
         sum
     }
 
@@ -134,12 +151,14 @@ impl Linear {
     }
 
     /// Adds a term, as the sum of its operands where its instruction is linear.
-    fn expand(&mut self, function: &Function, term: Term, budget: &mut u32) {
+    fn expand(&mut self, function: &Function, term: Term, walk: &mut Walk) {
+        walk.may_wrap |= is_large(term.scale);
         let constant = |value| match term.extension {
             Extension::Zero => function.as_constant(value).map(|bits| bits as i64),
             _ => function.as_signed(value).map(|number| number as i64),
         };
         if let Some(constant) = constant(term.value) {
+            walk.may_wrap |= is_large(constant);
             self.constant = self.constant.wrapping_add(constant.wrapping_mul(term.scale));
             return;
         }
@@ -154,7 +173,7 @@ impl Linear {
             Extension::Sign => inst.flags.contains(Flags::NSW),
         };
         let parts = match inst.opcode {
-            _ if *budget == 0 => [None, None],
+            _ if walk.budget == 0 => [None, None],
             Opcode::Add if is_exact => [Some(part(left, 1)), Some(part(right, 1))],
             Opcode::Or if inst.flags.contains(Flags::DISJOINT) => [Some(part(left, 1)), Some(part(right, 1))],
             Opcode::Sub if is_exact => [Some(part(left, 1)), Some(part(right, -1))],
@@ -173,8 +192,15 @@ impl Linear {
             let is_either = term.extension == Extension::Sign && function.is_non_negative(term.value);
             return self.add(if is_either { Term { extension: Extension::Zero, ..term } } else { term });
         }
-        *budget -= 1;
-        parts.into_iter().flatten().for_each(|part| self.expand(function, part, budget));
+        walk.budget -= 1;
+        let is_signed_sum = term.extension != Extension::None || inst.flags.intersects(Flags::NSW | Flags::DISJOINT);
+        walk.may_wrap |= match inst.opcode {
+            Opcode::ZExt | Opcode::SExt => false,
+            Opcode::Mul => !is_signed_sum || constant(right).is_none_or(is_large),
+            Opcode::Shl => !is_signed_sum || constant(right).is_none_or(|count| is_large(1 << (count & 63))),
+            _ => !is_signed_sum,
+        };
+        parts.into_iter().flatten().for_each(|part| self.expand(function, part, walk));
     }
 }
 

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod aliases;
 mod control;
 mod gpu;
 mod ipo;
@@ -22,5 +23,6 @@ pub use manager::pass::{Level, Pass, PassOption};
 pub use manager::pipeline::Pipeline;
 pub use manager::report::{PassStats, Remark, Report, Span};
 pub use manager::{Switches, run};
+pub use raddle_analysis::Providers;
 pub use table::{PASSES, find_pass};
 pub use target::Target;

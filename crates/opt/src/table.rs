@@ -6,7 +6,7 @@ use raddle_ir::Opcode::*;
 use raddle_ir::{OpcodeSet, Properties};
 
 use crate::manager::pass::{Pass, PassOption, Run, WorksOn};
-use crate::{control, gpu, ipo, late, loops, memory, scalar};
+use crate::{aliases, control, gpu, ipo, late, loops, memory, scalar};
 
 const CALLS: WorksOn = WorksOn::new("call", OpcodeSet::of(&[Call]));
 const ACCESSES: WorksOn = WorksOn::new("load|store", OpcodeSet::having(Properties::READS.with(Properties::WRITES)));
@@ -117,6 +117,15 @@ pub static PASSES: &[Pass] = &[
     //
     // Memory.
     //
+    Pass::new("aa-eval", "Counts the answers of alias analysis, by provider", Run::Function(aliases::evaluate))
+        .works_on(ACCESSES)
+        .options(&[
+            PassOption::new("print", 0, "1 to print each answer"),
+            PassOption::new("tags", 0, "1 to ask about pairs of accesses, with their tags, in place of pointers"),
+            PassOption::new("across", 0, "1 to take each pair to be in different iterations"),
+        ]),
+    Pass::new("print-alias-sets", "Prints the accesses in groups that may overlap", Run::Function(aliases::print_sets))
+        .works_on(ACCESSES),
     Pass::new(
         "load-store-vectorizer",
         "Merges neighbouring loads, and neighbouring stores, where alignment allows",

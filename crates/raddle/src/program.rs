@@ -6,7 +6,7 @@ use std::time::Instant;
 use raddle_base::{Id, Place, Position, Sources, View};
 use raddle_ir::{Entity, Linkage, Module, SymbolId};
 use raddle_llvm::Linker;
-use raddle_opt::{Pipeline, Report, Span, Switches, Target};
+use raddle_opt::{Pipeline, Providers, Report, Span, Switches, Target};
 
 use crate::machine::{Gpu, Host};
 use crate::{Emit, Error, ErrorKind, Library, Options, libdevice, lines};
@@ -120,6 +120,7 @@ impl Program {
             }
 
             tuning.switches.threads = gpu.0.threads;
+            tuning.switches.aliases.get_or_insert(Providers::at_level(options.opt_level as usize));
             let pipeline = tuning.pipeline.as_ref().unwrap_or_else(|| Pipeline::for_level(options.opt_level as usize));
             raddle_opt::run(&mut module, pipeline, target, &tuning.switches, &mut tuning.report).map_err(failed)?;
             if options.emit == Emit::Ptx && tuning.switches.watches_passes() {

@@ -8,7 +8,7 @@ mod unit;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use raddle_analysis::CallGraph;
+use raddle_analysis::{CallGraph, ModuleAliases, Provider, Providers};
 use raddle_base::{Error, Position, Result, View, parallel};
 use raddle_ir::{Function, Module, SymbolId, print, verify};
 
@@ -26,6 +26,8 @@ pub struct Switches {
     pub threads: usize,
     /// Passes to leave out. Mandatory ones run all the same.
     pub disabled: Vec<&'static Pass>,
+    /// What alias analysis may use. With none, what it does at `-O3`.
+    pub aliases: Option<Providers>,
     /// Passes after which to print the IR.
     pub print_after: Vec<&'static Pass>,
     /// Print the IR after each pass that changed it.
@@ -144,6 +146,8 @@ impl Manager<'_> {
         steps: &[Step],
         report: &mut Report,
     ) -> Result<bool> {
+        // It would not outlast inlining, and there is less to work out afterwards.
+        let whole = graph.is_none().then(|| ModuleAliases::new(module, self.providers())).flatten();
         let bodies = Vec::from_iter(ids.into_iter().filter_map(|id| Some((id, module.bodies[id].take()?))));
         // A small function is much work once its callees are inlined.
         let callees = bodies.iter().flat_map(|&(id, _)| graph.map_or(&[][..], |(graph, _)| &graph.callees[id]));
@@ -153,7 +157,8 @@ impl Manager<'_> {
             if self.switches.bisect_limit.is_some() { 1 } else { parallel::threads_for(size, self.switches.threads) };
         let callees = graph.map(|(graph, single_use)| Callees { bodies: &module.bodies, graph, single_use });
         let results = parallel::map(threads, bodies, |(), (id, mut body): (SymbolId, Function)| {
-            let (changed, report) = Unit::new(self, module, id, callees.as_ref()).run(&mut body, steps);
+            let (changed, report) =
+                Unit::new(self, module, id, callees.as_ref()).knowing(whole.as_ref()).run(&mut body, steps);
             (id, body, changed, report)
         });
         let mut any_changed = Ok(false);
@@ -163,6 +168,11 @@ impl Manager<'_> {
             any_changed = any_changed.and_then(|any| Ok(any | changed?));
         }
         any_changed
+    }
+
+    fn providers(&self) -> Providers {
+        let providers = self.switches.aliases.unwrap_or_default();
+        if self.target.is_gpu() { providers } else { providers.without(Provider::Gpu) }
     }
 
     /// Whether the switches let this run of a pass happen.

@@ -1,6 +1,6 @@
 //! What a pass is, and what it is given.
 
-use raddle_analysis::{Aliases, Analysis, AnalysisId, AnalysisSet, Cache, CallGraph};
+use raddle_analysis::{Aliases, Analysis, AnalysisId, AnalysisSet, Cache, CallGraph, FunctionAliases, Providers};
 use raddle_base::{Result, Table, View};
 use raddle_ir::{Function, Module, OpcodeSet, Origin, Symbol, SymbolId, Symbols};
 
@@ -226,6 +226,9 @@ pub(crate) struct Context<'a> {
     pub(super) options: &'a [u32],
     pub(super) cache: &'a mut Cache,
     pub(super) is_deferred: &'a mut bool,
+    pub(super) providers: Providers,
+    pub(super) whole: Option<FunctionAliases<'a>>,
+    pub(super) dump: &'a mut String,
     pub(super) remarks: Option<&'a mut Vec<Remark>>,
 }
 
@@ -243,8 +246,8 @@ impl<'a> Context<'a> {
     }
 
     /// Alias analysis, for the function as it is now.
-    pub fn aliases(&mut self, _function: &Function) -> Aliases<'a> {
-        Aliases::new(self.symbols, self.symbol)
+    pub fn aliases(&mut self, function: &Function) -> Aliases<'a> {
+        Aliases::new(self.symbols, self.symbol, self.providers, self.whole, self.cache.get(function))
     }
 
     /// The value of one of the pass's options.
@@ -255,6 +258,11 @@ impl<'a> Context<'a> {
     /// Says that the function will become part of its one caller, where the optional steps that follow will see it.
     pub fn defer_to_caller(&mut self) {
         *self.is_deferred = true;
+    }
+
+    /// Adds to the text of the report, for a pass whose job is to print.
+    pub fn print(&mut self, text: &str) {
+        *self.dump += text;
     }
 
     /// Whether the user asked for remarks, so that it is worth looking for what to say.

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use raddle_analysis::{Cache, Loops};
+use raddle_analysis::{Cache, Loops, ModuleAliases};
 use raddle_base::{Result, bail};
 use raddle_ir::{Function, Module, SymbolId, print, verify};
 
@@ -16,6 +16,7 @@ pub(super) struct Unit<'a> {
     module: &'a Module,
     id: SymbolId,
     callees: Option<&'a Callees<'a>>,
+    whole: Option<&'a ModuleAliases>,
     cache: Cache,
     report: Report,
     /// The passes, with their options, that found nothing to do in the function as it is now.
@@ -31,11 +32,17 @@ impl<'a> Unit<'a> {
             module,
             id,
             callees,
+            whole: None,
             cache: Cache::default(),
             report: Report::default(),
             idle: Vec::new(),
             is_deferred: false,
         }
+    }
+
+    /// The same, with what the whole module shows of its pointers.
+    pub fn knowing(self, whole: Option<&'a ModuleAliases>) -> Self {
+        Self { whole, ..self }
     }
 
     /// Runs the steps, and says whether they changed the function. It is left compact, and so cheap to inline.
@@ -101,6 +108,9 @@ impl<'a> Unit<'a> {
             pass,
             options,
             cache: &mut self.cache,
+            providers: self.manager.providers(),
+            whole: self.whole.map(|whole| whole.within(self.id)),
+            dump: &mut self.report.dump,
             remarks: self.manager.switches.remarks.then_some(&mut self.report.remarks),
         };
         match (pass.run, self.callees) {

@@ -1,5 +1,6 @@
 //! Tests of the whole compiler, through its library and its command.
 
+mod aliases;
 mod command;
 mod dialects;
 mod evaluation;

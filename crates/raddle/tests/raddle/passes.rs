@@ -12,7 +12,7 @@ use raddle_opt::PASSES;
 use crate::optimize;
 
 /// They change nothing, and are tested by what they say.
-const OBSERVERS: &[&str] = &["verify"];
+const OBSERVERS: &[&str] = &["aa-eval", "print-alias-sets", "verify"];
 /// Other spellings of a pass's own name, rather than capabilities of their own.
 const SYNONYMS: &[&str] = &["dce", "instsimplify", "mem2reg", "strip-dead-prototypes"];
 

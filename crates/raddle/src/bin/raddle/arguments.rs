@@ -234,6 +234,9 @@ pub struct ManagerSwitches {
     /// Leave these passes out
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     disable_pass: Vec<String>,
+    /// Use these alias analyses, such as basic-aa,tbaa or default,anders-aa
+    #[arg(long, value_name = "LIST")]
+    aa: Option<String>,
     /// Print the IR after these passes
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     print_after: Vec<String>,
@@ -281,6 +284,7 @@ impl ManagerSwitches {
             verify_each: self.verify_each,
             bisect_limit: self.opt_bisect_limit,
             remarks: self.remarks,
+            aliases: self.aa.as_deref().map(str::parse).transpose().map_err(failure)?,
             timing: self.stats || self.time_trace.is_some(),
             ..Switches::default()
         };
