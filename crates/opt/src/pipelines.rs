@@ -38,12 +38,14 @@ const O3: &str = "\
     ),\
     globaldce,\
     function(\
+        memcpyopt,\
         lower-args,\
         sroa,\
         loop-rotate,\
         fixpoint<max=3>(loop-unroll<partial=0>,sroa,instcombine,simplifycfg,early-cse,adce),\
         infer-address-spaces,\
         licm,\
+        dse,\
         loop-unroll,\
         instcombine,\
         simplifycfg,\

@@ -134,9 +134,28 @@ pub static PASSES: &[Pass] = &[
     .works_on(ACCESSES)
     .requires(&[Cfg, Dominators])
     .preserves(AnalysisSet::CONTROL_FLOW),
-    Pass::new("licm", "Hoists invariant arithmetic out of loops", Run::Loop(loops::licm::run))
-        .requires(&[Dominators, Loops])
-        .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "dse",
+        "Removes stores that are overwritten, never read, or change nothing",
+        Run::Function(memory::dse::run),
+    )
+    .works_on(WorksOn::new("store", memory::dse::STORES))
+    .requires(&[Cfg])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "memcpyopt",
+        "Reads memory in place of its copies, and expands short copies",
+        Run::Function(memory::copies::run),
+    )
+    .works_on(WorksOn::new("copy|fill", memory::copies::BULK))
+    .requires(&[Cfg, Dominators])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "licm",
+        "Hoists and sinks code out of loops, and keeps their memory in registers",
+        Run::Loop(loops::licm::run),
+    )
+    .requires(&[Cfg, Dominators, Loops]),
     //
     // Loops.
     //

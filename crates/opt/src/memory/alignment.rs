@@ -43,7 +43,8 @@ pub fn object(function: &Function, symbols: &Symbols, base: Base) -> Option<Layo
     }
 }
 
-fn param(function: &Function, value: Value) -> Option<&Param> {
+/// The parameter that is this value.
+pub fn param(function: &Function, value: Value) -> Option<&Param> {
     let mut params = (function.opcode(value) == Opcode::Param).then(|| function.signature.numbered_params())?;
     params.find(|(first, param)| *first == value.index() && param.len() == 1).map(|(_, param)| param)
 }

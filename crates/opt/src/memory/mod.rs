@@ -1,6 +1,8 @@
 //! Passes on stack slots and memory, and what they share.
 
 pub mod alignment;
+pub mod copies;
+pub mod dse;
 pub mod families;
 pub mod spans;
 pub mod sroa;

@@ -4,11 +4,12 @@
 //! whether two accesses overlap, or lie side by side. Alias analysis is asked only about different streams.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use hashbrown::HashTable;
 use raddle_analysis::{Aliases, LinearAddress, MemoryLocation};
 use raddle_base::Table;
-use raddle_ir::{Effects, Function, Opcode, Value};
+use raddle_ir::{Block, Effects, Function, Opcode, Value};
 use rustc_hash::FxBuildHasher;
 
 /// Reading and writing.
@@ -38,7 +39,6 @@ impl Span {
         self.stream == other.stream && self.start < other.end && other.start < self.end
     }
 
-    #[allow(dead_code)]
     pub fn covers(self, other: Self) -> bool {
         self.stream == other.stream && self.start <= other.start && other.end <= self.end
     }
@@ -92,6 +92,60 @@ pub fn may_stop(function: &Function, value: Value) -> bool {
     let effects = function.effects(value);
     effects.contains(Effects::SIDE_EFFECT)
         && (effects.contains(Effects::WRITES) || matches!(function.opcode(value), Opcode::Call | Opcode::Asm))
+}
+
+/// The operations of some blocks, end to end.
+pub struct Listing {
+    pub operations: Vec<Operation>,
+    pub streams: Streams,
+    ranges: Table<Block, Range<u32>>,
+}
+
+impl Listing {
+    /// Lists all that touches memory or has a side effect, terminators apart.
+    pub fn new(function: &Function, blocks: impl Iterator<Item = Block>) -> Self {
+        let (mut operations, mut streams) = (Vec::new(), Streams::default());
+        let mut ranges = Table::filled(function.block_count(), 0..0);
+        for block in blocks {
+            let start = operations.len() as u32;
+            let matters = |&value: &Value| {
+                function.effects(value).intersects(ACCESS | Effects::SIDE_EFFECT) && value != function.terminator(block)
+            };
+            operations.extend(function.insts(block).filter(matters).map(|value| streams.operation(function, value)));
+            ranges[block] = start..operations.len() as u32;
+        }
+        Self { operations, streams, ranges }
+    }
+
+    /// The places of a block's operations.
+    pub fn range(&self, block: Block) -> Range<usize> {
+        self.ranges[block].start as usize..self.ranges[block].end as usize
+    }
+}
+
+/// Bounds all the searches of one run of a pass, so that a few may be long, but not all.
+pub struct Budget {
+    saved: usize,
+    left: usize,
+}
+
+impl Budget {
+    /// Ordinary functions never use up the first savings.
+    pub const FULL: Self = Self { saved: 4096, left: 0 };
+    const EARNED_BY_EACH: usize = 24;
+    const MOST_FOR_EACH: usize = 512;
+
+    /// Starts a search.
+    pub fn renew(&mut self) {
+        self.saved += self.left + Self::EARNED_BY_EACH;
+        self.left = self.saved.min(Self::MOST_FOR_EACH);
+        self.saved -= self.left;
+    }
+
+    /// Takes a step, if the search has one left.
+    pub fn step(&mut self) -> bool {
+        self.left.checked_sub(1).map(|left| self.left = left).is_some()
+    }
 }
 
 /// The streams that have been met.

@@ -12,7 +12,7 @@ fn opt(arguments: &[&str]) -> (String, String) {
 #[test]
 fn a_disabled_pass_does_not_run() {
     assert!(!opt(&[]).0.contains("alloca"));
-    assert!(opt(&["--disable-pass=mem2reg"]).0.contains("alloca"));
+    assert!(opt(&["--disable-pass=mem2reg,dse"]).0.contains("alloca"));
     assert!(opt(&["--passes=sroa<max-size=3>"]).0.contains("alloca"));
 }
 
