@@ -5,7 +5,8 @@ from raddle._enable import enable
 from raddle._launch import launch
 from raddle._native import __version__
 from raddle._observe import profile
-from raddle._results import CompileError, Counters, Fault, FaultKind, Line, Outcome, Profile, Witness
+from raddle._remarks import remarks
+from raddle._results import CompileError, Counters, Fault, FaultKind, Line, Outcome, Profile, Remark, Witness
 
 __all__ = [
     "CompileError",
@@ -15,10 +16,12 @@ __all__ = [
     "Line",
     "Outcome",
     "Profile",
+    "Remark",
     "Witness",
     "__version__",
     "compile",
     "enable",
     "launch",
     "profile",
+    "remarks",
 ]

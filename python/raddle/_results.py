@@ -20,7 +20,7 @@ class CompileError(Exception):
 
 @dataclass(frozen=True)
 class Line:
-    """A line of the kernel's source or, where nothing is known of that, of the PTX."""
+    """A line of the kernel's source or, where nothing is known of that, of the IR or the PTX."""
 
     file: str
     number: int
@@ -29,6 +29,22 @@ class Line:
 
     def __str__(self) -> str:
         return f"{self.file}:{self.number}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remark:
+    """A decision of the optimizer, with its reason and any remedy. As a string, it is the whole report."""
+
+    pass_name: str
+    function: str
+    message: str
+    lines: tuple[Line, ...]
+    """The line that it is about, then those of the calls that this was inlined at."""
+    column: int | None
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -141,10 +141,10 @@ pub unsafe extern "C" fn nvvmVerifyProgram(
     count: c_int,
     options: *const *const c_char,
 ) -> Status {
+    let verify =
+        |handle: &mut Handle, settings: Settings| handle.program.verify(&settings.options).map(|()| String::new());
     // SAFETY: the caller's promises are those that `run` asks for.
-    unsafe {
-        run(program, count, options, Status::InvalidIr, |handle, settings| handle.program.verify(&settings.options))
-    }
+    unsafe { run(program, count, options, Status::InvalidIr, verify) }
 }
 
 /// Compiles the program to PTX.
@@ -156,7 +156,10 @@ pub unsafe extern "C" fn nvvmCompileProgram(
 ) -> Status {
     program.iter_mut().for_each(|handle| handle.result = String::new());
     let compile = |handle: &mut Handle, Settings { options, mut tuning }| {
-        handle.program.compile_with(&options, &mut tuning).map(|output| handle.result = output.into_text())
+        let output = handle.program.compile_with(&options, &mut tuning)?;
+        let log = output.remarks().iter().map(|remark| format!("{remark}\n")).collect();
+        handle.result = output.into_text();
+        Ok(log)
     };
     // SAFETY: the caller's promises are those that `run` asks for.
     unsafe { run(program, count, options, Status::Compilation, compile) }
@@ -223,13 +226,13 @@ unsafe fn add(
         .map_or(Status::OutOfMemory, |()| Status::Success)
 }
 
-/// Reads the options, does `work` and keeps the log. `options` is null or has `count` C strings.
+/// Reads the options, does `work` and keeps its log. `options` is null or has `count` C strings.
 unsafe fn run(
     program: Option<&mut Handle>,
     count: c_int,
     options: *const *const c_char,
     failure: Status,
-    work: impl FnOnce(&mut Handle, Settings) -> Result<(), raddle::Error>,
+    work: impl FnOnce(&mut Handle, Settings) -> Result<String, raddle::Error>,
 ) -> Status {
     let Some(handle) = program else { return Status::InvalidProgram };
     // SAFETY: the array is not null, so it has `count` entries.
@@ -250,7 +253,7 @@ unsafe fn run(
     };
     let outcome =
         catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| Err((failure, "error: raddle has a bug".into())));
-    let (status, log) = outcome.err().unwrap_or((Status::Success, String::new()));
+    let (status, log) = outcome.map_or_else(|failure| failure, |log| (Status::Success, log));
     handle.log = log.replace('\0', "\\0");
     status
 }

@@ -1,4 +1,4 @@
-//! The native half of `raddle.compile`.
+//! The native half of `raddle.compile` and `raddle.remarks`.
 
 use std::num::NonZeroUsize;
 use std::str::FromStr;
@@ -32,6 +32,14 @@ pub fn compile(py: Python<'_>, job: Job<'_>, emit: &str) -> PyResult<String> {
     };
     let output = py.detach(|| program.compile(&options));
     Ok(output.map_err(|error| results::error(py, &error))?.into_text())
+}
+
+#[pyfunction]
+pub fn remarks<'py>(py: Python<'py>, job: Job<'_>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let (mut program, mut options) = job.prepare()?;
+    options.remarks = true;
+    let output = py.detach(|| program.compile(&options)).map_err(|error| results::error(py, &error))?;
+    output.remarks().iter().map(|remark| results::remark(py, remark)).collect()
 }
 
 impl Job<'_> {

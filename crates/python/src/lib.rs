@@ -20,6 +20,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(driver::configure, module)?)?;
     module.add_function(wrap_pyfunction!(driver::observe, module)?)?;
     module.add_function(wrap_pyfunction!(compile::compile, module)?)?;
+    module.add_function(wrap_pyfunction!(compile::remarks, module)?)?;
     module.add_function(wrap_pyfunction!(launch::launch, module)?)?;
     Ok(())
 }

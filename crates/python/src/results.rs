@@ -4,7 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyTuple};
 use raddle::simulator::{Counters, Fault, Line, Profile, Witness};
-use raddle::{Error, ErrorKind};
+use raddle::{Error, ErrorKind, Remark};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -36,6 +36,18 @@ pub fn error(py: Python<'_>, error: &Error) -> PyErr {
         Ok(exception)
     };
     exception().map_or_else(|failure| failure, PyErr::from_value)
+}
+
+/// A `raddle.Remark`.
+pub fn remark<'py>(py: Python<'py>, remark: &Remark) -> PyResult<Object<'py>> {
+    record!(py, "Remark",
+        pass_name: remark.pass(),
+        function: remark.function(),
+        message: remark.message(),
+        lines: tuple(py, remark.lines().iter().map(|each| line(py, each)))?,
+        column: remark.column(),
+        _text: remark.to_string()
+    )
 }
 
 /// A `raddle.Outcome`.

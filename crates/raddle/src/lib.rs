@@ -20,19 +20,24 @@
 #![forbid(unsafe_code)]
 
 mod error;
+mod input_lines;
 mod libdevice;
 mod library;
-mod lines;
+mod line;
 mod machine;
+mod names;
 mod options;
 mod program;
+mod remark;
 #[cfg(feature = "simulator")]
 pub mod simulator;
 
 pub use error::{Error, ErrorKind};
 pub use library::Library;
+pub use line::Line;
 pub use options::{Arch, Emit, OptLevel, Options, PtxVersion};
 pub use program::{Output, Program};
+pub use remark::Remark;
 
 /// What the `raddle` command and the drop-in libnvvm need beyond the public interface. It may change in any release.
 #[doc(hidden)]

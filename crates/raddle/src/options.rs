@@ -34,6 +34,8 @@ pub struct Options {
     pub jump_table_density: Option<u32>,
     /// A limit on registers, for kernels that state none.
     pub max_registers: Option<u32>,
+    /// Explain the optimizer's decisions, in [`Output::remarks`](crate::Output::remarks). Off by default.
+    pub remarks: bool,
     /// The most threads to use. With none, `RADDLE_THREADS` or else every core. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
 }
@@ -53,6 +55,7 @@ impl Default for Options {
             debug: ptx.debug,
             jump_table_density: None,
             max_registers: None,
+            remarks: false,
             threads: None,
         }
     }

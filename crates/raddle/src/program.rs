@@ -9,7 +9,7 @@ use raddle_llvm::Linker;
 use raddle_opt::{Pipeline, Providers, Report, Span, Switches, Target};
 
 use crate::machine::{Gpu, Host};
-use crate::{Emit, Error, ErrorKind, Library, Options, libdevice, lines};
+use crate::{Emit, Error, ErrorKind, Library, Options, Remark, input_lines, libdevice, remark};
 
 /// The newest major version of NVVM IR.
 const NVVM_IR_MAJOR: u32 = 2;
@@ -29,6 +29,7 @@ pub struct Program {
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Output {
     text: String,
+    remarks: Vec<Remark>,
 }
 
 impl Output {
@@ -40,6 +41,11 @@ impl Output {
     /// The same, without a copy.
     pub fn into_text(self) -> String {
         self.text
+    }
+
+    /// What the optimizer decided, if [`Options::remarks`] asked: function by function, in the order of their lines.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.remarks
     }
 }
 
@@ -121,6 +127,7 @@ impl Program {
 
             tuning.switches.threads = gpu.0.threads;
             tuning.switches.aliases.get_or_insert(Providers::at_level(options.opt_level as usize));
+            tuning.switches.remarks |= options.remarks;
             let pipeline = tuning.pipeline.as_ref().unwrap_or_else(|| Pipeline::for_level(options.opt_level as usize));
             raddle_opt::run(&mut module, pipeline, target, &tuning.switches, &mut tuning.report).map_err(failed)?;
             if options.emit == Emit::Ptx && tuning.switches.watches_passes() {
@@ -134,7 +141,7 @@ impl Program {
                 Emit::Ptx => raddle_ptx::emit(&mut module, &gpu.0).map_err(failed),
                 Emit::Llvm => Ok(raddle_ir::print::module(&module)),
             });
-            Ok(Output { text: text? })
+            Ok(Output { text: text?, remarks: if options.remarks { self.explain(&tuning.report) } else { Vec::new() } })
         })
     }
 
@@ -157,7 +164,7 @@ impl Program {
                 return Err(Error::new(ErrorKind::IrVersion, message).at(self.place(source.whole())));
             }
             if input_lines {
-                lines::attach(&mut module, source);
+                input_lines::attach(&mut module, source);
             }
             match &mut linker {
                 Some(linker) => linker.link(module).map_err(invalid)?,
@@ -222,7 +229,11 @@ impl Program {
     }
 
     #[doc(hidden)]
-    pub fn place(&self, position: Position) -> Option<Place> {
+    pub fn explain(&self, report: &Report) -> Vec<Remark> {
+        remark::explain(&report.remarks, &self.inputs)
+    }
+
+    fn place(&self, position: Position) -> Option<Place> {
         let mut sources = Sources::default();
         self.inputs.iter().try_for_each(|(name, bytes)| sources.add(name, bytes).map(drop)).ok()?;
         sources.place(position)

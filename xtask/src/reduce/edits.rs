@@ -176,9 +176,7 @@ impl Substitute {
         let ty = function.ty(value);
         let is_constant_vector = function.opcode(value) == Opcode::BuildVector
             && function.operands(value).all(|lane| function.opcode(lane).is_constant());
-        let is_tuple =
-            function.opcode(value).is(Properties::CALLS) && function.callee(value).signature.result_types().count() > 1;
-        if function.block_of(value).is_none() || is_constant_vector || is_tuple {
+        if function.block_of(value).is_none() || is_constant_vector || ty == Type::TUPLE {
             return None;
         }
         let fits = |other: &Value| *other != value && function.ty(*other) == ty;

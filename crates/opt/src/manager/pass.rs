@@ -187,13 +187,13 @@ impl ModuleContext<'_> {
     /// Tells the user of a decision about a symbol, if they asked. `origin` is in its body, or none.
     pub fn remark(&mut self, module: &Module, id: SymbolId, origin: Origin, message: impl FnOnce() -> String) {
         if let Some(remarks) = &mut self.remarks {
-            remarks.push(Remark {
-                pass: self.pass.name,
-                function: module.symbols[id].name.clone(),
-                position: origin.position.or(module.symbols[id].position),
-                location: module.bodies[id].as_ref().and_then(|body| body.locations.get(origin.location).cloned()),
-                message: message(),
-            });
+            remarks.push(Remark::new(
+                self.pass.name,
+                &module.symbols[id],
+                module.bodies[id].as_ref(),
+                origin,
+                message(),
+            ));
         }
     }
 
@@ -273,13 +273,7 @@ impl<'a> Context<'a> {
     /// Tells the user of a decision, if they asked.
     pub fn remark(&mut self, function: &Function, origin: Origin, message: impl FnOnce() -> String) {
         if let Some(remarks) = &mut self.remarks {
-            remarks.push(Remark {
-                pass: self.pass.name,
-                function: self.symbol.name.clone(),
-                position: origin.position.or(self.symbol.position),
-                location: function.locations.get(origin.location).cloned(),
-                message: message(),
-            });
+            remarks.push(Remark::new(self.pass.name, self.symbol, Some(function), origin, message()));
         }
     }
 }

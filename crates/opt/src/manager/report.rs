@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use raddle_analysis::{AnalysisId, Counts};
 use raddle_base::Position;
-use raddle_ir::Location;
+use raddle_ir::{Function, Location, Origin, Symbol};
 
 /// Whatever the [`Switches`](crate::Switches) asked for. All but the times is the same on any number of threads.
 #[derive(Default, Debug)]
@@ -28,10 +28,28 @@ pub struct Remark {
     pub function: String,
     /// Where in the input.
     pub position: Position,
-    /// Where in the user's source, if the input says.
-    pub location: Option<Location>,
+    /// Where in the user's source, if the input says, and then the calls that this was inlined at.
+    pub locations: Vec<Location>,
     /// What was decided, and why.
     pub message: String,
+}
+
+impl Remark {
+    /// A remark on code of `symbol`. Where the code has no place of its own, it gets the function's.
+    pub(crate) fn new(
+        pass: &'static str,
+        symbol: &Symbol,
+        body: Option<&Function>,
+        origin: Origin,
+        message: String,
+    ) -> Self {
+        let chain = |body: &Function| {
+            let first = body.locations.get(origin.location).or(body.locations.get(body.origin.location));
+            std::iter::successors(first, |location| body.locations.get(location.inlined_at)).cloned().collect()
+        };
+        let (position, locations) = (origin.position.or(symbol.position), body.map(chain).unwrap_or_default());
+        Self { pass, function: symbol.name.clone(), position, locations, message }
+    }
 }
 
 /// One run of a pass, or of another stage of the compiler.

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::line::Quoter;
 use super::{Line, invalid_launch};
 use crate::Error;
+use crate::line::Quoter;
 
 /// What stopped a kernel. It displays as the whole report.
 #[derive(Clone, Debug)]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use raddle_sim::Class;
 
-use super::line::Quoter;
 use super::{Argument, Context, Fault, Profile, invalid_launch};
+use crate::line::Quoter;
 use crate::options::default_threads;
 use crate::program::without_panic;
 use crate::{Error, ErrorKind};

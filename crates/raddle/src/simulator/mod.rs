@@ -26,16 +26,16 @@
 pub(crate) mod argument;
 mod fault;
 mod kernel;
-mod line;
 mod profile;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+pub use crate::Line;
+use crate::names::plain_name;
 pub use argument::Argument;
 pub use fault::{Fault, FaultKind, Witness};
 pub use kernel::{Checks, Kernel, Launch, Outcome, Parameter};
-pub use line::Line;
 pub use profile::{Counters, Profile};
 use raddle_sim::{Device, LoadError, Module};
 
@@ -94,12 +94,6 @@ fn is_ptx(bytes: &[u8]) -> bool {
         Some(comment) => comment.windows(9).any(|word| word == b".version "),
         None => text.starts_with(b"//") || text.starts_with(b"."),
     }
-}
-
-/// A mangled name as it is written in C++, without its parameters.
-fn plain_name(symbol: &str) -> Option<String> {
-    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    cpp_demangle::Symbol::new(symbol).ok()?.demangle(&options).ok()
 }
 
 fn invalid_ptx(error: LoadError) -> Error {

@@ -6,7 +6,7 @@ use std::fmt;
 use raddle_sim::LineProfile;
 
 use super::Line;
-use super::line::Quoter;
+use crate::line::Quoter;
 
 /// What each line that ran did. It displays as a table.
 #[derive(Clone, PartialEq, Eq, Debug)]

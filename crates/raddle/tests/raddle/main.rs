@@ -9,6 +9,7 @@ mod library;
 mod manager;
 mod passes;
 mod random_programs;
+mod remarks;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -249,9 +249,9 @@ pub struct ManagerSwitches {
     /// Run only the first N optional passes, and list them all
     #[arg(long, value_name = "N")]
     opt_bisect_limit: Option<u64>,
-    /// Print what the passes decided, and why
-    #[arg(long)]
-    remarks: bool,
+    /// Print what the passes decided, and why: all passes, or these
+    #[arg(long, value_name = "PASS", value_delimiter = ',', num_args = 0.., require_equals = true)]
+    pub remarks: Option<Vec<String>>,
     /// Write the time of each pass to FILE, in Chrome's trace format
     #[arg(long, value_name = "FILE")]
     pub time_trace: Option<PathBuf>,
@@ -283,8 +283,8 @@ impl ManagerSwitches {
             print_changed: self.print_changed,
             verify_each: self.verify_each,
             bisect_limit: self.opt_bisect_limit,
-            remarks: self.remarks,
             aliases: self.aa.as_deref().map(str::parse).transpose().map_err(failure)?,
+            remarks: self.remarks.as_deref().map(passes).transpose().map_err(failure)?.is_some(),
             timing: self.stats || self.time_trace.is_some(),
             ..Switches::default()
         };

@@ -4,18 +4,15 @@ use std::cmp::Reverse;
 
 use raddle::Program;
 use raddle_analysis::AnalysisId;
-use raddle_opt::Report;
+use raddle_opt::{Report, find_pass};
 use serde_json::json;
 
-/// One line for each remark, at its place in the user's source or else in the input.
-pub fn remarks(report: &Report, program: &Program) -> String {
-    let lines = report.remarks.iter().map(|remark| {
-        let in_source = remark.location.as_ref().filter(|location| location.line > 0);
-        let in_source = in_source.map(|at| format!("{}:{}:{}: ", at.scope.file.escape_debug(), at.line, at.column));
-        let place = in_source.or_else(|| Some(format!("{}: ", program.place(remark.position)?))).unwrap_or_default();
-        format!("{place}remark: in `{}`: {} [{}]\n", remark.function.escape_debug(), remark.message, remark.pass)
-    });
-    lines.collect()
+/// The remarks of the passes with these names or, with no name, of all.
+pub fn remarks(report: &Report, program: &Program, names: Option<&[String]>) -> String {
+    let passes = Vec::from_iter(names.into_iter().flatten().filter_map(|name| Some(find_pass(name)?.name)));
+    let wanted =
+        program.explain(report).into_iter().filter(|remark| passes.is_empty() || passes.contains(&remark.pass()));
+    wanted.map(|remark| format!("{remark}\n")).collect()
 }
 
 /// Passes by falling time, then analyses.

@@ -59,7 +59,11 @@ fn load(command: &Launch) -> Result<(Simulator, Option<Pending<String>>), Failur
         program.add_installed_libdevice();
     }
     let simulator = program.simulate_with(&command.code.apply(compiler.options()), &mut tuning);
-    eprint!("{}{}", tuning.report.dump, report::remarks(&tuning.report, &program));
+    eprint!(
+        "{}{}",
+        tuning.report.dump,
+        report::remarks(&tuning.report, &program, command.compiler.switches.remarks.as_deref())
+    );
     let simulator = simulator.map_err(|error| error.to_string())?;
     Ok((simulator, crate::report_passes(&tuning, compiler)?))
 }

@@ -1,10 +1,11 @@
 //! Lines of source, with their text.
 
+use std::path::Path;
 use std::{fmt, fs};
 
 use rustc_hash::FxHashMap;
 
-/// A line of the kernel's source or, where nothing is known of that, of the PTX. It displays as `file:number`.
+/// A line of the kernel's source or, where nothing is known of that, of the IR or the PTX. It displays as `file:number`.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Line {
     file: String,
@@ -13,6 +14,10 @@ pub struct Line {
 }
 
 impl Line {
+    pub(crate) fn unquoted(file: &str, number: u32) -> Self {
+        Self { file: file.to_owned(), number, text: None }
+    }
+
     /// The file's name.
     pub fn file(&self) -> &str {
         &self.file
@@ -37,24 +42,33 @@ impl fmt::Display for Line {
 
 /// Finds the text of lines, in a program's modules or else on disk.
 #[derive(Default)]
-pub(super) struct Quoter<'a> {
+pub(crate) struct Quoter<'a> {
     inputs: &'a [(String, Vec<u8>)],
     files: FxHashMap<String, Vec<String>>,
 }
 
+#[cfg(feature = "simulator")]
 impl<'a> Quoter<'a> {
     pub fn new(inputs: &'a [(String, Vec<u8>)]) -> Self {
         Self { inputs, files: FxHashMap::default() }
     }
 
-    pub fn quote(&mut self, raddle_sim::Line { file, line: number }: raddle_sim::Line) -> Line {
-        let lines = self.files.entry(file.clone()).or_insert_with(|| {
-            let input = self.inputs.iter().find(|(name, _)| *name == file).map(|(_, bytes)| bytes.clone());
-            let bytes = input.or_else(|| read_source(&file)).unwrap_or_default();
+    pub fn quote(&mut self, line: raddle_sim::Line) -> Line {
+        self.quote_in("", &line.file, line.line)
+    }
+}
+
+impl Quoter<'_> {
+    /// A line of a file whose name is relative to `directory`. It keeps that name.
+    pub fn quote_in(&mut self, directory: &str, file: &str, number: u32) -> Line {
+        let path = Path::new(directory).join(file).to_string_lossy().into_owned();
+        let lines = self.files.entry(path).or_insert_with_key(|path| {
+            let input = self.inputs.iter().find(|(name, _)| name == path).map(|(_, bytes)| bytes.clone());
+            let bytes = input.or_else(|| read_source(path)).unwrap_or_default();
             String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect()
         });
         let text = (number as usize).checked_sub(1).and_then(|index| lines.get(index)).map(|text| tidy(text));
-        Line { file, number, text }
+        Line { text, ..Line::unquoted(file, number) }
     }
 }
 

@@ -1,0 +1,34 @@
+"""Asks the optimizer why it did what it did."""
+
+import os
+from typing import Any, Unpack
+
+from raddle import _native
+from raddle._compile import Options, Source, job
+from raddle._results import Remark
+
+
+def remarks(subject: Any, /, *link: Source, signature: Any = None, **options: Unpack[Options]) -> list[Remark]:
+    """Compiles a Numba kernel or modules of IR, and returns the optimizer's remarks in the order of their lines.
+
+    Args:
+        subject: a kernel from `cuda.jit`, or a module as for `compile`.
+        link: further modules.
+        signature: the types of a kernel's arguments, as for `cuda.jit`. The default is all that it is compiled for.
+        options: as for `compile`. Those of a kernel default to its own.
+
+    Raises:
+        CompileError: a module is not valid, or cannot be compiled.
+        ValueError: an option has no meaning, or the kernel has no signature yet.
+    """
+    if isinstance(subject, str | bytes | os.PathLike):
+        if signature is not None:
+            raise TypeError("only a Numba kernel takes a signature")
+        return _native.remarks(job([subject, *link], options))
+    if not hasattr(subject, "py_func"):
+        raise TypeError(f"the subject is a kernel from cuda.jit, text, bytes or a path, not {type(subject).__name__}")
+
+    from raddle._numba.programs import programs
+
+    found = (_native.remarks(job([*modules, *link], own | options)) for modules, own in programs(subject, signature))
+    return list(dict.fromkeys(remark for each in found for remark in each))
