@@ -16,6 +16,7 @@ mod loops;
 mod memory_ssa;
 mod pressure;
 mod ranges;
+mod uniformity;
 mod uses;
 
 pub use alias::{
@@ -33,4 +34,5 @@ pub use memory_ssa::{Clobbers, MemoryDefinition, MemorySsa, MemoryState};
 pub use pressure::Pressure;
 pub use raddle_ir::cfg::{Cfg, Dominators};
 pub use ranges::{Known, Ranges};
+pub use uniformity::Uniformity;
 pub use uses::Uses;

@@ -41,14 +41,24 @@ const O3: &str = "\
         memcpyopt,\
         lower-args,\
         sroa,\
-        loop-rotate,\
-        fixpoint<max=3>(loop-unroll<partial=0>,sroa,instcombine,simplifycfg,early-cse,adce),\
+        loop(\
+            loop-rotate,\
+            fixpoint<max=3>(loop-unroll<partial=0>,sroa,instcombine,simplifycfg,early-cse,adce)\
+        ),\
         infer-address-spaces,\
-        licm,\
+        loop(\
+            licm,\
+            indvars,\
+            loop-deletion,\
+            loop-unswitch,\
+            instcombine,\
+            adce,\
+            simplifycfg,\
+            loop-unroll,\
+            instcombine,\
+            simplifycfg\
+        ),\
         dse,\
-        loop-unroll,\
-        instcombine,\
-        simplifycfg,\
         read-only-loads,\
         load-store-vectorizer,\
         separate-const-offset,\

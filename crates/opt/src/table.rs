@@ -170,6 +170,15 @@ pub static PASSES: &[Pass] = &[
     Pass::new("loop-rotate", "Moves a loop's test from its top to its bottom", Run::Loop(loops::rotate::run))
         .requires(&[Cfg, Dominators, Loops])
         .options(&[PassOption::new("max-size", 24, "the cost of the largest header that is copied")]),
+    Pass::new("indvars", "Simplifies, narrows and merges the counters of loops", Run::Loop(loops::indvars::run))
+        .works_on(WorksOn::new("phi", OpcodeSet::of(&[Phi])))
+        .requires(&[Cfg, Dominators, Loops, Uses])
+        .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new("loop-deletion", "Removes loops that do nothing", Run::Loop(loops::deletion::run))
+        .requires(&[Cfg, Dominators, Loops, Uses]),
+    Pass::new("loop-unswitch", "Moves branches on invariants out of loops", Run::Loop(loops::unswitch::run))
+        .requires(&[Cfg, Dominators, Loops])
+        .options(&[PassOption::new("threshold", 64, "the cost of the code that both versions of a loop may have")]),
     Pass::new("loop-unroll", "Unrolls loops in full, or by a factor", Run::Loop(loops::unroll::run))
         .requires(&[Cfg, Dominators, Loops])
         .options(&[

@@ -4,11 +4,10 @@ use raddle_ir::IntPredicate::{self, *};
 use raddle_ir::{Block, Function, Opcode, Type, Value};
 use smallvec::SmallVec;
 
+use super::bounds::{conjuncts, type_bounds};
 use super::{Evolution, Recurrence, trace, whole};
 use crate::{Extension, Linear};
 
-/// How many dominators are searched for a test that guards the loop.
-const GUARD_DEPTH: usize = 8;
 /// How many levels of `and` and `or` a condition may have.
 const CONDITION_DEPTH: u32 = 3;
 
@@ -135,7 +134,7 @@ impl Evolution<'_> {
         }
         let extension = if predicate.is_signed() { Extension::Sign } else { Extension::Zero };
         let exact = self.extended(function, counter, extension).filter(|exact| exact.step == recurrence.step);
-        let limits = bounds(function, limit, predicate.is_signed());
+        let limits = self.bounds(function, limit, predicate.is_signed());
         let furthest = if rises { limits.1 } else { limits.0 };
         // With no flag to say so, the counter does not wrap if there is room for a step beyond the limit.
         let beyond = furthest + i128::from(step) - i128::from(direction) * i128::from(!is_inclusive);
@@ -147,7 +146,11 @@ impl Evolution<'_> {
             let distance = distance * i128::from(direction) + i128::from(is_inclusive);
             (distance.max(0) as u128).div_ceil(stride.into()).try_into().ok()
         };
-        let starts = self.start_bounds(function, counter, recurrence, predicate.is_signed());
+        let first = self.guarded_start(function, predicate, counter, limit).filter(|_| exact.is_some() || stride == 1);
+        let starts = match first.map(|first| self.bounds(function, first, predicate.is_signed())) {
+            Some((low, high)) => (low + i128::from(step), high + i128::from(step)),
+            None => self.start_bounds(function, ty, recurrence, predicate.is_signed()),
+        };
         if starts.0 == starts.1 && limits.0 == limits.1 {
             return steps(furthest - starts.0)
                 .filter(|&count| count <= ty.mask() as u64)
@@ -164,93 +167,46 @@ impl Evolution<'_> {
         }
         let max = steps(furthest - if rises { starts.0 } else { starts.1 }).unwrap_or(u64::MAX);
         let end = self.recurrence(function, limit)?.start;
-        let count = self.symbolic_steps(function, predicate, (counter, recurrence), (limit, &end), exact.is_some());
+        let end = if self.is_invariant(function, limit) && !end.terms.is_empty() { whole(limit) } else { end };
+        let count = match first {
+            Some(first) => {
+                let first = function.as_signed(first).map_or_else(|| whole(first), |it| Linear::constant(it as i64));
+                let distance = Linear::constant(i64::from(is_inclusive) - 1).plus(&end.plus(&first, -1), direction);
+                Some(self.quotient(&distance, stride, ty))
+            }
+            None => (!is_inclusive).then(|| self.steps_to(predicate, (&recurrence.start, step), &end, ty)),
+        };
         Some(Count { exact: count.map(|count| (count, ty)), max })
     }
 
-    /// [`Self::until_past`] as a sum, for a counter that is known not to wrap.
-    fn symbolic_steps(
-        &mut self,
-        function: &Function,
-        predicate: IntPredicate,
-        (counter, recurrence): (Value, &Recurrence),
-        (limit, end): (Value, &Linear),
-        is_flagged: bool,
-    ) -> Option<Linear> {
-        let (ty, step) = (function.ty(counter), recurrence.step.as_constant()?);
-        let (stride, direction, is_inclusive) = (step.unsigned_abs(), step.signum(), predicate.holds(0.cmp(&0)));
-        let end = if self.is_invariant(function, limit) && !end.terms.is_empty() { &whole(limit) } else { end };
-        // A rotated loop tests the next value, and is entered only if the first passed the same test.
-        let is_next = |&phi: &Value| self.shape.start_and_next(function, phi).1 == counter;
-        if let Some(phi) = function.operands(counter).find(|phi| self.is_header_phi(function, *phi) && is_next(phi))
-            && let (first, _) = self.shape.start_and_next(function, phi)
-            && self.increment(function, phi).is_some()
-            && (is_flagged || stride == 1)
-            && self.holds_on_entry(function, predicate, first, limit)
-        {
-            let first = function.as_signed(first).map_or_else(|| whole(first), |first| Linear::constant(first as i64));
-            let distance = Linear::constant(i64::from(is_inclusive) - 1).plus(&end.plus(&first, -1), direction);
-            return Some(self.quotient(&distance, stride, ty));
-        }
-        if is_inclusive {
-            return None;
-        }
+    /// A rotated loop tests a phi's next value, and is entered only if the first passed the same test: that first one.
+    fn guarded_start(&self, function: &Function, predicate: IntPredicate, next: Value, limit: Value) -> Option<Value> {
+        let is_counter = |&phi: &Value| {
+            self.is_header_phi(function, phi)
+                && self.shape.start_and_next(function, phi).1 == next
+                && self.increment(function, phi).is_some()
+        };
+        let (first, _) = self.shape.start_and_next(function, function.operands(next).find(is_counter)?);
+        self.holds_on_entry(function, predicate, first, limit).then_some(first)
+    }
+
+    /// The number of steps from `start` until a strict comparison with `end` fails, which it may at once.
+    fn steps_to(&mut self, predicate: IntPredicate, (start, step): (&Linear, i64), end: &Linear, ty: Type) -> Linear {
+        let (stride, direction) = (step.unsigned_abs(), step.signum());
         let opcode = match predicate {
             Ult => Opcode::UMax,
             Slt => Opcode::SMax,
             Ugt => Opcode::UMin,
             _ => Opcode::SMin,
         };
-        let end = self.formula(opcode, ty, end, &recurrence.start);
-        let distance = Linear::default().plus(&end.plus(&recurrence.start, -1), direction);
+        let end = self.formula(opcode, ty, end, start);
+        let distance = Linear::default().plus(&end.plus(start, -1), direction);
         if stride == 1 {
-            return Some(distance);
+            return distance;
         }
         // Rounding up in this way cannot overflow.
         let one = self.formula(Opcode::UMin, ty, &distance, &Linear::constant(1));
-        Some(self.quotient(&distance.plus(&one, -1), stride, ty).plus(&one, 1))
-    }
-
-    /// Whether a comparison of invariants is known to hold whenever the loop is entered.
-    pub fn holds_on_entry(&self, function: &Function, predicate: IntPredicate, left: Value, right: Value) -> bool {
-        let [lefts, rights] = [left, right].map(|value| bounds(function, value, predicate.is_signed()));
-        let holds = |left: i128, right: i128| predicate.holds(left.cmp(&right));
-        if !predicate.is_equality() && holds(lefts.0, rights.1) && holds(lefts.1, rights.0) {
-            return true;
-        }
-        let (cfg, dominators) = (&self.forest.cfg, &self.forest.dominators);
-        let above = std::iter::successors(Some(self.shape.entry), |&block| dominators.parent(block));
-        let only_edge = |block| if let &[from] = cfg.predecessors(block) { Some((from, block)) } else { None };
-        let mut edges =
-            [(self.shape.entry, self.shape.header)].into_iter().chain(above.take(GUARD_DEPTH).filter_map(only_edge));
-        edges.any(|(from, to)| {
-            let branch = function.terminator(from);
-            let (Opcode::Branch, &[if_true, if_false]) = (function.opcode(branch), function.targets(branch)) else {
-                return false;
-            };
-            let (condition, outcome) = (function.operand(branch, 0), if_true == to);
-            let facts = conjuncts(function, condition, outcome).unwrap_or([condition; 2]);
-            (if_true == to) != (if_false == to)
-                && facts.iter().any(|&fact| implies(function, fact, outcome, (predicate, left, right)))
-        })
-    }
-
-    /// The least and the greatest value that a counter may have in the first iteration.
-    fn start_bounds(&self, function: &Function, counter: Value, recurrence: &Recurrence, signed: bool) -> (i128, i128) {
-        let ty = function.ty(counter);
-        let (least, most) = type_bounds(ty, signed);
-        let constant = i128::from(recurrence.start.constant);
-        if recurrence.start.terms.is_empty() {
-            let start = if signed { constant } else { constant & most };
-            return (start, start);
-        }
-        let sum = recurrence.start.terms.iter().try_fold((constant, constant), |(low, high), term| {
-            self.as_formula(term.value).is_none().then_some(())?;
-            let ends = bounds(function, term.value, term.extension == Extension::Sign);
-            let [a, b] = [ends.0, ends.1].map(|end| end.checked_mul(term.scale.into()));
-            Some((low.checked_add(a?.min(b?))?, high.checked_add(a?.max(b?))?))
-        });
-        sum.filter(|&(low, high)| least <= low && high <= most).unwrap_or((least, most))
+        self.quotient(&distance.plus(&one, -1), stride, ty).plus(&one, 1)
     }
 
     fn quotient(&mut self, dividend: &Linear, divisor: u64, ty: Type) -> Linear {
@@ -266,60 +222,4 @@ impl Evolution<'_> {
     fn is_header_phi(&self, function: &Function, value: Value) -> bool {
         function.opcode(value) == Opcode::Phi && function.block_of(value) == Some(self.shape.header)
     }
-}
-
-/// The two conditions that are both `outcome` whenever this one is.
-fn conjuncts(function: &Function, condition: Value, outcome: bool) -> Option<[Value; 2]> {
-    let inst = function.inst(condition);
-    let [first, second, third] = inst.args;
-    match (inst.opcode, outcome) {
-        (Opcode::And, true) | (Opcode::Or, false) => Some([first, second]),
-        (Opcode::Select, true) if function.as_constant(third) == Some(0) => Some([first, second]),
-        (Opcode::Select, false) if function.as_constant(second) == Some(1) => Some([first, third]),
-        _ => None,
-    }
-}
-
-/// Whether `goal` holds if `fact` is `outcome`.
-fn implies(function: &Function, fact: Value, outcome: bool, goal: (IntPredicate, Value, Value)) -> bool {
-    let inst = function.inst(fact);
-    if inst.opcode != Opcode::ICmp {
-        return false;
-    }
-    let known = if outcome { inst.int_predicate() } else { inst.int_predicate().inverse() };
-    let [a, b, _] = inst.args;
-    let (wanted, left, right) = if goal.1 == a { goal } else { (goal.0.swapped(), goal.2, goal.1) };
-    if left != a || (right == b && known == wanted) {
-        return left == a;
-    }
-    // Both compare one value with a constant: the numbers that pass the first test are a range.
-    let signed = wanted.is_signed();
-    let number = |value| if signed { function.as_signed(value) } else { function.as_constant(value)?.try_into().ok() };
-    let (Some(edge), Some(limit)) = (number(b), number(right)) else { return false };
-    let (low, high) = bounds(function, a, signed);
-    let (low, high) = match known.unsigned() {
-        Ne if edge == low => (low.saturating_add(1), high),
-        _ if known.is_signed() != signed => return false,
-        Ult => (low, edge.saturating_sub(1)),
-        Ule => (low, edge),
-        Ugt => (edge.saturating_add(1), high),
-        Uge => (edge, high),
-        _ => return false,
-    };
-    !wanted.is_equality() && wanted.holds(low.cmp(&limit)) && wanted.holds(high.cmp(&limit))
-}
-
-/// The least and the greatest number that an integer may be.
-fn bounds(function: &Function, value: Value, signed: bool) -> (i128, i128) {
-    let ty = function.ty(value);
-    let number = |bits: u128| if signed { ty.signed(bits) } else { bits.try_into().unwrap_or(i128::MAX) };
-    if let Some(bits) = function.as_constant(value) {
-        return (number(bits), number(bits));
-    }
-    let (possible, sign) = (function.possible_bits(value), if signed { ty.sign_bit() } else { 0 });
-    (number(possible & sign), number(possible & !sign))
-}
-
-fn type_bounds(ty: Type, signed: bool) -> (i128, i128) {
-    if signed { (-(ty.sign_bit() as i128), ty.sign_bit() as i128 - 1) } else { (0, ty.mask() as i128) }
 }

@@ -8,13 +8,14 @@
 //! is truncated. What is not linear, such as the product of two invariants, is a *formula*: a term whose number is no
 //! value of the function. Only [`Evolution::expand`] may look into terms.
 
+mod bounds;
 mod counts;
 mod expand;
 mod trace;
 
 use raddle_ir::{Flags, Function, Opcode, Type, Value};
 
-use crate::{Base, Extension, Forest, Linear, LoopShape, Term};
+use crate::{Base, Extension, Forest, Linear, LoopShape, Ranges, Term};
 pub use counts::ExitCount;
 pub use expand::Expression;
 
@@ -27,6 +28,7 @@ const FORMULAS: u32 = 1 << 31;
 pub struct Evolution<'a> {
     forest: &'a Forest,
     shape: &'a LoopShape,
+    ranges: Option<&'a Ranges>,
     formulas: Vec<Formula>,
     budget: u32,
 }
@@ -65,7 +67,12 @@ impl Recurrence {
 impl<'a> Evolution<'a> {
     /// For the loop of this shape.
     pub fn new(forest: &'a Forest, shape: &'a LoopShape) -> Self {
-        Self { forest, shape, formulas: Vec::new(), budget: 0 }
+        Self { forest, shape, ranges: None, formulas: Vec::new(), budget: 0 }
+    }
+
+    /// Takes the ranges of invariants from this analysis, which knows more than a short look does.
+    pub fn with_ranges(self, ranges: &'a Ranges) -> Self {
+        Self { ranges: Some(ranges), ..self }
     }
 
     /// How a scalar integer of up to 64 bits, or a pointer, changes from one iteration to the next.
@@ -88,6 +95,20 @@ impl<'a> Evolution<'a> {
         self.budget = BUDGET;
         (ty.is_int() && !ty.is_vector() && ty.bits() <= 64)
             .then(|| self.integer(function, value, extension, Type::I64))?
+    }
+
+    /// The sum of a recurrence of type `ty` in some iteration, whose number is an unsigned sum of `number_type`.
+    pub fn in_iteration(&mut self, recurrence: &Recurrence, ty: Type, number: &Linear, number_type: Type) -> Linear {
+        let number = match number.as_constant() {
+            _ if number_type.bits() >= ty.bits() => number.clone(),
+            Some(number) => Linear::constant(number & number_type.mask() as i64),
+            None => {
+                let mut narrow = self.formula(Opcode::Add, number_type, number, &Linear::default());
+                narrow.terms[0].extension = Extension::Zero;
+                narrow
+            }
+        };
+        recurrence.start.plus(&self.product(ty, &recurrence.step, &number), 1)
     }
 
     /// The product of two sums of type `ty`.

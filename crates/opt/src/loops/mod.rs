@@ -1,7 +1,8 @@
 //! Passes on loops.
 
-#[allow(dead_code)]
 mod copy;
+pub mod deletion;
+pub mod indvars;
 pub mod lcssa;
 pub mod licm;
 pub mod reduce;
@@ -9,3 +10,4 @@ pub mod rotate;
 #[allow(dead_code)]
 pub mod simplify;
 pub mod unroll;
+pub mod unswitch;

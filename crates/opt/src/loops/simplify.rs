@@ -33,9 +33,14 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
 ///
 /// The pass must require `Cfg`, `Dominators` and `Loops`, and must not have changed the graph yet.
 pub fn forest(function: &mut Function, context: &mut Context) -> Forest {
-    let (cfg, dominators) = (context.analysis::<Cfg>(function), context.analysis::<Dominators>(function));
-    let forest = Forest { cfg, dominators, loops: context.analysis::<Loops>(function) };
+    let forest = analyses(function, context);
     with_single_edges(function, forest)
+}
+
+/// The loops as they are, for a pass that changes no edge.
+pub fn analyses(function: &Function, context: &mut Context) -> Forest {
+    let (cfg, dominators) = (context.analysis::<Cfg>(function), context.analysis::<Dominators>(function));
+    Forest { cfg, dominators, loops: context.analysis::<Loops>(function) }
 }
 
 /// As [`forest`], for a pass that has changed the graph.

@@ -71,7 +71,7 @@ fn nest(steps: Vec<Step>, level: Level) -> Vec<Step> {
     let mut steps = steps.into_iter().peekable();
     while let Some(step) = steps.next() {
         // Loops are reached through their function.
-        let inner = if level < Level::Function { step.level().min(Level::Function) } else { step.level() };
+        let inner = if level < Level::Function { step.level().min(Level::Function) } else { step.level().max(level) };
         match step {
             Step::Each(each, body) if each == level => nested.extend(nest(body, level)),
             Step::Fixpoint(max, body) if inner == level => nested.push(Step::Fixpoint(max, nest(body, level))),
@@ -99,7 +99,7 @@ impl<'a> Parser<'a> {
         loop {
             let start = Parser { rest: self.rest.trim_start(), ..*self };
             let step = self.step(within, depth)?;
-            if step.level() < within {
+            if step.level() < within.min(Level::Function) {
                 return Err(start.error(format!(
                     "a {} step cannot stand within `{}(...)`",
                     step.level().name(),
@@ -226,6 +226,7 @@ mod tests {
 
     #[test]
     fn steps_are_wrapped_in_the_levels_that_they_need() {
+        assert_eq!(spelled("loop(licm,fixpoint<max=2>(adce)),adce"), "function(loop(licm,fixpoint<max=2>(adce)),adce)");
         assert_eq!(spelled("mem2reg, licm, adce, globaldce"), "function(sroa,loop(licm),adce),globaldce");
         assert_eq!(
             spelled("inline,function(sroa,fixpoint<max=4>(instcombine,sccp),loop(licm))"),

@@ -62,6 +62,7 @@ impl<'a> Unit<'a> {
             changed |= match step {
                 Step::Pass(pass, options) => self.pass(function, pass, options)?,
                 Step::Fixpoint(max, body) => repeat(*max, || self.steps(function, body))?,
+                Step::Each(Level::Loop, _) if !self.has_loops(function) => false,
                 Step::Each(_, body) => self.steps(function, body)?,
             };
         }
@@ -74,7 +75,7 @@ impl<'a> Unit<'a> {
         let has_work = (pass.mandatory || !self.is_deferred)
             && !self.idle.contains(&(pass, options))
             && pass.works_on.is_none_or(|view| function.has_any(&view.opcodes))
-            && (pass.level() != Level::Loop || self.cache.get::<Loops>(function).inner_first().next().is_some());
+            && (pass.level() != Level::Loop || self.has_loops(function));
         let mut changed = false;
         if has_work && manager.admits(pass, name, &mut self.report) {
             let start = manager.switches.timing.then(Instant::now);
@@ -95,6 +96,10 @@ impl<'a> Unit<'a> {
             self.report.dump += &format!("; *** after {} on {} ***\n{text}\n", pass.name, name.escape_debug());
         }
         Ok(changed)
+    }
+
+    fn has_loops(&mut self, function: &Function) -> bool {
+        function.block_count() > 1 && self.cache.get::<Loops>(function).inner_first().next().is_some()
     }
 
     fn invoke(&mut self, function: &mut Function, pass: &'static Pass, options: &[u32]) -> Result<bool> {
