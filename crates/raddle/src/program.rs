@@ -43,7 +43,7 @@ impl Output {
         self.text
     }
 
-    /// What the optimizer decided, if [`Options::remarks`] asked: function by function, in the order of their lines.
+    /// What the optimizer left undone and why, if [`Options::remarks`] asked: function by function, in the order of their lines.
     pub fn remarks(&self) -> &[Remark] {
         &self.remarks
     }
@@ -141,7 +141,14 @@ impl Program {
                 Emit::Ptx => raddle_ptx::emit(&mut module, &gpu.0).map_err(failed),
                 Emit::Llvm => Ok(raddle_ir::print::module(&module)),
             });
-            Ok(Output { text: text?, remarks: if options.remarks { self.explain(&tuning.report) } else { Vec::new() } })
+            Ok(Output {
+                text: text?,
+                remarks: if options.remarks {
+                    self.explain(&tuning.report, |remark| !remark.is_routine)
+                } else {
+                    Vec::new()
+                },
+            })
         })
     }
 
@@ -229,8 +236,8 @@ impl Program {
     }
 
     #[doc(hidden)]
-    pub fn explain(&self, report: &Report) -> Vec<Remark> {
-        remark::explain(&report.remarks, &self.inputs)
+    pub fn explain(&self, report: &Report, is_wanted: impl Fn(&&raddle_opt::Remark) -> bool) -> Vec<Remark> {
+        remark::explain(&Vec::from_iter(report.remarks.iter().filter(is_wanted)), &self.inputs)
     }
 
     fn place(&self, position: Position) -> Option<Place> {

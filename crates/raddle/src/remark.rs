@@ -67,7 +67,7 @@ impl fmt::Display for Remark {
 }
 
 /// The passes' remarks on these inputs: each once, function by function, in the order of their lines.
-pub(crate) fn explain(remarks: &[raddle_opt::Remark], inputs: &[(String, Vec<u8>)]) -> Vec<Remark> {
+pub(crate) fn explain(remarks: &[&raddle_opt::Remark], inputs: &[(String, Vec<u8>)]) -> Vec<Remark> {
     if remarks.is_empty() {
         return Vec::new();
     }

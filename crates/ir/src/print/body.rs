@@ -162,18 +162,29 @@ impl<'p, 'a: 'p> Body<'p, 'a> {
         }
     }
 
+    /// LLVM has no such instruction. No type here is wider than 128 bits, so that the text can be read again.
     fn multiply_high(&mut self, inst: Inst) -> String {
         let (ty, width) = (inst.ty, inst.ty.element().bits());
-        let element = format!("i{}", 2 * width);
-        let (wide, shift) = match ty.is_vector() {
-            true => (format!("<{} x {element}>", ty.lanes()), format!("splat ({element} {width})")),
-            false => (element, width.to_string()),
+        let element = format!("i{}", (2 * width).min(128));
+        let wide = if ty.is_vector() { format!("<{} x {element}>", ty.lanes()) } else { element.clone() };
+        let number = |n: u64| if ty.is_vector() { format!("splat ({element} {n})") } else { n.to_string() };
+        let is_signed = inst.opcode == Opcode::SMulHigh;
+        let extension = if is_signed { "sext" } else { "zext" };
+        let [a, b] = [inst.args[0], inst.args[1]].map(|operand| match width {
+            128 => self.plain(operand).to_string(),
+            _ => self.temporary(format!("{extension} {} to {wide}", self.typed(operand))),
+        });
+        let mut apply = |name: &str, a: &str, b: &str| self.temporary(format!("{name} {wide} {a}, {b}"));
+        let low = (width < 128).then(|| apply("mul", &a, &b)).map(|low| apply("lshr", &low, &number(width.into())));
+        let high = (width > 64).then(|| high_half(&mut apply, number, [&a, &b], is_signed));
+        let result = match (low, high) {
+            (Some(low), Some(high)) => {
+                let high = apply("shl", &high, &number((128 - width).into()));
+                apply("or", &high, &low)
+            }
+            (low, high) => low.or(high).unwrap_or_default(),
         };
-        let extension = if inst.opcode == Opcode::UMulHigh { "zext" } else { "sext" };
-        let [a, b] =
-            [0, 1].map(|index| self.temporary(format!("{extension} {} to {wide}", self.typed(inst.args[index]))));
-        let product = self.temporary(format!("mul {wide} {a}, {b}"));
-        format!("trunc {wide} {} to {ty}", self.temporary(format!("lshr {wide} {product}, {shift}")))
+        format!("{} {wide} {result} to {ty}", if width == 128 { "bitcast" } else { "trunc" })
     }
 
     fn memory(&mut self, value: Value, inst: Inst, operands: &[String]) -> String {
@@ -355,4 +366,33 @@ fn mangled(ty: Type) -> String {
         Kind::Float(_) => format!("f{}", ty.bits()),
         _ => ty.to_string(),
     }
+}
+
+/// The upper 128 bits of a product of two such numbers, by long multiplication of their halves.
+fn high_half(
+    apply: &mut impl FnMut(&str, &str, &str) -> String,
+    number: impl Fn(u64) -> String,
+    factors: [&str; 2],
+    is_signed: bool,
+) -> String {
+    let (mask, shift) = (number(u64::MAX), number(64));
+    let [[a_low, a_high], [b_low, b_high]] = factors.map(|x| [apply("and", x, &mask), apply("lshr", x, &shift)]);
+    let [lowest, first, second, highest] =
+        [(&a_low, &b_low), (&a_high, &b_low), (&a_low, &b_high), (&a_high, &b_high)].map(|(x, y)| apply("mul", x, y));
+    let carry = apply("lshr", &lowest, &shift);
+    let first = apply("add", &first, &carry);
+    let rest = apply("and", &first, &mask);
+    let second = apply("add", &second, &rest);
+    let mut high = highest;
+    for middle in [first, second] {
+        let carry = apply("lshr", &middle, &shift);
+        high = apply("add", &high, &carry);
+    }
+    // A negative factor was taken for 2^128 more than it is.
+    for [x, y] in [factors, [factors[1], factors[0]]].into_iter().filter(|_| is_signed) {
+        let sign = apply("ashr", x, &number(127));
+        let excess = apply("and", &sign, y);
+        high = apply("sub", &high, &excess);
+    }
+    high
 }

@@ -270,6 +270,12 @@ impl<'a> Context<'a> {
         self.remarks.is_some()
     }
 
+    /// Tells of work that was done, for those who ask for this pass's remarks by name.
+    pub fn routine_remark(&mut self, function: &Function, origin: Origin, message: impl FnOnce() -> String) {
+        self.remark(function, origin, message);
+        self.remarks.iter_mut().flat_map(|remarks| remarks.last_mut()).for_each(|remark| remark.is_routine = true);
+    }
+
     /// Tells the user of a decision, if they asked.
     pub fn remark(&mut self, function: &Function, origin: Origin, message: impl FnOnce() -> String) {
         if let Some(remarks) = &mut self.remarks {

@@ -32,6 +32,8 @@ pub struct Remark {
     pub locations: Vec<Location>,
     /// What was decided, and why.
     pub message: String,
+    /// Whether it only tells of work that was done, which asks nothing of the user.
+    pub is_routine: bool,
 }
 
 impl Remark {
@@ -48,7 +50,7 @@ impl Remark {
             std::iter::successors(first, |location| body.locations.get(location.inlined_at)).cloned().collect()
         };
         let (position, locations) = (origin.position.or(symbol.position), body.map(chain).unwrap_or_default());
-        Self { pass, function: symbol.name.clone(), position, locations, message }
+        Self { pass, function: symbol.name.clone(), position, locations, message, is_routine: false }
     }
 }
 

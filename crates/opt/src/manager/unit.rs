@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use raddle_analysis::{Cache, Loops, ModuleAliases};
+use raddle_analysis::{AnalysisSet, Cache, Loops, ModuleAliases};
 use raddle_base::{Result, bail};
 use raddle_ir::{Function, Module, SymbolId, print, verify};
 
@@ -79,11 +79,16 @@ impl<'a> Unit<'a> {
         let mut changed = false;
         if has_work && manager.admits(pass, name, &mut self.report) {
             let start = manager.switches.timing.then(Instant::now);
+            let values_before = function.value_count();
             changed = self.invoke(function, pass, options)?;
             if changed {
                 self.cache.invalidate(pass.preserves);
                 self.idle.clear();
             } else {
+                // A pass may make constants as it thinks, and tables that are indexed by values are then too short.
+                if function.value_count() != values_before {
+                    self.cache.invalidate(AnalysisSet::CONTROL_FLOW);
+                }
                 self.idle.push((pass, options));
             }
             self.report.spans.extend(start.map(|start| Span::since(start, pass.name, name, changed)));

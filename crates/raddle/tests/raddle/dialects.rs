@@ -138,3 +138,35 @@ fn from_sm_100_a_copied_parameter_has_at_least_its_types_alignment() {
     assert_has(&ptx(code, "sm_100"), ".align 8 .b8 k_param_1[16]");
     assert_has(&compile(optimize(code, "").as_bytes(), "sm_100"), ".align 8 .b8 k_param_1[16]");
 }
+
+/// Overflow is told from the high half of a product, which LLVM can spell only with more bits than raddle reads.
+#[test]
+fn wide_products_are_printed_so_that_both_can_read_them() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let (mut functions, mut calls) = (String::new(), String::new());
+    for (sign, width) in ["s", "u"].into_iter().flat_map(|sign| [40, 65, 90, 127, 128].map(|width| (sign, width))) {
+        let ty = format!("i{width}");
+        functions += &format!(
+            "define void @{sign}{ty}({ty} %a, {ty} %b) {{
+               %pair = call {{ {ty}, i1 }} @llvm.{sign}mul.with.overflow.{ty}({ty} %a, {ty} %b)
+               %overflows = extractvalue {{ {ty}, i1 }} %pair, 1
+               %digit = select i1 %overflows, i32 49, i32 48
+               call i32 @putchar(i32 %digit)
+               ret void
+             }}\n"
+        );
+        for _ in 0..100 {
+            let bits = random.u32(2..width);
+            let [a, b] = [bits, width - bits + random.u32(..6)].map(|bits| random.i128(..) >> (128 - bits.min(width)));
+            let [a, b] = [a, b].map(|x| if sign == "u" && x < 0 { !x } else { x });
+            calls += &format!("call void @{sign}{ty}({ty} {a}, {ty} {b})\n");
+        }
+    }
+    let text = format!(
+        "target triple = \"x86_64-unknown-linux-gnu\"\ndeclare i32 @putchar(i32)\n{functions}\
+         define i32 @main() {{\n{calls}ret i32 0\n}}"
+    );
+    let expected = raddle_judges::run_llvm(&text);
+    assert!(expected.stdout.len() == 1000 && expected.stdout.matches('1').count() > 20, "{expected:?}");
+    assert_eq!(raddle_judges::run_llvm(&optimize(&optimize(&text, ""), "")), expected);
+}

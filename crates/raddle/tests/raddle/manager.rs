@@ -88,3 +88,15 @@ fn every_listed_name_is_accepted() {
     assert!(names.contains(&"mem2reg") && names.contains(&"default<O3>"), "{table}");
     opt(&["--verify-each", &format!("--passes={}", names.join(","))]);
 }
+
+#[test]
+fn constants_that_an_idle_pass_makes_leave_no_analysis_stale() {
+    let text = "define void @f() {
+        entry: br label %again
+        again:
+          %x = phi i32 [ 4, %entry ], [ 0, %again ]
+          %y = add i32 %x, -1
+          br label %again
+        }";
+    assert!(crate::optimize(text, "rematerialize,sccp").contains("phi i32"));
+}

@@ -85,6 +85,7 @@ fn the_command_picks_remarks_by_pass() {
         let (status, _, messages) = outcome(raddle().arg("compile").arg(option).arg(example("saxpy.ll")));
         (status, ["[inline]", "[read-only-loads]"].map(|pass| messages.contains(pass)))
     };
+    assert_eq!(said("--remarks"), (0, [false, true]));
     assert_eq!(said("--remarks=inline"), (0, [true, false]));
     assert_eq!(said("--remarks=sroa,read-only-loads"), (0, [false, true]));
     assert_eq!(said("--remarks=inline,read-only-loads"), (0, [true, true]));

@@ -127,10 +127,11 @@ impl<'a> Policy<'a> {
         };
         if verdict.is_ok() || self.threshold.is_some() {
             let name = symbol.name.escape_debug();
-            context.remark(function, function.origin(call), || match verdict {
-                Ok(_) => format!("inlined `{name}`"),
-                Err(refusal) => format!("did not inline `{name}`: {refusal}"),
-            });
+            let origin = function.origin(call);
+            match &verdict {
+                Ok(_) => context.routine_remark(function, origin, || format!("inlined `{name}`")),
+                Err(refusal) => context.remark(function, origin, || format!("did not inline `{name}`: {refusal}")),
+            }
         }
         verdict.ok()
     }

@@ -41,7 +41,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
                 break;
             }
             for (shape, plan) in &chosen {
-                context.remark(function, origin(function, shape), || plan.to_string());
+                context.routine_remark(function, origin(function, shape), || plan.to_string());
             }
             let is_nested = |this| current.loops.height(this) > 0 || current.loops.parent(this).is_some();
             let may_free_more = chosen.iter().any(|(shape, _)| is_nested(shape.id));

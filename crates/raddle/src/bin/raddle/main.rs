@@ -53,11 +53,7 @@ fn run(mut program: Program, job: &Job, options: &Options, pipeline: Option<Stri
     let output = job.output.as_deref();
     add_inputs(&mut program, &job.files, &job.compiler, output.as_slice())?;
     let result = program.compile_with(options, &mut tuning);
-    eprint!(
-        "{}{}",
-        tuning.report.dump,
-        report::remarks(&tuning.report, &program, job.compiler.switches.remarks.as_deref())
-    );
+    eprint!("{}{}", tuning.report.dump, report::remarks(&tuning, &program, job.compiler.switches.remarks.as_deref()));
     let text = result.map_err(|error| error.to_string())?.into_text();
     let trace = report_passes(&tuning, &job.compiler)?;
     files::write(output, &text)?;

@@ -3,16 +3,21 @@
 use std::cmp::Reverse;
 
 use raddle::Program;
+use raddle::internal::Tuning;
 use raddle_analysis::AnalysisId;
 use raddle_opt::{Report, find_pass};
 use serde_json::json;
 
 /// The remarks of the passes with these names or, with no name, of all.
-pub fn remarks(report: &Report, program: &Program, names: Option<&[String]>) -> String {
+///
+/// Work that was done is told only to those who name passes, here or in a pipeline.
+pub fn remarks(tuning: &Tuning, program: &Program, names: Option<&[String]>) -> String {
     let passes = Vec::from_iter(names.into_iter().flatten().filter_map(|name| Some(find_pass(name)?.name)));
-    let wanted =
-        program.explain(report).into_iter().filter(|remark| passes.is_empty() || passes.contains(&remark.pass()));
-    wanted.map(|remark| format!("{remark}\n")).collect()
+    let remarks = program.explain(&tuning.report, |remark| match passes[..] {
+        [] => !remark.is_routine || tuning.pipeline.is_some(),
+        _ => passes.contains(&remark.pass),
+    });
+    remarks.iter().map(|remark| format!("{remark}\n")).collect()
 }
 
 /// Passes by falling time, then analyses.

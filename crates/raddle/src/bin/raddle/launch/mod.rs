@@ -62,7 +62,7 @@ fn load(command: &Launch) -> Result<(Simulator, Option<Pending<String>>), Failur
     eprint!(
         "{}{}",
         tuning.report.dump,
-        report::remarks(&tuning.report, &program, command.compiler.switches.remarks.as_deref())
+        report::remarks(&tuning, &program, command.compiler.switches.remarks.as_deref())
     );
     let simulator = simulator.map_err(|error| error.to_string())?;
     Ok((simulator, crate::report_passes(&tuning, compiler)?))
