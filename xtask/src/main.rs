@@ -9,6 +9,7 @@ mod gpu;
 mod kernels;
 mod memo;
 mod names;
+mod numbering;
 mod nvvm;
 mod pool;
 mod project;
@@ -70,6 +71,8 @@ enum Task {
     Quality(quality::Options),
     /// Shrink a module and a pipeline while they keep failing in the same way
     Reduce(reduce::Options),
+    /// Count the instructions that our `newgvn` and LLVM's leave
+    Numbering(numbering::Options),
     /// Print the PTX of one case, compiled through the C interface
     Ptx {
         /// The case's folder
@@ -110,6 +113,7 @@ fn perform(task: Task) -> Result<()> {
         Task::Spin(options) => bench::spin(&options),
         Task::Quality(options) => quality::run(&options),
         Task::Reduce(options) => reduce::run(&options),
+        Task::Numbering(options) => numbering::run(&options),
         Task::Ptx { case, opt, build } => print_ptx(Case::read(case)?, opt, &build),
         Task::Worker { library } => worker::serve(&library),
     }

@@ -13,6 +13,7 @@ mod loops;
 mod manager;
 mod memory;
 mod pipelines;
+mod redundancy;
 mod scalar;
 #[allow(dead_code)]
 mod ssa;

@@ -6,7 +6,7 @@ use raddle_ir::Opcode::*;
 use raddle_ir::{OpcodeSet, Properties};
 
 use crate::manager::pass::{Pass, PassOption, Run, WorksOn};
-use crate::{aliases, control, gpu, ipo, late, loops, memory, scalar};
+use crate::{aliases, control, gpu, ipo, late, loops, memory, redundancy, scalar};
 
 const CALLS: WorksOn = WorksOn::new("call", OpcodeSet::of(&[Call]));
 const ACCESSES: WorksOn = WorksOn::new("load|store", OpcodeSet::having(Properties::READS.with(Properties::WRITES)));
@@ -114,6 +114,34 @@ pub static PASSES: &[Pass] = &[
     //
     // Redundancy.
     //
+    Pass::new(
+        "newgvn",
+        "Keeps one of each set of values that are always equal",
+        Run::Function(redundancy::numbering::run),
+    )
+    .requires(&[Cfg, Dominators, MemorySsa])
+    .preserves(AnalysisSet::CONTROL_FLOW)
+    .options(redundancy::numbering::OPTIONS),
+    Pass::new(
+        "gvn",
+        "As `newgvn`, and also for values that only some paths have",
+        Run::Function(redundancy::numbering::run),
+    )
+    .requires(&[Cfg, Dominators, MemorySsa])
+    .preserves(AnalysisSet::CONTROL_FLOW)
+    .options(redundancy::numbering::OPTIONS_WITH_PRE),
+    Pass::new(
+        "gvn-hoist",
+        "Computes before a branch what both its successors do",
+        Run::Function(redundancy::hoist::run),
+    )
+    .works_on(WorksOn::new("branch", OpcodeSet::of(&[Branch])))
+    .requires(&[Cfg, Dominators])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new("sink", "Moves values down to the branches that use them", Run::Function(redundancy::sink::run))
+        .works_on(WorksOn::new("branch", OpcodeSet::of(&[Branch, Switch])))
+        .requires(&[Cfg, Dominators, Loops, MemorySsa])
+        .preserves(AnalysisSet::CONTROL_FLOW),
     //
     // Memory.
     //

@@ -239,6 +239,11 @@ impl<'a> Context<'a> {
         self.cache.get(function)
     }
 
+    /// Drops every analysis, for a pass that mostly preserves the control flow but has just changed it.
+    pub fn control_flow_changed(&mut self) {
+        self.cache.invalidate(AnalysisSet::NONE);
+    }
+
     /// Known bits, ranges and alignments, for the function as it is now. The pass requires `Cfg` and `Dominators`.
     pub fn ranges(&mut self, function: &Function) -> raddle_analysis::Ranges {
         let (cfg, dominators) = (self.analysis(function), self.analysis(function));

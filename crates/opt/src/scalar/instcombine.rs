@@ -48,7 +48,7 @@ fn simplify(builder: &mut Builder, value: Value, symbols: &Symbols) -> Option<Va
 }
 
 /// The scalar that a load finds in the initializer of a constant.
-fn load_constant(function: &mut Function, load: Value, symbols: &Symbols) -> Option<Value> {
+pub fn load_constant(function: &mut Function, load: Value, symbols: &Symbols) -> Option<Value> {
     let load = function.inst(load);
     let (id, offset) = function.as_address(load.args[0])?;
     let symbol = &symbols[id];

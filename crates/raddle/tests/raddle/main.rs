@@ -7,6 +7,7 @@ mod evaluation;
 mod launch;
 mod library;
 mod manager;
+mod numbering;
 mod passes;
 mod random_programs;
 mod remarks;

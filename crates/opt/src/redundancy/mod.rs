@@ -1,0 +1,5 @@
+//! Passes that compute a value once, and at the best place.
+
+pub mod hoist;
+pub mod numbering;
+pub mod sink;

@@ -1,0 +1,207 @@
+//! What branches imply: in the blocks that an edge dominates, its condition has a known outcome.
+//!
+//! An outcome may make two values equal. But not every equality lets one stand for the other: equal pointers may belong
+//! to different objects, and the two zeros of a float are equal too.
+
+use raddle_base::{Id, Table};
+use raddle_ir::{Block, FloatPredicate, Function, Inst, IntPredicate, Kind, Opcode, Type, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::expressions::{Class, swapped};
+use super::solver::Solver;
+
+/// How many of the latest facts about a class are looked at.
+const RECENT: usize = 8;
+/// How many parts of one condition are looked at.
+const PARTS: usize = 8;
+/// Finding a block's case is a linear search, so larger switches teach nothing.
+const MAX_CASES: usize = 64;
+
+raddle_base::id!(FactId, "fact");
+
+/// For each class, a list of facts, the latest first.
+#[derive(Default)]
+pub struct Facts {
+    latest: Table<Class, FactId>,
+    facts: Table<FactId, (Fact, FactId)>,
+}
+
+#[derive(Clone, Copy)]
+struct Fact {
+    claim: Claim,
+    edge: Edge,
+}
+
+#[derive(Clone, Copy)]
+enum Claim {
+    /// The subject may be replaced with this class.
+    Equals(Class),
+    /// This comparison holds. Its first operand is the subject.
+    Holds(Inst),
+}
+
+/// The only edge into a block.
+#[derive(Clone, Copy)]
+struct Edge {
+    target: Block,
+    /// What its terminator tests, and the class that this had. A fact goes when that assumption does.
+    tested: (Value, Class),
+}
+
+impl Facts {
+    pub fn is_empty(&self) -> bool {
+        self.facts.is_empty()
+    }
+
+    fn add(&mut self, subject: Class, claim: Claim, edge: Edge) {
+        self.latest.grow(subject.index() + 1, FactId::NONE);
+        self.latest[subject] = self.facts.push((Fact { claim, edge }, self.latest[subject]));
+    }
+
+    #[inline]
+    fn first(&self, subject: Class) -> Option<FactId> {
+        self.latest.get(subject)?.some()
+    }
+}
+
+impl Solver<'_> {
+    /// Notes what it takes to enter `block`, if only one edge leads there.
+    pub fn learn_from_edge(&mut self, function: &Function, block: Block) {
+        let &[from] = self.setting.cfg.predecessors(block) else { return };
+        let terminator = function.terminator(from);
+        let (opcode, targets) = (function.opcode(terminator), function.targets(terminator));
+        if opcode == Opcode::Jump || (opcode == Opcode::Switch && targets.len() > MAX_CASES) {
+            return;
+        }
+        let mut edges = (0..targets.len()).filter(|&index| targets[index] == block);
+        let (Some(index), None) = (edges.next(), edges.next()) else { return };
+        let tested = function.operand(terminator, 0);
+        let class = self.class(function, tested);
+        let edge = Edge { target: block, tested: (tested, class) };
+        if opcode == Opcode::Branch {
+            self.learn_outcome(class, index == 0, edge);
+        } else if index > 0 {
+            let case = self.class(function, function.operand(terminator, index));
+            self.learn_equality(class, case, edge);
+        }
+    }
+
+    /// Notes the outcome of a condition, and of the parts that decide it.
+    fn learn_outcome(&mut self, condition: Class, outcome: bool, edge: Edge) {
+        let mut pending: SmallVec<[_; PARTS]> = smallvec![(condition, outcome)];
+        for _ in 0..PARTS {
+            let Some((condition, outcome)) = pending.pop() else { return };
+            let constant = self.expressions.boolean(outcome);
+            self.learn_equality(condition, constant, edge);
+            let inst = self.expressions.inst(condition);
+            let [x, y, z] = inst.args.map(Class::of);
+            let is = |class: Class, bit: bool| self.expressions.graph.as_constant(class.node()) == Some(bit.into());
+            match (inst.opcode, outcome) {
+                (Opcode::And, true) | (Opcode::Or, false) => pending.extend([(x, outcome), (y, outcome)]),
+                (Opcode::Select, _) if is(z, !outcome) => pending.extend([(x, true), (y, outcome)]),
+                (Opcode::Select, _) if is(y, !outcome) => pending.extend([(x, false), (z, outcome)]),
+                (Opcode::Xor, _) if is(y, true) => pending.push((x, !outcome)),
+                (Opcode::ICmp | Opcode::FCmp, true) => self.learn_comparison(inst, edge),
+                (Opcode::ICmp, false) => {
+                    self.learn_comparison(inst.with_immediate(inst.int_predicate().inverse()), edge)
+                }
+                (Opcode::FCmp, false) => {
+                    self.learn_comparison(inst.with_immediate(inst.float_predicate().inverse()), edge)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn learn_comparison(&mut self, comparison: Inst, edge: Edge) {
+        let [left, right, _] = comparison.args.map(Class::of);
+        self.facts.add(left, Claim::Holds(comparison), edge);
+        let graph = &self.expressions.graph;
+        let (ty, bits) = (graph.ty(right.node()), graph.as_constant(right.node()));
+        let is_interchangeable = match comparison.opcode {
+            Opcode::FCmp => {
+                comparison.float_predicate() == FloatPredicate::Oeq
+                    && bits.is_some_and(|bits| is_only_spelling(ty, bits))
+            }
+            // No object is at the generic null. In other spaces one may be.
+            _ => comparison.int_predicate() == IntPredicate::Eq && (ty.is_int() || (ty, bits) == (Type::PTR, Some(0))),
+        };
+        if is_interchangeable {
+            self.learn_equality(left, right, edge);
+        }
+    }
+
+    /// A constant stands for a variable, and an older class for a younger one.
+    fn learn_equality(&mut self, a: Class, b: Class, edge: Edge) {
+        let age = |class| (!self.expressions.is_constant(class), class);
+        let (kept, replaced) = if age(a) < age(b) { (a, b) } else { (b, a) };
+        if !self.expressions.is_constant(replaced) && !self.expressions.graph.is_undefined(kept.node()) {
+            self.facts.add(replaced, Claim::Equals(kept), edge);
+        }
+    }
+
+    /// The best class that may stand for `class` in `block`. For a select on a known condition, that is an arm.
+    #[inline]
+    pub fn refine(&mut self, mut class: Class, block: Block) -> Class {
+        let equal = |claim| if let Claim::Equals(other) = claim { Some(other) } else { None };
+        if self.expressions.graph.opcode(class.node()) == Opcode::Select {
+            let [condition, if_true, if_false] = self.expressions.inst(class).args.map(Class::of);
+            let outcome = self.consult(condition, block, equal);
+            if let Some(bit) = outcome.and_then(|outcome| self.expressions.graph.as_constant(outcome.node())) {
+                class = if bit == 1 { if_true } else { if_false };
+            }
+        }
+        self.consult(class, block, equal).unwrap_or(class)
+    }
+
+    /// The outcome of a comparison of classes, if an earlier one of the same two decides it.
+    #[inline]
+    pub fn implied_outcome(&mut self, inst: &Inst, block: Block) -> Option<bool> {
+        if !matches!(inst.opcode, Opcode::ICmp | Opcode::FCmp) {
+            return None;
+        }
+        [*inst, swapped(*inst)].into_iter().find_map(|asked| {
+            self.consult(Class::of(asked.args[0]), block, |claim| match claim {
+                Claim::Holds(known) if known.args[1] == asked.args[1] => implies(&known, &asked),
+                _ => None,
+            })
+        })
+    }
+
+    /// The first answer that a fact about `subject` gives, among those that hold in `block`.
+    #[inline]
+    fn consult<T>(&mut self, subject: Class, block: Block, ask: impl Fn(Claim) -> Option<T>) -> Option<T> {
+        let mut next = self.facts.first(subject)?;
+        for _ in 0..RECENT {
+            let (Fact { claim, edge }, rest) = self.facts.facts[next];
+            if self.setting.dominators.dominates(edge.target, block)
+                && let Some(answer) = ask(claim)
+                && self.still_has(edge.tested.0, edge.tested.1)
+            {
+                return Some(answer);
+            }
+            next = rest.some()?;
+        }
+        None
+    }
+}
+
+/// Whether no other float compares equal to this one. A zero has a twin, and subnormals may be flushed to it.
+fn is_only_spelling(ty: Type, bits: u128) -> bool {
+    matches!(ty.kind(), Kind::Float(kind) if ty.bits() <= 64 && (bits & !ty.sign_bit()) >> kind.fraction_bits() != 0)
+}
+
+/// The outcome of `asked`, if `known` holds for the same operands and decides it.
+fn implies(known: &Inst, asked: &Inst) -> Option<bool> {
+    // A predicate is the set of orders for which it holds.
+    let orders = |comparison: &Inst| match comparison.opcode {
+        Opcode::FCmp => comparison.immediate(),
+        _ => (0..3).filter(|place| comparison.int_predicate().holds(place.cmp(&1))).map(|place| 1 << place).sum(),
+    };
+    let are_comparable = known.opcode == Opcode::FCmp || {
+        let (known, asked) = (known.int_predicate(), asked.int_predicate());
+        known.is_equality() || asked.is_equality() || known.is_signed() == asked.is_signed()
+    };
+    let shared = orders(known) & orders(asked);
+    (are_comparable && (shared == 0 || shared == orders(known))).then_some(shared != 0)
+}
