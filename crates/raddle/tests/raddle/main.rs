@@ -9,6 +9,7 @@ mod library;
 mod manager;
 mod numbering;
 mod passes;
+mod random_loops;
 mod random_programs;
 mod remarks;
 
