@@ -57,7 +57,10 @@ pub static PASSES: &[Pass] = &[
         .works_on(WorksOn::new("alloca", OpcodeSet::of(&[Alloca])))
         .requires(&[Cfg, Dominators, Frontiers])
         .preserves(AnalysisSet::CONTROL_FLOW)
-        .options(&[PassOption::new("max-size", 4096, "the largest slot, in bytes")]),
+        .options(&[
+            PassOption::new("max-size", 4096, "the largest slot, in bytes"),
+            PassOption::new("max-elements", 1, "the most elements that a variable index may choose among, by selects"),
+        ]),
     Pass::new(
         "instcombine",
         "Folds constants and applies algebraic identities",

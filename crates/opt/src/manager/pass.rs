@@ -270,6 +270,11 @@ impl<'a> Context<'a> {
         *self.dump += text;
     }
 
+    /// Drops the cached analyses, for a pass that seldom changes what its row says that it preserves.
+    pub fn forget_analyses(&mut self) {
+        self.cache.invalidate(AnalysisSet::NONE);
+    }
+
     /// Whether the user asked for remarks, so that it is worth looking for what to say.
     pub fn wants_remarks(&self) -> bool {
         self.remarks.is_some()

@@ -45,7 +45,8 @@ impl Traits {
     }
 }
 
-const DERIVATIONS: OpcodeSet = {
+/// What computes a pointer from others.
+pub const DERIVATIONS: OpcodeSet = {
     use Opcode::*;
     OpcodeSet::of(&[PtrAdd, AddrSpaceCast, Select, Phi, Freeze])
 };

@@ -77,3 +77,64 @@ define void @keep_long_copies(ptr %from, ptr %to) {
   call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %buffer, i64 1024, i1 false)
   ret void
 }
+
+define i32 @chosen_by_a_select(i32 %x, i32 %y, i1 %c) {
+  %a = alloca i32
+  %b = alloca i32
+  store i32 %x, ptr %a
+  store i32 %y, ptr %b
+  %p = select i1 %c, ptr %a, ptr %b
+  %old = load i32, ptr %p
+  store i32 0, ptr %p
+  %first = load i32, ptr %a
+  %sum = add i32 %old, %first
+  ret i32 %sum
+}
+define i32 @swapped_in_a_loop(i1 %c) {
+entry:
+  %pair = alloca [2 x i32]
+  %second = getelementptr i32, ptr %pair, i64 1
+  store i32 1, ptr %pair
+  br label %loop
+loop:
+  %from = phi ptr [ %pair, %entry ], [ %to, %loop ]
+  %to = phi ptr [ %second, %entry ], [ %from, %loop ]
+  %x = load i32, ptr %from
+  %doubled = shl i32 %x, 1
+  store i32 %doubled, ptr %to
+  br i1 %c, label %loop, label %done
+done:
+  ret i32 %x
+}
+define i32 @other_memory_is_read_only_if_chosen(ptr %other, i1 %c) {
+  %zero = alloca i32
+  store i32 0, ptr %zero
+  %p = select i1 %c, ptr %other, ptr %zero
+  %x = load i32, ptr %p
+  ret i32 %x
+}
+define i1 @compared(i1 %c) {
+  %a = alloca [2 x i32]
+  %end = getelementptr i32, ptr %a, i64 2
+  %optional = select i1 %c, ptr %a, ptr null
+  %is_null = icmp eq ptr %optional, null
+  %is_before = icmp ult ptr %a, %end
+  %both = and i1 %is_null, %is_before
+  ret i1 %both
+}
+define i32 @an_index_with_one_possible_value(i64 %i, i32 %x) {
+  %row = alloca [1 x [2 x i32]]
+  %at = getelementptr [2 x i32], ptr %row, i64 %i, i64 1
+  store i32 %x, ptr %at
+  %second = getelementptr i32, ptr %row, i64 1
+  %y = load i32, ptr %second
+  ret i32 %y
+}
+define void @keep_a_choice_that_escapes(ptr %out, i1 %c) {
+  %a = alloca i32
+  %b = alloca i32
+  %p = select i1 %c, ptr %a, ptr %b
+  store i32 1, ptr %p
+  store ptr %p, ptr %out
+  ret void
+}

@@ -28,6 +28,7 @@ impl Touch {
     }
 }
 
+#[derive(Default)]
 pub struct Survey {
     /// In the order of the dominator tree, and within a block in the order in which they stand.
     pub touches: Vec<Touch>,
@@ -37,6 +38,10 @@ pub struct Survey {
     pub bytes: u32,
     /// Whether the address of a slot that does not qualify is stored in one that does.
     pub frees_more: bool,
+    /// Whether the address of some slot is chosen or compared at run time.
+    pub has_choice: bool,
+    /// About how many elements a variable index chooses among, in the slot where that is fewest.
+    pub fewest_elements: Option<u32>,
 }
 
 struct Slot {
@@ -62,13 +67,13 @@ const MAX_COPY: u32 = 512;
 const ACCESSES: OpcodeSet =
     OpcodeSet::of(&[Opcode::Load, Opcode::Store, Opcode::MemCpy, Opcode::MemMove, Opcode::MemSet]);
 
-/// Looks at every use of those `candidates` that have up to `max_size` bytes. Gives nothing if none qualifies.
+/// Looks at every use of those `candidates` that have up to `max_size` bytes.
 pub fn survey(
     function: &Function,
     candidates: impl Iterator<Item = Value>,
     dominators: &Dominators,
     max_size: u32,
-) -> Option<Survey> {
+) -> Survey {
     let mut surveyor = Surveyor {
         function,
         slots: vec![Slot { start: 0, size: 0, qualifies: false }],
@@ -76,6 +81,8 @@ pub fn survey(
         pointers: Vec::new(),
         accesses: Vec::with_capacity(function.view(&ACCESSES).count()),
         kept_in: Vec::new(),
+        has_choice: false,
+        fewest_elements: None,
     };
     let mut bytes = 0;
     for value in candidates {
@@ -87,7 +94,7 @@ pub fn survey(
         }
     }
     if surveyor.pointers.is_empty() {
-        return None;
+        return Survey::default();
     }
     for &block in dominators.preorder() {
         function.insts(block).for_each(|value| surveyor.visit(value, block));
@@ -95,7 +102,7 @@ pub fn survey(
     // A phi may use a pointer that is defined further on.
     function.view(&const { OpcodeSet::of(&[Opcode::Phi]) }).iter().for_each(|phi| surveyor.escape_operands(phi));
 
-    let Surveyor { slots, places, mut pointers, accesses, kept_in, .. } = surveyor;
+    let Surveyor { slots, places, mut pointers, accesses, kept_in, has_choice, fewest_elements, .. } = surveyor;
     let start = |place: Place| {
         Some(&slots[place.slot as usize])
             .filter(|slot| slot.qualifies)
@@ -106,7 +113,7 @@ pub fn survey(
         accesses.into_iter().map(|(touch, [from, to])| Touch { reads: start(from), writes: start(to), ..touch });
     let touches = touches.filter(|touch| touch.reads.or(touch.writes).is_some()).collect();
     let frees_more = kept_in.into_iter().any(|place| start(place).is_some());
-    (!pointers.is_empty()).then_some(Survey { touches, pointers, bytes, frees_more })
+    Survey { touches, pointers, bytes, frees_more, has_choice, fewest_elements }
 }
 
 struct Surveyor<'f> {
@@ -118,6 +125,8 @@ struct Surveyor<'f> {
     accesses: Vec<(Touch, [Place; 2])>,
     /// The places that the address of some slot is stored to.
     kept_in: Vec<Place>,
+    has_choice: bool,
+    fewest_elements: Option<u32>,
 }
 
 impl Surveyor<'_> {
@@ -179,7 +188,20 @@ impl Surveyor<'_> {
     #[inline]
     fn escape_operands(&mut self, user: Value) {
         for operand in self.function.operands(user) {
-            self.slots[self.places[operand].slot as usize].qualifies = false;
+            let number = self.places[operand].slot;
+            if number != ELSEWHERE.slot {
+                let slot = &mut self.slots[number as usize];
+                slot.qualifies = false;
+                match self.function.opcode(user) {
+                    Opcode::Select | Opcode::Phi | Opcode::Freeze | Opcode::ICmp => self.has_choice = true,
+                    Opcode::PtrAdd => {
+                        let stride = self.function.possible_bits(self.function.operand(user, 1)).trailing_zeros();
+                        let elements = slot.size.unbounded_shr(stride);
+                        self.fewest_elements = Some(self.fewest_elements.unwrap_or(u32::MAX).min(elements));
+                    }
+                    _ => {}
+                }
+            }
         }
     }
 }
