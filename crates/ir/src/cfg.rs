@@ -8,13 +8,17 @@ use crate::{Block, Function};
 ///
 /// A branch's first successor comes before its second.
 pub fn reverse_post_order(function: &Function) -> Vec<Block> {
-    let mut order = Vec::with_capacity(function.block_count());
-    let mut seen = View::empty(function.block_count());
-    let mut path = vec![(Block::ENTRY, function.successors(Block::ENTRY).iter())];
+    order_of(function.block_count(), |block| function.successors(block))
+}
+
+fn order_of<'g>(block_count: usize, successors_of: impl Fn(Block) -> &'g [Block]) -> Vec<Block> {
+    let mut order = Vec::with_capacity(block_count);
+    let mut seen = View::empty(block_count);
+    let mut path = vec![(Block::ENTRY, successors_of(Block::ENTRY).iter())];
     seen.insert(Block::ENTRY);
     while let Some((block, successors)) = path.last_mut() {
         match successors.rfind(|&&successor| seen.insert(successor)) {
-            Some(&successor) => path.push((successor, function.successors(successor).iter())),
+            Some(&successor) => path.push((successor, successors_of(successor).iter())),
             None => {
                 order.push(*block);
                 path.pop();
@@ -38,19 +42,24 @@ const UNREACHABLE: u32 = u32::MAX;
 impl Cfg {
     /// The graph of `function`.
     pub fn new(function: &Function) -> Self {
-        let order = reverse_post_order(function);
-        let mut ranks = Table::filled(function.block_count(), UNREACHABLE);
-        let mut last_source = Table::filled(function.block_count(), Block::NONE);
+        Self::of_graph(function.block_count(), |block| function.successors(block))
+    }
+
+    /// Any graph that starts at [`Block::ENTRY`]. The dominators of a reversed one are post-dominators.
+    pub fn of_graph<'g>(block_count: usize, successors: impl Fn(Block) -> &'g [Block]) -> Self {
+        let order = order_of(block_count, &successors);
+        let mut ranks = Table::filled(block_count, UNREACHABLE);
+        let mut last_source = Table::filled(block_count, Block::NONE);
         let mut edges = Vec::with_capacity(order.len() * 2);
         for (&block, rank) in order.iter().zip(0..) {
             ranks[block] = rank;
-            for &successor in function.successors(block) {
+            for &successor in successors(block) {
                 if std::mem::replace(&mut last_source[successor], block) != block {
                     edges.push((successor, block));
                 }
             }
         }
-        Self { order, ranks, predecessors: Groups::new(function.block_count(), &edges) }
+        Self { order, ranks, predecessors: Groups::new(block_count, &edges) }
     }
 
     /// One more than the highest block, reachable or not.

@@ -132,12 +132,23 @@ fn float<F: Float + FloatConvert<Quad>>(inst: &Inst, operands: [u128; 3]) -> Opt
         RoundToZero => integral(Rounding::TowardZero),
         RoundEven => integral(Rounding::NearestTiesToEven),
         Round => integral(Rounding::NearestTiesToAway),
+        Sqrt if !a.is_negative() && a.is_finite() && F::BITS <= 64 => {
+            return with_format!(format(inst.ty)?, G => certain(convert::<Quad, G>(square_root(convert(a)))));
+        }
         FpToUi => return in_range(a.to_u128(128)).filter(|&bits| bits <= inst.ty.mask()),
         FpToSi => return in_range(a.to_i128(128)).filter(|&n| inst.ty.signed(n as u128) == n).map(|n| n as u128),
         // Quad holds every format exactly, so going through it rounds only once.
         FpTrunc | FpExt => return with_format!(format(inst.ty)?, G => certain(convert::<Quad, G>(convert(a)))),
         _ => return None,
     })
+}
+
+/// The root of at most a double, to more digits than it has. The last tells whether more would follow.
+fn square_root(value: Quad) -> Quad {
+    let half_shift = if value.is_zero() { 0 } else { 58 - value.ilogb() / 2 };
+    let scaled = value.scalbn(2 * half_shift).to_u128(128).value;
+    let root = scaled.isqrt();
+    Quad::from_u128(2 * root + u128::from(root * root != scaled)).value.scalbn(-half_shift - 1)
 }
 
 fn in_range<T>(converted: StatusAnd<T>) -> Option<T> {

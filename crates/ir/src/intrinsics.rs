@@ -103,11 +103,14 @@ const REGISTER_BITS: &[(&str, u32)] = &[
     ("warpsize", 6),
 ];
 
-/// What the intrinsic with this whole name may do, if it is one of NVVM's.
+/// What the intrinsic with this whole name may do, if it is one of NVVM's, or a question to the optimizer.
 ///
 /// Their declarations are not to be trusted: front ends leave out `convergent`, and LLVM itself says that
 /// `griddepcontrol.wait` touches no memory.
 pub fn effects(name: &str) -> Option<Effects> {
+    if name.starts_with("llvm.is.constant") || name.starts_with("llvm.objectsize") {
+        return Some(PURE);
+    }
     let name = name.strip_prefix("llvm.nvvm.")?;
     let row = EFFECTS.iter().find(|(_, starts)| starts.iter().any(|start| starts_with(name, start)));
     Some(row.map_or(Effects::ALL, |row| row.0))

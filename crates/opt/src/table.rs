@@ -86,11 +86,52 @@ pub static PASSES: &[Pass] = &[
     .requires(&[Cfg])
     .preserves(AnalysisSet::CONTROL_FLOW),
     Pass::new(
-        "adce",
+        "dce",
         "Removes values that no effect or branch depends on, cycles too",
-        Run::Function(scalar::adce::run),
+        Run::Function(scalar::dce::values),
     )
-    .delivers(&["dce"])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "adce",
+        "Removes dead values, and branches that decide nothing",
+        Run::Function(scalar::dce::values_and_branches),
+    )
+    .requires(&[Cfg])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new("bdce", "Drops the work that goes into bits that nothing reads", Run::Function(scalar::bdce::run))
+        .works_on(WorksOn::new("trunc|mask|shift", scalar::bdce::SELECTIVE))
+        .requires(&[Cfg, Uses])
+        .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "correlated-propagation",
+        "Simplifies and narrows by ranges and by the branches above",
+        Run::Function(scalar::correlated::run),
+    )
+    .works_on(WorksOn::new("pure|branch", OpcodeSet::having(Properties::PURE).with(&[Branch, Switch])))
+    .requires(&[Cfg, Dominators])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "reassociate",
+        "Regroups sums and products, so that constants and invariants meet",
+        Run::Function(scalar::reassociate::run),
+    )
+    .works_on(WorksOn::new("associative", scalar::reassociate::CHAINS))
+    .requires(&[Uses, Dominators, Loops])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "div-rem-pairs",
+        "Takes a remainder from the quotient of the same operands",
+        Run::Function(scalar::div_rem_pairs::run),
+    )
+    .works_on(WorksOn::new("rem", scalar::div_rem_pairs::REMAINDERS))
+    .requires(&[Dominators])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "lower-constant-intrinsics",
+        "Answers `llvm.is.constant` and `llvm.objectsize`",
+        Run::Function(scalar::constant_intrinsics::run),
+    )
+    .works_on(WorksOn::new("intrinsic", scalar::constant_intrinsics::INTRINSICS))
     .preserves(AnalysisSet::CONTROL_FLOW),
     //
     // Control flow.

@@ -21,8 +21,6 @@ pub enum Builtin {
     Opcode(Opcode),
     Memory(Opcode),
     Atomic(AtomicOperation),
-    IsConstant,
-    ObjectSize,
     MultiplyAdd,
     WithOverflow(Opcode, Signedness),
     ThreeWay(Signedness),
@@ -80,8 +78,6 @@ const BUILTINS: &[(&str, Builtin)] = {
         ("nvvm.atomic.load.add", Atomic(AtomicOperation::FAdd)),
         ("nvvm.atomic.load.inc.32", Atomic(AtomicOperation::Increment)),
         ("nvvm.atomic.load.dec.32", Atomic(AtomicOperation::Decrement)),
-        ("is.constant", Builtin::IsConstant),
-        ("objectsize", Builtin::ObjectSize),
         ("fmuladd", Builtin::MultiplyAdd),
         ("sadd.with.overflow", WithOverflow(Opcode::Add, Signed)),
         ("uadd.with.overflow", WithOverflow(Opcode::Add, Unsigned)),
@@ -159,11 +155,6 @@ impl Lowering<'_> {
             (Builtin::Nothing, _) if ty == Ty::VOID => return Ok(Lowered::VOID),
             (Builtin::Nothing, _) => Some(self.operand(Operand { ty, term: Term::Undef })?),
             (Builtin::FirstArgument, [first, ..]) => Some(self.operand(first.operand)?),
-            (Builtin::IsConstant, [only]) => {
-                let answer = self.scratch.tables.literal(only.operand).is_some();
-                let answer = self.builder.boolean(answer);
-                Some(self.lowered(answer))
-            }
             (Builtin::Atomic(operation), [pointer, value]) => {
                 let memory = Memory { ordering: Ordering::Relaxed, scope: Scope::Device, ..Memory::PLAIN };
                 Some(self.atomic_rmw(operation, [pointer.operand, value.operand], memory)?)

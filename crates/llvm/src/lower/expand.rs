@@ -22,10 +22,6 @@ impl Lowering<'_> {
         let to_int = ty.element().is_int() && from.with_element(ty) == ty;
         let builder = &mut self.builder;
         Ok(Some(match (builtin, values) {
-            // Nothing is known of the size: the least is zero, and the greatest is all ones.
-            (Builtin::ObjectSize, &[_, least, ..]) => {
-                builder.splat(ty, if builder.as_constant(least) == Some(0) { !0 } else { 0 })
-            }
             (Builtin::MultiplyAdd, &[a, b, c]) if uniform && from_float => {
                 let product = builder.binary_with(Opcode::FMul, flags | Flags::CONTRACT, a, b);
                 builder.binary_with(Opcode::FAdd, flags | Flags::CONTRACT, product, c)

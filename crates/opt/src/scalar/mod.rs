@@ -1,7 +1,12 @@
 //! Passes on values.
 
-pub mod adce;
+pub mod bdce;
+pub mod constant_intrinsics;
+pub mod correlated;
+pub mod dce;
+pub mod div_rem_pairs;
 pub mod early_cse;
 pub mod instcombine;
 pub mod phis;
+pub mod reassociate;
 pub mod sccp;

@@ -1,7 +1,7 @@
 //! LLVM's own intrinsics that have no opcode.
 
 use raddle_base::{Position, Result, bail};
-use raddle_ir::{Access, Flags, Inst, IntPredicate, Opcode, Type};
+use raddle_ir::{Access, Builder, Flags, Inst, IntPredicate, Opcode, Type};
 
 use super::Outcome;
 use super::code::{Code, Operand, Term, Terms};
@@ -39,6 +39,21 @@ pub(super) fn expand<'a>(code: &'a Code<'a>, inst: &Inst, operands: &[Term<'a>])
         ("va_copy", &[to, from], Type::VOID) if are_pointers => {
             to.store(from.load(Type::PTR, Access::aligned(8)), Access::aligned(8));
             return Ok(Outcome::Removed);
+        }
+        // What `lower-constant-intrinsics` has not answered gets the answer that is always right.
+        ("is", _, Type::I1) if name.starts_with("is.constant") => {
+            let answer = |builder: &mut Builder| {
+                let is_constant = builder.operands(code.at).all(|operand| builder.opcode(operand) == Opcode::Const);
+                builder.boolean(is_constant)
+            };
+            return Ok(Outcome::Replaced(code.with(answer)));
+        }
+        ("objectsize", [_, _, ..], ty) if ty.is_int() => {
+            let answer = |builder: &mut Builder| {
+                let wants_least = builder.as_constant(builder.operand(code.at, 1)) != Some(0);
+                builder.int(ty, if wants_least { 0 } else { -1 })
+            };
+            return Ok(Outcome::Replaced(code.with(answer)));
         }
         ("readcyclecounter", [], Type::I64) => return Ok(Outcome::Replaced(read("llvm.nvvm.read.ptx.sreg.clock64"))),
         ("readsteadycounter", [], Type::I64) => {

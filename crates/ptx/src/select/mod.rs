@@ -174,8 +174,10 @@ fn word(function: &Function, value: Value, extension: Opcode) -> Option<Value> {
             if extension == Opcode::SExt { i32::try_from(constant).is_ok() } else { u32::try_from(constant).is_ok() };
         return fits.then_some(value);
     }
-    let source = (function.opcode(value) == extension).then(|| function.operand(value, 0))?;
-    (function.ty(source) == Type::I32).then_some(source)
+    let inst = function.inst(value);
+    let source = matches!(inst.opcode, Opcode::ZExt | Opcode::SExt).then_some(inst.args[0])?;
+    let is_either = || inst.flags.contains(raddle_ir::Flags::NON_NEGATIVE) || function.is_non_negative(source);
+    (function.ty(source) == Type::I32 && (inst.opcode == extension || is_either())).then_some(source)
 }
 
 /// Whether the emitter can write the instruction as it is, or can say why nothing could.

@@ -1,23 +1,39 @@
-declare i32 @unknown()
-declare i32 @llvm.nvvm.shfl.sync.idx.i32(i32, i32, i32, i32)
+declare void @effect()
 
-define void @dead_cycle(ptr %p, i1 %c) {
+define i32 @dead_diamonds(i32 %x, ptr %p) {
 entry:
-  %unused = load i32, ptr %p
-  br label %loop
-loop:
-  %i = phi i32 [ %unused, %entry ], [ %next, %loop ]
-  %next = add i32 %i, 1
-  br i1 %c, label %loop, label %done
-done:
-  ret void
+  %loaded = load i32, ptr %p
+  %c = icmp sgt i32 %loaded, 0
+  br i1 %c, label %left, label %join
+left:
+  switch i32 %x, label %join [ i32 1, label %inner ]
+inner:
+  br label %join
+join:
+  %unused = phi i32 [ 1, %entry ], [ 2, %left ], [ 3, %inner ]
+  ret i32 %x
 }
 
-define void @keep_effects(ptr %p) {
-  %a = load volatile i32, ptr %p
-  %b = atomicrmw add ptr %p, i32 1 monotonic
-  %c = call i32 @unknown()
-  %d = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 -1, i32 0, i32 0, i32 31)
-  %e = call i32 asm sideeffect "mov.u32 $0, %clock;", "=r"()
+define i32 @keep_branches_that_choose(i1 %c, i1 %d) {
+entry:
+  br i1 %c, label %call, label %next
+call:
+  call void @effect()
+  br label %next
+next:
+  br i1 %d, label %side, label %join
+side:
+  br label %join
+join:
+  %chosen = phi i32 [ 1, %next ], [ 2, %side ]
+  ret i32 %chosen
+}
+
+define void @keep_a_loop_that_may_not_end(i1 %enter, i1 %again) {
+entry:
+  br i1 %enter, label %loop, label %done
+loop:
+  br i1 %again, label %loop, label %done
+done:
   ret void
 }

@@ -61,3 +61,117 @@ define { i1, i1 } @knows_the_hardware() {
   %both = insertvalue { i1, i1 } %first, i1 %sometimes, 1
   ret { i1, i1 } %both
 }
+
+define i64 @modulo_as_in_python(i64 %x) {
+  %rest = srem i64 %x, 32
+  %signs = xor i64 %rest, 32
+  %differ = icmp slt i64 %signs, 0
+  %inexact = icmp ne i64 %rest, 0
+  %wrong = and i1 %inexact, %differ
+  %raised = add i64 %rest, 32
+  %modulo = select i1 %wrong, i64 %raised, i64 %rest
+  %quotient = sdiv i64 %x, 32
+  %lowered = add i64 %quotient, -1
+  %floor = select i1 %wrong, i64 %lowered, i64 %quotient
+  %both = mul i64 %modulo, %floor
+  ret i64 %both
+}
+
+define i1 @status_passed_on(i32 %status) {
+  %zero = icmp eq i32 %status, 0
+  %none = icmp eq i32 %status, -2
+  %fine = or i1 %zero, %none
+  %outer = select i1 %fine, i32 0, i32 %status
+  %outer_zero = icmp eq i32 %outer, 0
+  %outer_none = icmp eq i32 %outer, -2
+  %outer_fine = or i1 %outer_zero, %outer_none
+  ret i1 %outer_fine
+}
+
+define i1 @truth_in_a_byte(i1 %c, i32 %x) {
+entry:
+  br i1 %c, label %test, label %join
+test:
+  %positive = icmp sgt i32 %x, 0
+  %byte = zext i1 %positive to i8
+  br label %join
+join:
+  %truth = phi i8 [ 0, %entry ], [ %byte, %test ]
+  %again = icmp ne i8 %truth, 0
+  ret i1 %again
+}
+
+define ptr @round_trip(ptr %p, i64 %i, i64 %stride) {
+  %address = ptrtoint ptr %p to i64
+  %offset = mul i64 %i, %stride
+  %sum = add i64 %offset, %address
+  %back = inttoptr i64 %sum to ptr
+  ret ptr %back
+}
+
+; The sum may be an address within what %q points to.
+define ptr @keep_two_addresses(ptr %p, i64 %distance) {
+  %address = ptrtoint ptr %p to i64
+  %sum = add i64 %address, %distance
+  %q = inttoptr i64 %sum to ptr
+  ret ptr %q
+}
+
+define float @double_for_nothing(float %x) {
+  %wide = fpext float %x to double
+  %half = fmul double %wide, 5.0e-01
+  %narrow = fptrunc double %half to float
+  ret float %narrow
+}
+
+define float @keep_a_double_that_no_float_is(float %x) {
+  %wide = fpext float %x to double
+  %tenth = fmul double %wide, 1.0e-01
+  %narrow = fptrunc double %tenth to float
+  ret float %narrow
+}
+
+define double @allowed_by_flags(double %x) {
+  %same = fadd nsz double %x, 0.0
+  %fifth = fdiv arcp double %same, 5.0
+  ret double %fifth
+}
+
+; Rule: `minnum`, `minimum` and a select treat NaN and the two zeros differently, so none stands for another.
+define double @keep_a_select_of_floats(double %x, double %y) {
+  %less = fcmp olt double %x, %y
+  %least = select i1 %less, double %x, double %y
+  ret double %least
+}
+
+; Rule: a rotation takes its count modulo the width, and a shift does not. These two shifts are no rotation.
+define i32 @keep_shifts_that_overlap(i32 %x) {
+  %up = shl i32 %x, 8
+  %down = lshr i32 %x, 23
+  %both = or i32 %up, %down
+  ret i32 %both
+}
+
+declare double @llvm.sqrt.f64(double)
+declare i32 @llvm.nvvm.d2i.hi(double)
+declare i32 @llvm.nvvm.d2i.rn(double)
+declare i32 @llvm.nvvm.prmt(i32, i32, i32)
+declare float @llvm.nvvm.mul.rn.ftz.f(float, float)
+
+; 0x3ff6a09e, 2 and 0xff112233.
+define [3 x i32] @intrinsics_of_constants() {
+  %root = call double @llvm.sqrt.f64(double 2.0)
+  %high = call i32 @llvm.nvvm.d2i.hi(double %root)
+  %even = call i32 @llvm.nvvm.d2i.rn(double 2.5)
+  %bytes = call i32 @llvm.nvvm.prmt(i32 u0x00332211, i32 u0x80, i32 u0xc012)
+  %first = insertvalue [3 x i32] poison, i32 %high, 0
+  %second = insertvalue [3 x i32] %first, i32 %even, 1
+  %all = insertvalue [3 x i32] %second, i32 %bytes, 2
+  ret [3 x i32] %all
+}
+
+; Rule: what is folded must be what the target computes under its options. This product would be flushed to zero.
+define float @keep_a_subnormal_product() {
+  %tiny = call float @llvm.nvvm.mul.rn.ftz.f(float 0x3820000000000000, float 1.25e-01)
+  ret float %tiny
+}

@@ -1,0 +1,261 @@
+//! Simplifies by ranges: what the operands and the branches above leave possible at each instruction.
+//!
+//! It decides comparisons, drops masks and bounds that do nothing, makes signed operations unsigned, records what
+//! cannot wrap, and computes in 32 bits what fits them. All is decided before anything is replaced, since the ranges
+//! speak of the values as they were.
+
+use raddle_analysis::{Cfg, Known, Ranges};
+use raddle_base::{Result, View};
+use raddle_ir::Opcode::*;
+use raddle_ir::{
+    Block, Builder, Flags, Function, Inst, IntPredicate, Opcode, OpcodeSet, Properties, Shape, Type, Value,
+};
+
+use crate::manager::pass::Context;
+
+/// The width at which a GPU computes. Wider arithmetic takes twice the instructions and registers, or far more.
+const WORD: Type = Type::I32;
+
+#[derive(Clone, Copy)]
+enum Rewrite {
+    Constant(u64),
+    /// This value, resized to the instruction's type by this extension.
+    Resized(Value, Opcode),
+    /// Another operation on the same operands.
+    Operation(Opcode, Flags),
+    /// This operation on the operands' low words, of which they are this extension.
+    Narrow(Opcode, Flags, Opcode),
+    /// A remainder that one subtraction gives.
+    SubtractOnce,
+    /// The upper half of a product that fits its lower half.
+    SignOfProduct,
+}
+
+pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
+    let (cfg, ranges) = (context.analysis::<Cfg>(function), context.ranges(function));
+    let offsets = offset_terms(function);
+    let mut planner =
+        Planner { function, ranges, offsets, narrow: View::default(), block: Block::ENTRY, changed: false };
+    let mut plan = Vec::new();
+    for &block in cfg.order() {
+        planner.block = block;
+        let mut walk = planner.function.walk(block);
+        while let Some(value) = walk.next(planner.function) {
+            plan.extend(planner.visit(value).map(|rewrite| (value, rewrite)));
+        }
+    }
+    let changed = planner.changed || !plan.is_empty();
+    plan.into_iter().for_each(|(value, rewrite)| apply(function, value, rewrite));
+    Ok(changed)
+}
+
+/// The sums and products that are added to pointers. A wide multiply-add takes each term in one instruction.
+fn offset_terms(function: &Function) -> View<Value> {
+    let sums = function.view(&const { OpcodeSet::of(&[PtrAdd]) });
+    let (mut pending, mut terms) = (Vec::from_iter(sums.iter().map(|sum| function.operand(sum, 1))), View::default());
+    while let Some(term) = pending.pop() {
+        if terms.insert(term) && function.opcode(term) == Add {
+            pending.extend(function.operands(term));
+        }
+    }
+    terms
+}
+
+struct Planner<'f> {
+    function: &'f mut Function,
+    ranges: Ranges,
+    offsets: View<Value>,
+    /// The values that will be extensions of a word.
+    narrow: View<Value>,
+    block: Block,
+    changed: bool,
+}
+
+impl Planner<'_> {
+    fn visit(&mut self, value: Value) -> Option<Rewrite> {
+        let (inst, known) = (self.function.inst(value), self.ranges.of(value));
+        if let Some(constant) = known.and_then(|known| known.as_constant()).filter(|_| inst.ty.is_int()) {
+            return (!self.function.effects(value).must_run()).then_some(Rewrite::Constant(constant));
+        }
+        if matches!(inst.opcode, Branch | Switch | Select) {
+            self.settle_condition(value);
+        }
+        if !inst.opcode.is(Properties::PURE) || inst.opcode.arity() == 0 {
+            return None;
+        }
+        let [x, y] = [0, inst.opcode.arity().min(2) - 1].map(|index| self.ranges.at(inst.args[index], self.block));
+        let operands = [x?, y?];
+        let inst = self.add_flags(value, inst, &operands);
+        let rewrite = self.decide(inst, &operands).or_else(|| self.narrowed(value, inst, &operands));
+        if let Some(Rewrite::Narrow(..)) = rewrite {
+            self.narrow.insert(value);
+        }
+        rewrite.or_else(|| unsigned(inst, &operands))
+    }
+
+    fn settle_condition(&mut self, user: Value) {
+        let condition = self.function.operand(user, 0);
+        if let Some(bits) = self.ranges.at(condition, self.block).and_then(|known| known.as_constant())
+            && self.function.opcode(condition) != Const
+        {
+            let constant = self.function.constant(self.function.ty(condition), bits.into());
+            self.function.set_operand(user, 0, constant);
+            self.changed = true;
+        }
+    }
+
+    fn add_flags(&mut self, value: Value, inst: Inst, [x, y]: &[Known; 2]) -> Inst {
+        let is_ordered =
+            |predicate| self.ranges.compare(predicate, inst.args[0], inst.args[1], self.block) == Some(true);
+        let flags = match inst.opcode {
+            Sub => x.no_wrap(Sub, y) | Flags::NUW.when(is_ordered(IntPredicate::Uge)),
+            Add | Mul | Shl => x.no_wrap(inst.opcode, y),
+            Or => Flags::DISJOINT.when(x.possible() & y.possible() == 0),
+            ZExt => Flags::NON_NEGATIVE.when(x.is_non_negative()),
+            _ => Flags::NONE,
+        };
+        // Of operands that are not negative, a sum or a product that stays signed stays unsigned too.
+        let is_positive = matches!(inst.opcode, Add | Mul | Shl) && x.is_non_negative() && y.is_non_negative();
+        let flags = inst.flags | flags | Flags::NUW.when(is_positive && inst.flags.contains(Flags::NSW));
+        if flags != inst.flags {
+            self.function.set_inst(value, self.function.inst(value).with_flags(flags));
+            self.changed = true;
+        }
+        inst.with_flags(flags)
+    }
+
+    /// The rewrites that leave no operation, or a far cheaper one.
+    fn decide(&self, inst: Inst, [x, y]: &[Known; 2]) -> Option<Rewrite> {
+        use IntPredicate::*;
+        let [left, right, _] = inst.args;
+        let holds = |predicate| self.ranges.compare(predicate, left, right, self.block);
+        let same = |value| Rewrite::Resized(value, ZExt);
+        let extremum = |strictly: IntPredicate| {
+            let is_second =
+                holds(strictly.swapped().inverse()).map(|holds| !holds).or(holds(strictly).map(|holds| !holds));
+            is_second.map(|is_second| same(if is_second { right } else { left }))
+        };
+        match inst.opcode {
+            ICmp => holds(inst.int_predicate()).map(|outcome| Rewrite::Constant(outcome.into())),
+            UMin => extremum(Ult),
+            UMax => extremum(Ugt),
+            SMin => extremum(Slt),
+            SMax => extremum(Sgt),
+            Abs if x.is_non_negative() => Some(same(left)),
+            And if x.possible() & !y.ones == 0 => Some(same(left)),
+            And if y.possible() & !x.ones == 0 => Some(same(right)),
+            Or if y.possible() & !x.ones == 0 => Some(same(left)),
+            Or if x.possible() & !y.ones == 0 => Some(same(right)),
+            SRem if !x.is_non_negative() || !y.is_non_negative() => None,
+            URem | SRem if holds(Ult) == Some(true) => Some(same(left)),
+            URem | SRem if x.umax / 2 < y.umin => Some(Rewrite::SubtractOnce),
+            SMulHigh if x.no_wrap(Mul, y).contains(Flags::NSW) => Some(Rewrite::SignOfProduct),
+            ZExt | SExt if self.function.opcode(left) == Trunc => {
+                let whole = self.function.operand(left, 0);
+                let known = self.ranges.at(whole, self.block)?;
+                fits(&known, inst.opcode, x.bits).then_some(Rewrite::Resized(whole, inst.opcode))
+            }
+            _ => None,
+        }
+    }
+
+    fn narrowed(&self, value: Value, inst: Inst, operands @ [x, y]: &[Known; 2]) -> Option<Rewrite> {
+        if self.function.ty(inst.args[0]) != Type::I64 {
+            return None;
+        }
+        let inputs = &inst.args[..inst.opcode.arity()];
+        let is_at_hand = || inputs.iter().all(|&operand| self.is_word_at_hand(operand));
+        let result = match inst.opcode {
+            // These are so much dearer in 64 bits that they are worth the conversions.
+            UDiv | URem | SDiv | SRem | SiToFp | UiToFp => *x,
+            ICmp if is_at_hand() => *x,
+            Add | Sub | Mul | Shl if is_at_hand() && !self.offsets.contains(value) => self.ranges.of(value)?,
+            And | Or | Xor | LShr | AShr | UMin | UMax | SMin | SMax if is_at_hand() => self.ranges.of(value)?,
+            _ => return None,
+        };
+        let all_fit = |extension| [x, y, &result].iter().all(|known| fits(known, extension, WORD.bits()));
+        let extension = [ZExt, SExt].into_iter().find(|&extension| all_fit(extension))?;
+        let opcode = match (inst.opcode, extension) {
+            (Shl | LShr | AShr, _) if y.umax >= WORD.bits().into() => return None,
+            (UDiv | URem | LShr | UiToFp, SExt) => return None,
+            (SDiv | SRem, SExt) if x.smin == i32::MIN.into() && y.contains(u64::MAX) => return None,
+            (opcode, ZExt) => unsigned_opcode(opcode).unwrap_or(opcode),
+            (opcode, _) => opcode,
+        };
+        let [x, y] = operands.map(|known| known.resized(Trunc, WORD.bits()));
+        let flags = match opcode {
+            Add | Sub | Mul | Shl => x.no_wrap(opcode, &y) | if extension == ZExt { Flags::NUW } else { Flags::NSW },
+            _ => inst.flags & (Flags::EXACT | Flags::DISJOINT),
+        };
+        Some(Rewrite::Narrow(opcode, flags, extension))
+    }
+
+    /// Whether the low word of a value is there without a conversion.
+    fn is_word_at_hand(&self, value: Value) -> bool {
+        match self.function.opcode(value) {
+            Const => true,
+            ZExt | SExt => self.function.ty(self.function.operand(value, 0)).bits() <= WORD.bits(),
+            _ => self.narrow.contains(value),
+        }
+    }
+}
+
+fn fits(known: &Known, extension: Opcode, bits: u32) -> bool {
+    if extension == ZExt { known.fits_unsigned(bits) } else { known.fits_signed(bits) }
+}
+
+/// The cheaper operation that does the same on operands that are not negative.
+fn unsigned(inst: Inst, [x, y]: &[Known; 2]) -> Option<Rewrite> {
+    match inst.opcode {
+        SExt if x.is_non_negative() => Some(Rewrite::Operation(ZExt, Flags::NON_NEGATIVE)),
+        SDiv | SRem | AShr if x.is_non_negative() && (y.is_non_negative() || inst.opcode == AShr) => {
+            Some(Rewrite::Operation(unsigned_opcode(inst.opcode)?, inst.flags))
+        }
+        _ => None,
+    }
+}
+
+fn unsigned_opcode(signed: Opcode) -> Option<Opcode> {
+    const PAIRS: [(Opcode, Opcode); 6] =
+        [(SDiv, UDiv), (SRem, URem), (AShr, LShr), (SMin, UMin), (SMax, UMax), (SiToFp, UiToFp)];
+    PAIRS.iter().find(|pair| pair.0 == signed).map(|pair| pair.1)
+}
+
+fn apply(function: &mut Function, value: Value, rewrite: Rewrite) {
+    let inst = function.inst(value);
+    let ([x, y, _], mut builder) = (inst.args, Builder::before(function, value));
+    let simpler = match rewrite {
+        Rewrite::Constant(bits) => builder.constant(inst.ty, bits.into()),
+        Rewrite::Resized(source, extension) => {
+            let source = builder.resolve(source);
+            builder.resize(extension, source, inst.ty)
+        }
+        Rewrite::Operation(opcode, flags) => builder.build(Inst { opcode, flags, ..inst }),
+        Rewrite::Narrow(opcode, flags, extension) => narrow(&mut builder, Inst { opcode, flags, ..inst }, extension),
+        Rewrite::SubtractOnce => {
+            let less = builder.binary(Sub, x, y);
+            builder.binary(UMin, x, less)
+        }
+        Rewrite::SignOfProduct => {
+            let product = builder.binary(Mul, x, y);
+            builder.binary_constant(AShr, product, (inst.ty.bits() - 1).into())
+        }
+    };
+    function.replace(value, simpler);
+}
+
+fn narrow(builder: &mut Builder, mut inst: Inst, extension: Opcode) -> Value {
+    for operand in inst.args.iter_mut().take(inst.opcode.arity()) {
+        *operand = builder.cast(Trunc, *operand, WORD);
+    }
+    match inst.opcode.shape() {
+        Shape::Int(_) => {
+            let word = builder.build(Inst { ty: WORD, ..inst });
+            builder.cast(extension, word, inst.ty)
+        }
+        _ if inst.opcode == ICmp && extension == ZExt => {
+            builder.build(inst.with_immediate(inst.int_predicate().unsigned()))
+        }
+        _ => builder.build(inst),
+    }
+}

@@ -1,0 +1,236 @@
+//! Truth values: what one says of another, and when two make one.
+
+use raddle_ir::IntPredicate::*;
+use raddle_ir::Opcode::*;
+use raddle_ir::{FloatPredicate, Inst, IntPredicate, Type, Value};
+
+use super::Combiner;
+
+/// How many levels of `and`, `or` and `not` an implication looks through.
+const DEPTH: u32 = 3;
+
+/// A truth value, which need not have been built.
+#[derive(Clone, Copy)]
+pub(super) enum Question {
+    Value(Value),
+    Comparison(IntPredicate, Value, Value),
+}
+
+/// The outcome of `question` whenever `condition` has `outcome`.
+pub(super) fn implied(code: &Combiner, condition: Value, outcome: bool, question: Question) -> Option<bool> {
+    implied_within(code, (condition, outcome), question, DEPTH)
+}
+
+fn implied_within(code: &Combiner, given: (Value, bool), question: Question, depth: u32) -> Option<bool> {
+    let (condition, outcome) = given;
+    let comparison = match question {
+        Question::Value(value) if value == condition => return Some(outcome),
+        Question::Value(value) => code.comparison(value),
+        Question::Comparison(predicate, left, right) => Some((predicate, left, right)),
+    };
+    if let (Some((predicate, left, right)), Some(asked)) = (code.comparison(condition), comparison) {
+        return compare_implied(code, (if outcome { predicate } else { predicate.inverse() }, left, right), asked);
+    }
+    let ask = |given, question| implied_within(code, given, question, depth.checked_sub(1)?);
+    if let Some(positive) = code.complemented(condition) {
+        return ask((positive, !outcome), question);
+    }
+    if let Question::Value(value) = question {
+        if let Some(positive) = code.complemented(value) {
+            return ask(given, Question::Value(positive)).map(|answer| !answer);
+        }
+        if let Some(Junction { is_and, parts }) = junction(code, value) {
+            match parts.map(|part| ask(given, Question::Value(part))) {
+                answers if answers.contains(&Some(!is_and)) => return Some(!is_and),
+                [Some(_), Some(_)] => return Some(is_and),
+                _ => {}
+            }
+        }
+    }
+    let Junction { is_and, parts } = junction(code, condition)?;
+    let [first, second] = parts.map(|part| ask((part, outcome), question));
+    if is_and == outcome { first.or(second) } else { first.filter(|_| first == second) }
+}
+
+type Comparison = (IntPredicate, Value, Value);
+
+fn compare_implied(code: &Combiner, known: Comparison, asked: Comparison) -> Option<bool> {
+    if let Some((known_orders, asked_orders, _)) = orders(known, asked) {
+        return (known_orders & asked_orders == 0)
+            .then_some(false)
+            .or((known_orders & !asked_orders == 0).then_some(true));
+    }
+    let ((x, known), (y, asked)) = (Region::of(code, known)?, Region::of(code, asked)?);
+    (x == y).then(|| asked.covers(known).then_some(true).or(asked.complement().covers(known).then_some(false)))?
+}
+
+/// For comparisons of the same two values in one sense: the set of orders that each holds for, and whether it is signed.
+fn orders(first: Comparison, second: Comparison) -> Option<(u8, u8, bool)> {
+    let (a, b) = match (first, second) {
+        ((a, x, y), (b, left, right)) if (x, y) == (left, right) => (a, b),
+        ((a, x, y), (b, left, right)) if (y, x) == (left, right) => (a, b.swapped()),
+        _ => return None,
+    };
+    let is_one_sense = a.is_equality() || b.is_equality() || a.is_signed() == b.is_signed();
+    is_one_sense.then(|| (order_set(a), order_set(b), a.is_signed() || b.is_signed()))
+}
+
+fn order_set(predicate: IntPredicate) -> u8 {
+    (0..3).map(|order: u8| u8::from(predicate.holds(order.cmp(&1))) << order).sum()
+}
+
+/// A conjunction or a disjunction. As a select, it is not poison if only its second part is and the first decides.
+struct Junction {
+    is_and: bool,
+    parts: [Value; 2],
+}
+
+fn junction(code: &Combiner, value: Value) -> Option<Junction> {
+    let Inst { opcode, ty, args: [a, b, c], .. } = code.inst(value);
+    match opcode {
+        _ if ty != Type::I1 => None,
+        And | Or => Some(Junction { is_and: opcode == And, parts: [a, b] }),
+        Select if code.is(c, 0) => Some(Junction { is_and: true, parts: [a, b] }),
+        Select if code.is(b, 1) => Some(Junction { is_and: false, parts: [a, c] }),
+        _ => None,
+    }
+}
+
+/// One condition for a conjunction or a disjunction of two.
+pub(super) fn merge(code: &mut Combiner, value: Value) -> Option<Value> {
+    let Junction { is_and, parts: [a, b] } = junction(code, value)?;
+    let is_eager = code.opcode(value) != Select;
+    for (first, second) in [(a, b), (b, a)].into_iter().take(if is_eager { 2 } else { 1 }) {
+        if let Some(answer) = implied(code, first, is_and, Question::Value(second)) {
+            return Some(if answer == is_and { first } else { code.boolean(answer) });
+        }
+    }
+    match (code.opcode(a), code.opcode(b)) {
+        (ICmp, ICmp) => {
+            merge_integers(code, is_and, [a, b]).or_else(|| is_eager.then(|| bounds_check(code, is_and, [a, b]))?)
+        }
+        (FCmp, FCmp) => merge_floats(code, is_and, [a, b], is_eager),
+        _ => None,
+    }
+}
+
+fn merge_integers(code: &mut Combiner, is_and: bool, parts: [Value; 2]) -> Option<Value> {
+    let (first, second) = (code.comparison(parts[0])?, code.comparison(parts[1])?);
+    if let Some((a, b, is_signed)) = orders(first, second) {
+        let set = if is_and { a & b } else { a | b };
+        let fits = |it: &IntPredicate| order_set(*it) == set && (it.is_equality() || it.is_signed() == is_signed);
+        return Some(match IntPredicate::ALL.into_iter().find(fits) {
+            Some(predicate) => code.icmp(predicate, first.1, first.2),
+            None => code.boolean(set != 0),
+        });
+    }
+    let ((x, a), (y, b)) = (Region::of(code, first)?, Region::of(code, second)?);
+    let region = if is_and { a.complement().union(b.complement())?.complement() } else { a.union(b)? };
+    if x != y {
+        return None;
+    }
+    if let Some((predicate, constant)) = region.as_comparison() {
+        return Some(code.icmp_constant(predicate, x, constant));
+    }
+    (code.has_one_use(parts[0]) && code.has_one_use(parts[1]) && code.ty(x).bits() <= 32).then(|| {
+        let distance = code.binary_constant(Sub, x, region.start);
+        code.icmp_constant(Ult, distance, region.span + 1)
+    })
+}
+
+/// `0 <= x && x < n` is one unsigned comparison if `n` is not negative.
+fn bounds_check(code: &mut Combiner, is_and: bool, [a, b]: [Value; 2]) -> Option<Value> {
+    [(a, b), (b, a)].into_iter().find_map(|(lower, upper)| {
+        let (x, region) = Region::of(code, code.comparison(lower)?)?;
+        let region = if is_and { region } else { region.complement() };
+        let (predicate, limit) = match code.comparison(upper)? {
+            (predicate, left, right) if left == x => (predicate, right),
+            (predicate, left, right) => (predicate.swapped(), (right == x).then_some(left)?),
+        };
+        let is_upper = matches!(if is_and { predicate } else { predicate.inverse() }, Slt | Sle);
+        let is_check = is_upper && (region.start, region.span) == (0, region.mask >> 1) && code.is_non_negative(limit);
+        is_check.then(|| code.icmp(predicate.unsigned(), x, limit))
+    })
+}
+
+fn merge_floats(code: &mut Combiner, is_and: bool, parts: [Value; 2], is_eager: bool) -> Option<Value> {
+    let [first, second] = parts.map(|part| code.inst(part));
+    let ([x, y, _], [left, right, _]) = (first.args, second.args);
+    let (a, b, flags) = (first.float_predicate(), second.float_predicate(), first.flags & second.flags);
+    if (x, y) == (left, right) || (y, x) == (left, right) {
+        let b = if x == left { b } else { b.swapped() };
+        let set = if is_and { a as usize & b as usize } else { a as usize | b as usize };
+        return Some(code.fcmp(FloatPredicate::ALL[set], flags, x, y));
+    }
+    let test = if is_and { FloatPredicate::Ord } else { FloatPredicate::Uno };
+    let tests_two = is_eager && (a, b) == (test, test) && (x, left) == (y, right) && code.ty(x) == code.ty(left);
+    tests_two.then(|| code.fcmp(test, flags, x, left))
+}
+
+/// The integers from `start` to `start + span`, around the circle. It is neither empty nor all.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Region {
+    start: u128,
+    span: u128,
+    mask: u128,
+}
+
+impl Region {
+    /// The value that a comparison with a constant tests, less a constant addend, and where that passes.
+    fn of(code: &Combiner, (predicate, left, right): Comparison) -> Option<(Value, Self)> {
+        let ty = Some(code.ty(left)).filter(|ty| ty.is_int())?;
+        let region = Self::passing(predicate, code.as_constant(right)?, ty)?;
+        Some(code.with_constant(left, Add).map_or((left, region), |(x, addend)| (x, region.less(addend))))
+    }
+
+    pub fn passing(predicate: IntPredicate, constant: u128, ty: Type) -> Option<Self> {
+        let (mask, least) = (ty.mask(), if predicate.is_signed() { ty.sign_bit() } else { 0 });
+        let (start, span) = match predicate {
+            Eq => (constant, 0),
+            Ule | Sle => (least, constant ^ least),
+            Ult | Slt => (least, (constant ^ least).checked_sub(1)?),
+            _ => return Some(Self::passing(predicate.inverse(), constant, ty)?.complement()),
+        };
+        (span < mask).then_some(Self { start, span, mask })
+    }
+
+    pub fn less(self, amount: u128) -> Self {
+        Self { start: self.start.wrapping_sub(amount) & self.mask, ..self }
+    }
+
+    fn complement(self) -> Self {
+        Self { start: self.start.wrapping_add(self.span + 1) & self.mask, span: self.mask - self.span - 1, ..self }
+    }
+
+    fn covers(self, other: Self) -> bool {
+        other.less(self.start).start.saturating_add(other.span) <= self.span
+    }
+
+    fn union(self, other: Self) -> Option<Self> {
+        [(self, other), (other, self)].into_iter().find_map(|(first, second)| {
+            let distance = second.less(first.start).start;
+            let span = first.span.max(distance.saturating_add(second.span));
+            (distance <= first.span + 1 && span < first.mask).then_some(Self { span, ..first })
+        })
+    }
+
+    /// The one comparison that tests for it, if there is one.
+    pub fn as_comparison(self) -> Option<(IntPredicate, u128)> {
+        let (sign, after) = (self.mask ^ self.mask >> 1, self.complement());
+        let before = self.start.wrapping_sub(1) & self.mask;
+        Some(match (self.start, after.start) {
+            _ if self.span == 0 => (Eq, self.start),
+            _ if after.span == 0 => (Ne, after.start),
+            (start, end) if start == sign => (Slt, end),
+            (_, end) if end == sign => (Sgt, before),
+            (0, end) => (Ult, end),
+            (_, 0) => (Ugt, before),
+            _ => return None,
+        })
+    }
+
+    /// Whether it is the negative numbers, or all others.
+    pub fn as_sign_test(self) -> Option<bool> {
+        (self.span == self.mask >> 1 && self.start & self.span == 0).then_some(self.start != 0)
+    }
+}

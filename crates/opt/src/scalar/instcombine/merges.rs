@@ -1,0 +1,69 @@
+//! Operations that move through the selects and phis that choose their operands.
+
+use raddle_ir::Opcode::*;
+use raddle_ir::{Block, Function, Inst, Type, Value, eval};
+use smallvec::SmallVec;
+
+use super::Combiner;
+
+/// The most predecessors of a phi that is built anew.
+const MAX_INCOMING: usize = 16;
+
+type Incoming = SmallVec<[(Block, Value); 4]>;
+
+/// An operation on constants and on one choice between constants is a choice between its results.
+#[inline]
+pub(super) fn through_choice(code: &mut Combiner, inst: Inst) -> Option<Value> {
+    let operands = &inst.args[..inst.opcode.arity()];
+    let mut open = operands.iter().filter(|&&operand| code.opcode(operand) != Const);
+    let (Some(&choice), None) = (open.next(), open.next()) else { return None };
+    let (from, chosen) = (code.ty(operands[0]), code.inst(choice));
+    let result = |code: &mut Combiner, bits: u128| {
+        let operand = |index| operands.get(index).map_or(0, |&operand| code.as_constant(operand).unwrap_or(bits));
+        let bits = eval::evaluate(&inst, from, [operand(0), operand(1), operand(2)])?;
+        Some(code.constant(inst.ty, bits))
+    };
+    let (condition, arms) = match chosen.opcode {
+        _ if inst.opcode == Freeze || inst.ty.is_pointer() => return None,
+        Select => (chosen.args[0], [code.as_constant(chosen.args[1])?, code.as_constant(chosen.args[2])?]),
+        ZExt if code.ty(chosen.args[0]) == Type::I1 => (chosen.args[0], [1, 0]),
+        SExt if code.ty(chosen.args[0]) == Type::I1 => (chosen.args[0], [chosen.ty.mask(), 0]),
+        _ if chosen.ty == Type::I1 && matches!(inst.opcode, UiToFp | SiToFp) => (choice, [1, 0]),
+        Phi if code.has_one_use(choice) && code.targets(choice).len() <= MAX_INCOMING => {
+            code.operands(choice).all(|operand| code.opcode(operand) == Const).then_some(())?;
+            let mut incoming = Incoming::from_iter(code.incoming(choice));
+            for (_, value) in &mut incoming {
+                *value = result(code, code.as_constant(*value)?)?;
+            }
+            return Some(phi_beside(code, choice, inst.ty, &incoming));
+        }
+        _ => return None,
+    };
+    let (if_true, if_false) = (result(code, arms[0])?, result(code, arms[1])?);
+    Some(code.select(condition, if_true, if_false))
+}
+
+/// A phi of extensions is the extension of a narrow phi.
+pub(super) fn narrow_phi(code: &mut Combiner, phi: Value) -> Option<Value> {
+    let ty = Some(code.ty(phi)).filter(|ty| ty.is_int() && code.targets(phi).len() <= MAX_INCOMING)?;
+    let (extension, narrow) = code.operands(phi).find_map(|operand| code.extension(operand))?;
+    // A predicate costs no register, so that pays even if the extensions stay for other uses.
+    if narrow != Type::I1 && !code.operands(phi).all(|operand| code.is_free(operand)) {
+        return None;
+    }
+    let mut incoming = Incoming::from_iter(code.incoming(phi));
+    for (_, value) in &mut incoming {
+        *value = code.unextended(*value, extension, narrow)?;
+    }
+    let next = code.insts(code.block_of(phi)?).take(4 * MAX_INCOMING).find(|&value| code.opcode(value) != Phi)?;
+    let narrow = phi_beside(code, phi, narrow, &incoming);
+    code.go_before(next);
+    Some(code.cast(extension, narrow, ty))
+}
+
+fn phi_beside(code: &mut Combiner, model: Value, ty: Type, incoming: &Incoming) -> Value {
+    let (block, origin) = (code.block_of(model).expect("a phi stands in a block"), Function::origin(code, model));
+    let phi = code.add_phi(block, ty, origin);
+    code.set_incoming(phi, incoming);
+    phi
+}
