@@ -40,13 +40,15 @@ define i32 @keep_loads() {
 }
 
 ; What these give depends on flush to zero, or on the target.
-define float @keep_floats(float %x) {
+define float @keep_floats(float %x, ptr %p) {
   %subnormal = fmul float 0x3810000000000000, 0.5
   %nan = fdiv float 0.0, 0.0
   %out_of_range = fptosi float 1.0e10 to i32
-  %same = fmul float %x, 1.0
   %signed_zero = fadd float %x, 0.0
-  ret float %same
+  store volatile float %subnormal, ptr %p
+  store volatile float %nan, ptr %p
+  store volatile i32 %out_of_range, ptr %p
+  ret float %signed_zero
 }
 
 ; A block has at most 1,024 threads, but a grid may be longer than 65,535 blocks.
