@@ -67,7 +67,7 @@ pub static PASSES: &[Pass] = &[
         Run::Function(scalar::instcombine::run),
     )
     .delivers(&["instsimplify"])
-    .works_on(WorksOn::new("pure|phi|load", OpcodeSet::having(Properties::PURE).with(&[Phi, Load])))
+    .works_on(WorksOn::new("pure|phi|load", OpcodeSet::having(Properties::PURE).with(&[Phi, Load, Intrinsic])))
     .requires(&[Cfg])
     .preserves(AnalysisSet::CONTROL_FLOW),
     Pass::new(

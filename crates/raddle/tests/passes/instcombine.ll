@@ -30,12 +30,15 @@ done:
   ret i32 %zero
 }
 
+declare void @use(...)
+
 define i32 @keep_loads() {
   %a = load i32, ptr @variable
   %b = load i32, ptr @from_host
   %c = load i32, ptr @replaceable
   %d = load volatile i32, ptr @numbers
   %half_a_pointer = load i32, ptr @pointers
+  call void (...) @use(i32 %b, i32 %c, i32 %half_a_pointer)
   ret i32 %a
 }
 

@@ -5,7 +5,7 @@ use raddle_opt::{PASSES, Pass, Pipeline};
 
 /// Every name that a pipeline accepts, then the default pipelines.
 pub fn table() -> String {
-    let line = |name: &str, level: &str, text: &str| format!("{name:<23}{level:<10}{text}\n");
+    let line = |name: &str, level: &str, text: &str| format!("{name:<27}{level:<10}{text}\n");
     let mut text = line("NAME", "LEVEL", "WHAT IT DOES");
     for pass in PASSES {
         text += &line(pass.name, pass.level().name(), pass.summary);

@@ -24,14 +24,14 @@ pub fn remarks(tuning: &Tuning, program: &Program, names: Option<&[String]>) -> 
 pub fn stats(report: &Report) -> String {
     let mut passes = report.stats();
     passes.sort_by_key(|pass| Reverse(pass.time));
-    let mut text = format!("{:<22}{:>9}{:>9}{:>12}\n", "pass", "runs", "changes", "time (ms)");
+    let mut text = format!("{:<27}{:>9}{:>9}{:>12}\n", "pass", "runs", "changes", "time (ms)");
     for pass in passes {
         text +=
-            &format!("{:<22}{:>9}{:>9}{:>12.3}\n", pass.name, pass.runs, pass.changes, pass.time.as_secs_f64() * 1e3);
+            &format!("{:<27}{:>9}{:>9}{:>12.3}\n", pass.name, pass.runs, pass.changes, pass.time.as_secs_f64() * 1e3);
     }
-    text += &format!("\n{:<22}{:>9}{:>9}\n", "analysis", "hits", "misses");
+    text += &format!("\n{:<27}{:>9}{:>9}\n", "analysis", "hits", "misses");
     for (analysis, counts) in AnalysisId::ALL.iter().zip(report.analyses) {
-        text += &format!("{:<22}{:>9}{:>9}\n", analysis.name(), counts.hits, counts.misses);
+        text += &format!("{:<27}{:>9}{:>9}\n", analysis.name(), counts.hits, counts.misses);
     }
     text
 }
