@@ -17,13 +17,13 @@ const O0: &str =
     "globaldce,function(nvvm-reflect),cgscc(always-inline),globaldce,function(lower-args,infer-address-spaces)";
 
 const O1: &str = "globaldce,\
-    cgscc(function(nvvm-reflect,sroa),always-inline,inline<threshold=10>,function(sroa,instcombine,simplifycfg,adce)),\
-    globaldce,function(lower-args,infer-address-spaces,fma-contract,adce)";
+    cgscc(function(nvvm-reflect,sroa),always-inline,inline<threshold=10>,function(sroa,instcombine,simplifycfg,dce)),\
+    globaldce,function(lower-args,infer-address-spaces,fma-contract,dce)";
 
 const O2: &str = "globaldce,\
     cgscc(function(nvvm-reflect,sroa,instcombine),always-inline,inline,\
-          function(fixpoint<max=2>(sroa,instcombine,simplifycfg,early-cse,adce))),\
-    globaldce,function(lower-args,sroa,infer-address-spaces,codegenprepare,fma-contract,adce)";
+          function(fixpoint<max=2>(sroa,instcombine,simplifycfg,early-cse,dce))),\
+    globaldce,function(lower-args,sroa,infer-address-spaces,codegenprepare,fma-contract,dce)";
 
 const O3: &str = "\
     globaldce,\
@@ -32,8 +32,8 @@ const O3: &str = "\
         always-inline,\
         inline,\
         function(\
-            sroa,instcombine,adce,jump-threading,simplifycfg,sccp,\
-            fixpoint<max=4>(sroa,early-cse,instcombine,adce,jump-threading,simplifycfg)\
+            sroa,instcombine,dce,jump-threading,simplifycfg,sccp,\
+            fixpoint<max=4>(sroa,early-cse,instcombine,dce,jump-threading,simplifycfg)\
         )\
     ),\
     globaldce,\
@@ -41,18 +41,28 @@ const O3: &str = "\
         memcpyopt,\
         lower-args,\
         sroa,\
+        lower-constant-intrinsics,\
+        correlated-propagation,\
+        instcombine,\
+        adce,\
+        simplifycfg,\
         loop(\
             loop-rotate,\
-            fixpoint<max=3>(loop-unroll<partial=0>,sroa,instcombine,simplifycfg,early-cse,adce)\
+            fixpoint<max=3>(loop-unroll<partial=0>,sroa,instcombine,simplifycfg,early-cse,dce)\
         ),\
         infer-address-spaces,\
+        correlated-propagation,\
+        bdce,\
+        reassociate,\
+        div-rem-pairs,\
+        instcombine,\
         loop(\
             licm,\
             indvars,\
             loop-deletion,\
             loop-unswitch,\
             instcombine,\
-            adce,\
+            dce,\
             simplifycfg,\
             loop-unroll,\
             instcombine,\
@@ -62,7 +72,7 @@ const O3: &str = "\
         read-only-loads,\
         load-store-vectorizer,\
         separate-const-offset,\
-        adce,\
+        dce,\
         codegenprepare,\
         fma-contract\
     )";
