@@ -97,11 +97,12 @@ impl<'a> Locals<'a> {
     }
 }
 
-/// A name with its first and its last bytes as two words. Most names are so short that those are all of it.
+/// A name's last byte, and the first and last bytes of the rest as two words. Most names are no longer than that.
 #[derive(Clone, Copy)]
 struct Key<'a> {
     text: &'a [u8],
     ends: [u64; 2],
+    last: u8,
 }
 
 impl<'a> Key<'a> {
@@ -109,6 +110,7 @@ impl<'a> Key<'a> {
 
     #[inline]
     fn new(text: &'a [u8]) -> Self {
+        let (&last, text) = text.split_last().unwrap_or((&0, text));
         let ends = if let (Some(&first), Some(&last)) = (text.first_chunk(), text.last_chunk()) {
             [u64::from_le_bytes(first), u64::from_le_bytes(last)]
         } else if let (Some(&first), Some(&last)) = (text.first_chunk(), text.last_chunk()) {
@@ -118,11 +120,18 @@ impl<'a> Key<'a> {
         } else {
             [0, 0]
         };
-        Self { text, ends }
+        Self { text, ends, last }
+    }
+
+    /// Front ends count their names up. Those that differ only in the last digit get neighbouring places in the table,
+    /// which in a huge function saves most of the misses of the cache. The top bits tell neighbours apart.
+    #[inline]
+    fn hash(&self) -> u64 {
+        self.hash_of_stem().wrapping_add(u64::from(self.last) << 57 | u64::from(self.last))
     }
 
     #[inline]
-    fn hash(&self) -> u64 {
+    fn hash_of_stem(&self) -> u64 {
         if self.text.len() > Self::SHORT {
             return FxBuildHasher.hash_one(self.text);
         }
@@ -134,6 +143,8 @@ impl<'a> Key<'a> {
     #[inline]
     fn is(&self, other: &Self) -> bool {
         let len = self.text.len();
-        self.ends == other.ends && len == other.text.len() && (len <= Self::SHORT || self.text == other.text)
+        (self.ends, self.last) == (other.ends, other.last)
+            && len == other.text.len()
+            && (len <= Self::SHORT || self.text == other.text)
     }
 }

@@ -107,6 +107,22 @@ done:
   %result = load i32, ptr %at
   ret i32 %result
 }
+; The simulator would report a read of unwritten memory that the program does not make.
+define i32 @keep_a_rare_load_of_a_stack_slot(i1 %c, i1 %d) {
+entry:
+  %slot = alloca i32
+  br label %loop
+loop:
+  br i1 %c, label %rare, label %latch
+rare:
+  %x = load i32, ptr %slot
+  br label %latch
+latch:
+  %y = phi i32 [ 0, %loop ], [ %x, %rare ]
+  br i1 %d, label %loop, label %done
+done:
+  ret i32 %y
+}
 ; A store after the loop would race with other threads on paths that had none. Only the load goes.
 define void @leaves_a_rare_store_in_place(ptr %most, i32 %x, i1 %c) {
 entry:

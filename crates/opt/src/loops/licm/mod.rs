@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use raddle_analysis::{Base, Forest, LinearAddress, Loop, MemoryLocation};
 use raddle_base::{Result, Table, View};
-use raddle_ir::{AddressSpace, Block, Function, Linkage, Symbols, Value};
+use raddle_ir::{AddressSpace, Block, Function, Linkage, Opcode, Symbols, Value};
 
 use super::simplify;
 use crate::manager::pass::Context;
@@ -120,8 +120,17 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// Whether a location may be read where the program does not read it: that neither faults nor races with a write.
+/// Whether a location may be read where the program does not read it.
+///
+/// A stack slot may be unwritten as yet, and a checker would blame the program for reading it.
 fn is_always_readable(function: &Function, symbols: &Symbols, location: &MemoryLocation) -> bool {
+    let base = LinearAddress::of(function, location.pointer).base;
+    !matches!(base, Base::Value(slot) if function.opcode(slot) == Opcode::Alloca)
+        && is_safe(function, symbols, location)
+}
+
+/// Whether an access to a location neither faults nor races with a write, wherever it stands.
+fn is_safe(function: &Function, symbols: &Symbols, location: &MemoryLocation) -> bool {
     let address = LinearAddress::of(function, location.pointer);
     let is_quiet = match address.base {
         Base::Symbol(id) => {

@@ -9,7 +9,7 @@ use std::cell::LazyCell;
 use raddle_analysis::{Aliases, Base, Forest, Loop};
 use raddle_ir::{Access, Block, Builder, Flags, Function, Opcode, OpcodeSet, Origin, Symbols, Type, Value};
 
-use super::{Survey, is_always_readable};
+use super::{Survey, is_safe};
 use crate::loops::simplify::{join_back_edges, join_edges};
 use crate::manager::pass::Context;
 use crate::memory::families::{Families, Traits};
@@ -107,11 +107,12 @@ impl Planner<'_> {
         let is_load = |value: Value| function.opcode(value) == Opcode::Load;
         let always = |value: Value| self.survey.always_runs(function, this, value);
         let always_stores = accesses.iter().any(|&value| !is_load(value) && always(value));
-        let is_readable = is_always_readable(function, self.symbols, &extent.location);
+        let has_loads = accesses.iter().any(|&value| is_load(value));
+        // Private memory may be unwritten before the loop. Only putting that back is no read of it.
+        let can_restore = !has_loads && is_safe(function, self.symbols, &extent.location);
         let base = self.survey.listing.streams.origin(extent.span.stream).base;
         let sinks_stores = always_stores && !self.survey.loops[this].has_stop
-            || is_readable && matches!(base, Base::Value(slot) if is_private(slot));
-        let has_loads = accesses.iter().any(|&value| is_load(value));
+            || can_restore && matches!(base, Base::Value(slot) if is_private(slot));
         if !sinks_stores && !(has_loads && accesses.iter().any(|&value| always(value))) {
             return None;
         }
