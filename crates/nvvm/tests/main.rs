@@ -190,6 +190,7 @@ fn it_has_every_function_of_the_header_and_nvidias_soname() {
     names.iter().for_each(|name| assert!(listing.contains(&format!(" {name}\n")), "{name} is missing"));
 }
 
+// Rule: any number of threads may compile at once, and none affects another.
 #[test]
 fn eight_threads_at_once_get_the_same_bytes_as_one() {
     let library = &Nvvm::ours();

@@ -20,6 +20,8 @@ fn function(params: &str, body: &str) -> String {
     format!("define void @f({params}) {{\n{body}\nret void\n}}\n")
 }
 
+// Rule: `unreachable` traps and then exits. ptxas would otherwise see an edge to the next block, and bring threads
+// together elsewhere.
 #[test]
 fn unreachable_traps_and_exits() {
     let text =
@@ -48,6 +50,7 @@ fn builtins_of_the_cuda_headers_are_instructions() {
     assert!(!ptx.contains("_impl"), "{ptx}");
 }
 
+// Rule: with contraction off, products and sums name their rounding. ptxas fuses those that do not.
 #[test]
 fn options_choose_float_modifiers() {
     let text = function(
@@ -93,6 +96,7 @@ fn addresses_absorb_offsets_and_name_their_space() {
     assert!(!expect(&text, &options("sm_75"), &pieces).contains("cvta"));
 }
 
+// Rule: PTX has no atomics on local memory, which no other thread sees, so one there is a load and a store.
 #[test]
 fn orderings_and_scopes_follow_the_memory_model() {
     let text = function(
@@ -128,6 +132,7 @@ fn orderings_and_scopes_follow_the_memory_model() {
     }
 }
 
+// Rule: a parameter has the size, the alignment and the offsets that its type has in memory.
 /// The expected slots are those that libNVVM 13.5 declares for the same signatures.
 #[test]
 fn slots_are_nvidias() {

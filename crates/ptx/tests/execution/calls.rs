@@ -10,6 +10,7 @@ fn suite() -> Suite {
     suite
 }
 
+// Rule: odd widths and nested structs go through calls with the layout that they have in memory.
 #[test]
 fn arguments_and_results() {
     let mut suite = suite();

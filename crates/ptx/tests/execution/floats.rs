@@ -10,6 +10,7 @@ const FORMATS: [(&str, &str, u32, u32); 3] =
 const PREDICATES: [&str; 14] =
     ["oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une"];
 
+// Rule: `minimum` passes a NaN on, `minimumnum` drops it, and both put -0 below +0.
 #[test]
 fn arithmetic() {
     let mut suite = Suite::new(16);
@@ -48,6 +49,7 @@ fn arithmetic() {
     suite.check(&["sm_70", "sm_80"]);
 }
 
+// Rule: `minnum` is a third operation, which drops a NaN and promises nothing about zeros.
 /// The host may give either zero, and either answer for a signalling NaN, so the legalized code does not run there.
 #[test]
 fn minnum_and_maxnum_ignore_nan() {

@@ -19,6 +19,8 @@ fn suite(cases: impl Fn(u32, &mut dyn FnMut(String, u32))) -> Suite {
     suite
 }
 
+// Rule: the bits above a narrow value in its register are junk, until it is extended for a comparison, a division or a
+// right shift.
 #[test]
 fn arithmetic() {
     let suite = suite(|bits, add| {
@@ -46,6 +48,7 @@ fn arithmetic() {
     suite.check(&["sm_70"]);
 }
 
+// Rule: a funnel shift takes its count modulo the width, though PTX's own shifts clamp theirs.
 #[test]
 fn intrinsics() {
     let suite = suite(|bits, add| {
@@ -74,6 +77,7 @@ fn intrinsics() {
     suite.check(&["sm_70"]);
 }
 
+// Rule: a narrow value is extended before it is converted, too.
 #[test]
 fn conversions_and_patterns() {
     let suite = suite(|bits, add| {

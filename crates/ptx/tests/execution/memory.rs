@@ -11,6 +11,7 @@ fn pointers(align: u32) -> String {
     format!("%from = getelementptr i8, ptr %in, i64 {align}\n%to = getelementptr i8, ptr %out, i64 {align}\n")
 }
 
+// Rule: an integer of an odd width is legalized like any other, in memory too.
 #[test]
 fn loads_and_stores() {
     let mut suite = Suite::new(96);

@@ -6,6 +6,7 @@ define ptx_kernel void @reads_in_place(ptr byval([4 x i32]) align 4 %table, i64 
   store i32 %x, ptr %out
   ret void
 }
+; Rule: a kernel's by-value argument stays in parameter space only if all its uses are plain reads.
 define ptx_kernel void @copies_when_written(ptr byval(i32) align 4 %x) {
   store i32 1, ptr %x
   ret void

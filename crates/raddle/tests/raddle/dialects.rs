@@ -170,3 +170,17 @@ fn wide_products_are_printed_so_that_both_can_read_them() {
     assert!(expected.stdout.len() == 1000 && expected.stdout.matches('1').count() > 20, "{expected:?}");
     assert_eq!(raddle_judges::run_llvm(&optimize(&optimize(&text, ""), "")), expected);
 }
+
+// Rule: the target does not decide the dialect. Typed and opaque pointers are both read for the oldest and the newest.
+#[test]
+fn old_and_new_dialects_serve_every_target() {
+    let new = "define ptx_kernel void @k(ptr %p) {\n%q = getelementptr float, ptr %p, i64 3\nstore float 1.0, ptr %q\nret void\n}";
+    let old = new.replace("ptx_kernel ", "").replace("ptr %", "float* %")
+        + NVVM
+        + "!nvvm.annotations = !{!0}\n!0 = !{void (float*)* @k, !\"kernel\", i32 1}";
+    for arch in ["sm_70", "sm_90a", "sm_100", "sm_121"] {
+        let expected = ptx(new, arch);
+        assert_has(&expected, ".entry k(");
+        assert_eq!(ptx(&old, arch), expected);
+    }
+}

@@ -135,6 +135,7 @@ fn a_callee_that_is_reached_through_a_table_is_finished_before_its_caller() {
     assert!(optimized.contains("ret i32 900") && !optimized.contains("call"), "{optimized}");
 }
 
+// Rule: what raddle cannot take is an error that says what it is and where.
 #[test]
 fn errors_have_a_kind_and_a_place() {
     let options = Options::default();
@@ -157,6 +158,7 @@ fn errors_have_a_kind_and_a_place() {
     assert!(host.kind() == ErrorKind::Compilation && host.message().contains("x86_64"), "{host}");
 }
 
+// Rule: no input crashes the process that raddle lives in.
 #[test]
 fn damaged_modules_get_an_error_and_never_a_panic() {
     let mut random = Rng::with_seed(4);
@@ -206,4 +208,37 @@ fn damage(whole: &[u8], random: &mut Rng) -> Vec<u8> {
         }
     }
     bytes
+}
+
+// Rule: huge generated code costs in proportion to its size. Time is for `cargo xtask bench scaling` to judge. Here the
+// code must grow no faster than the input, and its depth must cost no stack.
+#[test]
+fn deep_nests_and_long_chains_stay_in_proportion() {
+    let nest = |depth: usize| {
+        let heads =
+            (0..depth).map(|at| format!("head{at}:\nstore volatile i32 {at}, ptr %p\nbr label %head{}\n", at + 1));
+        let latches = (0..depth).rev().map(|at| {
+            let test = format!("%x{at} = load volatile i32, ptr %p\n%c{at} = icmp eq i32 %x{at}, 0");
+            format!("latch{}:\n{test}\nbr i1 %c{at}, label %head{at}, label %latch{at}\n", at + 1)
+        });
+        let [heads, latches] = [String::from_iter(heads), String::from_iter(latches)];
+        format!(
+            "define ptx_kernel void @k(ptr %p) {{\nbr label %head0\n{heads}head{depth}:\nbr label %latch{depth}\n{latches}latch0:\nret void\n}}"
+        )
+    };
+    let chain = |length: usize| {
+        let link = |at| {
+            format!(
+                "define void @f{at}(ptr %p) {{\nstore volatile i32 {at}, ptr %p\ncall void @f{}(ptr %p)\nret void\n}}\n",
+                at + 1
+            )
+        };
+        String::from_iter((0..length).map(link)) + &format!("declare void @f{length}(ptr)")
+    };
+    for shape in [nest, chain] {
+        let lines = move |size| program(shape(size)).compile(&Options::default()).unwrap().text().lines().count();
+        let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(move || [300, 3000].map(lines));
+        let [small, large] = thread.unwrap().join().unwrap();
+        assert!(large > 3000 && large <= 13 * small, "{small} lines, then {large}");
+    }
 }

@@ -53,3 +53,16 @@ fn kept(module: &str) -> Vec<&str> {
         |text: &&str| text.starts_with("define") && text.lines().next().is_some_and(|line| line.contains("@keep"));
     module.split("\n\n").map(str::trim).filter(is_kept).collect()
 }
+
+#[test]
+fn each_rule_of_soundness_names_files_that_state_it() {
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
+    let text = fs::read_to_string(docs.join("soundness.md")).unwrap();
+    for row in text.lines().filter(|line| line.starts_with("| ") && !line.starts_with("| rule")) {
+        let files = Vec::from_iter(row.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0)));
+        assert!(!files.is_empty(), "no test for {row}");
+        for file in files {
+            assert!(fs::read_to_string(docs.join(file)).is_ok_and(|test| test.contains(" Rule: ")), "{file}");
+        }
+    }
+}
