@@ -1,6 +1,6 @@
 //! Simplifies by ranges: what the operands and the branches above leave possible at each instruction.
 //!
-//! It decides comparisons, drops masks and bounds that do nothing, makes signed operations unsigned, records what
+//! It decides comparisons, drops cases that cannot occur and masks and bounds that do nothing, makes signed operations unsigned, records what
 //! cannot wrap, and computes in 32 bits what fits them. All is decided before anything is replaced, since the ranges
 //! speak of the values as they were.
 
@@ -11,6 +11,7 @@ use raddle_ir::{
     Block, Builder, Flags, Function, Inst, IntPredicate, Opcode, OpcodeSet, Properties, Shape, Type, Value,
 };
 
+use crate::control;
 use crate::manager::pass::Context;
 
 /// The width at which a GPU computes. Wider arithmetic takes twice the instructions and registers, or far more.
@@ -31,6 +32,14 @@ enum Rewrite {
     SignOfProduct,
 }
 
+/// What is left of a switch.
+struct Cases {
+    switch: Value,
+    /// The type to compare at.
+    ty: Type,
+    cases: Vec<(u128, Block)>,
+}
+
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let (cfg, ranges) = (context.analysis::<Cfg>(function), context.ranges(function));
     let offsets = offset_terms(function);
@@ -44,8 +53,15 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
             plan.extend(planner.visit(value).map(|rewrite| (value, rewrite)));
         }
     }
-    let changed = planner.changed || !plan.is_empty();
+    let switches = planner.function.view(&const { OpcodeSet::of(&[Switch]) });
+    let switches = Vec::from_iter(switches.iter().filter_map(|switch| planner.possible_cases(switch)));
+    let changed = planner.changed || !plan.is_empty() || !switches.is_empty();
     plan.into_iter().for_each(|(value, rewrite)| apply(function, value, rewrite));
+    if !switches.is_empty() {
+        switches.into_iter().for_each(|cases| rebuild_switch(function, &cases));
+        control::remove_unreachable(function);
+        context.forget_analyses();
+    }
     Ok(changed)
 }
 
@@ -190,6 +206,18 @@ impl Planner<'_> {
         Some(Rewrite::Narrow(opcode, flags, extension))
     }
 
+    /// The cases of a switch that can occur, if those are not all, or a word tells them apart.
+    fn possible_cases(&self, switch: Value) -> Option<Cases> {
+        let (function, value) = (&*self.function, self.function.operand(switch, 0));
+        let known = self.ranges.at(value, function.block_of(switch)?).filter(|known| known.as_constant().is_none())?;
+        let all = function.operands(switch).zip(function.targets(switch)).skip(1);
+        let all = all.filter_map(|(case, &target)| Some((function.as_constant(case)?, target)));
+        let cases = Vec::from_iter(all.filter(|case| known.contains(case.0 as u64)));
+        let is_word = known.bits > WORD.bits() && (known.fits_signed(WORD.bits()) || known.fits_unsigned(WORD.bits()));
+        let ty = if is_word { WORD } else { function.ty(value) };
+        (is_word || cases.len() + 1 < function.targets(switch).len()).then_some(Cases { switch, ty, cases })
+    }
+
     /// Whether the low word of a value is there without a conversion.
     fn is_word_at_hand(&self, value: Value) -> bool {
         match self.function.opcode(value) {
@@ -258,4 +286,20 @@ fn narrow(builder: &mut Builder, mut inst: Inst, extension: Opcode) -> Value {
         }
         _ => builder.build(inst),
     }
+}
+
+fn rebuild_switch(function: &mut Function, &Cases { switch, ty, ref cases }: &Cases) {
+    let mut lost = function.targets(switch).to_vec();
+    let (value, mut builder) = (function.operand(switch, 0), Builder::before(function, switch));
+    let (value, block) = (builder.cast(Trunc, value, ty), builder.block());
+    let cases = Vec::from_iter(cases.iter().map(|&(bits, target)| (builder.constant(ty, bits), target)));
+    let rebuilt = builder.switch(value, lost[0], &cases);
+    function.inherit_loop_hints(rebuilt, switch);
+    function.remove(switch);
+    let mut kept = function.targets(rebuilt).to_vec();
+    kept.sort_unstable();
+    lost.sort_unstable();
+    lost.dedup();
+    lost.retain(|target| kept.binary_search(target).is_err());
+    lost.into_iter().for_each(|target| function.remove_predecessor(target, block));
 }

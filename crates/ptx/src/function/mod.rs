@@ -18,6 +18,7 @@ mod transfer;
 use raddle_analysis::{Cfg, layout};
 use raddle_base::{Groups, Position, Result, Table, View, bail};
 use raddle_ir::{Block, Function, Inst, LocationId, Opcode, SymbolId, Type, Value};
+use smallvec::SmallVec;
 
 use crate::abi::{Convention, Slots};
 use crate::module::Context;
@@ -148,7 +149,8 @@ impl Emitter<'_> {
             }
             for value in function.insts(block).filter(|&value| self.plan.needed.contains(value)) {
                 let next = order.get(index + 1).copied().unwrap_or(Block::NONE);
-                self.instruction(value, next).map_err(|error| error.or_at(function.origin(value).position))?;
+                self.with_addresses(value, block, next)
+                    .map_err(|error| error.or_at(function.origin(value).position))?;
             }
         }
         Ok(())
@@ -159,6 +161,31 @@ impl Emitter<'_> {
             Some(bits) => Ok(self.list(&[Operand::Immediate(bits as u64), Operand::Immediate((bits >> 64) as u64)])),
             None => self.address_of(leaf),
         }
+    }
+
+    /// Writes an instruction, after the addresses that it hands on.
+    #[inline]
+    fn with_addresses(&mut self, value: Value, block: Block, next: Block) -> Result<()> {
+        let function = self.function;
+        let is_address = |&operand: &Value| plan::fixed_address(function, operand).is_some();
+        let addresses: SmallVec<[Value; 4]> = match function.opcode(value) {
+            Opcode::Store => Some(memory::stored_value(function, function.operand(value, 1)))
+                .into_iter()
+                .filter(is_address)
+                .collect(),
+            Opcode::Call => function.arguments(value).filter(is_address).collect(),
+            Opcode::Jump | Opcode::Branch | Opcode::Switch => {
+                self.transfers[block].iter().map(|transfer| transfer.1).filter(is_address).collect()
+            }
+            _ => return self.instruction(value, next),
+        };
+        let kept = SmallVec::<[Operand; 4]>::from_iter(addresses.iter().map(|&address| self.operands[address]));
+        for &address in &addresses {
+            self.operands[address] = self.address_of(plan::fixed_address(function, address).unwrap_or(address))?;
+        }
+        self.instruction(value, next)?;
+        addresses.into_iter().zip(kept).for_each(|(address, operand)| self.operands[address] = operand);
+        Ok(())
     }
 
     /// Writes one instruction. `next` is the block that follows this one in the text.

@@ -31,6 +31,13 @@ pub(super) enum Step {
     Slot(u32),
 }
 
+/// The address of a slot or a symbol that a value is. Where one is only handed on, it is computed on the spot: ptxas
+/// would keep a register pair for it all the way from the entry, also across calls.
+pub(super) fn fixed_address(function: &Function, value: Value) -> Option<Value> {
+    let pointer = if function.opcode(value) == Opcode::PtrToInt { function.operand(value, 0) } else { value };
+    matches!(function.opcode(pointer), Opcode::Alloca | Opcode::Address).then_some(pointer)
+}
+
 pub(super) struct Plan {
     /// The values that must be in registers, and the instructions that must run.
     pub needed: View<Value>,
@@ -132,7 +139,7 @@ impl Plan {
             Const if inst.ty.bits() > 64 => self.leaves.push(value),
             Address => self.leaves.push(value),
             Const | Param | Undef | Poison => {}
-            Phi => self.phi(function, value),
+            Phi => self.phi(function, value)?,
             Freeze | PtrToInt | IntToPtr => self.alias(value, &inst),
             Trunc | Bitcast if select::is_free(&inst, function.ty(inst.args[0])) => self.alias(value, &inst),
             ZExt | SExt if self.extends_load(function, &inst) => {
@@ -147,28 +154,39 @@ impl Plan {
                 let usage = if inst.opcode == Load { Use::Read } else { Use::Write };
                 self.need_base(function, addressing.place(function.operand(value, 0), usage).base)?;
                 match inst.opcode {
-                    Store => self.need(stored_value(function, inst.args[1])),
+                    Store => self.hand_on(function, stored_value(function, inst.args[1]))?,
                     _ => function.operands(value).skip(1).for_each(|operand| self.need(operand)),
                 }
             }
             Call if addressing.context.direct_callee(function, value).is_some() => {
-                function.arguments(value).for_each(|argument| self.need(argument));
+                function.arguments(value).try_for_each(|argument| self.hand_on(function, argument))?;
             }
             _ => self.rule(addressing, value, &inst),
         }
         Ok(())
     }
 
-    fn phi(&mut self, function: &Function, phi: Value) {
+    fn phi(&mut self, function: &Function, phi: Value) -> Result<()> {
         let index = self.phis.len() as u32;
         self.phis.push(phi);
         self.steps[phi] = Step::Phi(index);
         for (from, value) in function.incoming(phi) {
             if self.reachable.contains(from) && !function.is_undefined(value) {
                 self.transfers.push((from, (index, value)));
-                self.need(value);
+                self.hand_on(function, value)?;
             }
         }
+        Ok(())
+    }
+
+    /// Needs a value that is stored, passed, or given to a phi. An address is then [spelled there](fixed_address).
+    fn hand_on(&mut self, function: &Function, value: Value) -> Result<()> {
+        match fixed_address(function, value) {
+            Some(slot) if function.opcode(slot) == Opcode::Alloca => self.need_base(function, Base::Slot(slot))?,
+            Some(_) => {}
+            None => self.need(value),
+        }
+        Ok(())
     }
 
     fn alias(&mut self, value: Value, inst: &Inst) {

@@ -82,3 +82,17 @@ done:
   %zero = icmp eq i32 %a, 0
   ret i1 %zero
 }
+
+define i32 @impossible_cases(i16 %x) {
+entry:
+  %wide = zext i16 %x to i64
+  %even = shl i64 %wide, 1
+  switch i64 %even, label %join [ i64 -2, label %two  i64 1, label %odd  i64 2, label %two ]
+odd:
+  br label %join
+two:
+  br label %join
+join:
+  %which = phi i32 [ 0, %entry ], [ 1, %odd ], [ 2, %two ]
+  ret i32 %which
+}

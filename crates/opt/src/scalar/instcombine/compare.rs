@@ -12,6 +12,7 @@ pub(super) fn integers(code: &mut Combiner, inst: Inst) -> Option<Value> {
     match code.as_constant(y) {
         Some(constant) => through_select(code, inst)
             .or_else(|| through_extremum(code, inst, constant))
+            .or_else(|| as_equality(code, predicate, x, constant))
             .or_else(|| sign_test(code, predicate, x, constant))
             .or_else(|| with_constant(code, predicate, x, constant)),
         None => cancel(code, predicate, x, y).or_else(|| cancel(code, predicate.swapped(), y, x)).or_else(|| {
@@ -58,6 +59,13 @@ fn through_extremum(code: &mut Combiner, inst: Inst, constant: u128) -> Option<V
     let at_bound = eval::evaluate(&inst, code.ty(x), [bound, constant, 0])? == 1;
     let beyond_bound = matches!(predicate.unsigned(), Ugt | Uge) == matches!(opcode, SMax | UMax);
     Some(if at_bound == beyond_bound { code.boolean(at_bound) } else { code.icmp(predicate, x, inst.args[1]) })
+}
+
+/// `x <= 0` is `x == 0` for an unsigned `x`.
+fn as_equality(code: &mut Combiner, predicate: IntPredicate, value: Value, constant: u128) -> Option<Value> {
+    let region = (!predicate.is_equality()).then(|| Region::passing(predicate, constant, code.ty(value)))??;
+    let (predicate, constant) = region.as_comparison().filter(|test| test.0.is_equality())?;
+    Some(code.icmp_constant(predicate, value, constant))
 }
 
 /// Tests the sign of what `value` takes its sign from.

@@ -2,7 +2,7 @@
 
 use raddle_ir::IntPredicate::*;
 use raddle_ir::Opcode::*;
-use raddle_ir::{FloatPredicate, Inst, IntPredicate, Type, Value};
+use raddle_ir::{Flags, FloatPredicate, Inst, IntPredicate, Type, Value};
 
 use super::Combiner;
 
@@ -103,6 +103,18 @@ pub(super) fn merge(code: &mut Combiner, value: Value) -> Option<Value> {
     for (first, second) in [(a, b), (b, a)].into_iter().take(if is_eager { 2 } else { 1 }) {
         if let Some(answer) = implied(code, first, is_and, Question::Value(second)) {
             return Some(if answer == is_and { first } else { code.boolean(answer) });
+        }
+        // In `a || (!a && b)`, one part of the second is known wherever that matters.
+        if let Some(inner) = junction(code, second).filter(|_| code.has_one_use(second)) {
+            let is_neutral = |part| implied(code, first, is_and, Question::Value(part)) == Some(inner.is_and);
+            if let Some(index) = inner.parts.into_iter().position(is_neutral) {
+                let mut outer = code.inst(value);
+                let slot = outer.args.iter().position(|&operand| operand == second)?;
+                outer.args[slot] = inner.parts[1 - index];
+                // An eager operation would pass on poison that the inner select held back.
+                return (!is_eager || code.opcode(second) != Select || index == 1)
+                    .then(|| code.build(outer.with_flags(Flags::NONE)));
+            }
         }
     }
     match (code.opcode(a), code.opcode(b)) {

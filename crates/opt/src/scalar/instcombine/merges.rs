@@ -16,7 +16,7 @@ type Incoming = SmallVec<[(Block, Value); 4]>;
 pub(super) fn through_choice(code: &mut Combiner, inst: Inst) -> Option<Value> {
     let operands = &inst.args[..inst.opcode.arity()];
     let mut open = operands.iter().filter(|&&operand| code.opcode(operand) != Const);
-    let (Some(&choice), None) = (open.next(), open.next()) else { return None };
+    let (Some(&choice), None) = (open.next(), open.next()) else { return through_two_selects(code, inst) };
     let (from, chosen) = (code.ty(operands[0]), code.inst(choice));
     let result = |code: &mut Combiner, bits: u128| {
         let operand = |index| operands.get(index).map_or(0, |&operand| code.as_constant(operand).unwrap_or(bits));
@@ -40,6 +40,20 @@ pub(super) fn through_choice(code: &mut Combiner, inst: Inst) -> Option<Value> {
         _ => return None,
     };
     let (if_true, if_false) = (result(code, arms[0])?, result(code, arms[1])?);
+    Some(code.select(condition, if_true, if_false))
+}
+
+/// The same for two selects of constants on one condition.
+#[inline]
+fn through_two_selects(code: &mut Combiner, inst: Inst) -> Option<Value> {
+    let [x, y, _] = inst.args;
+    let condition =
+        code.source(x, Select).filter(|&it| inst.opcode.arity() == 2 && code.source(y, Select) == Some(it))?;
+    let result = |arm| {
+        let [a, b] = [x, y].map(|select| code.as_constant(code.operand(select, arm)));
+        eval::evaluate(&inst, code.ty(x), [a?, b?, 0])
+    };
+    let [if_true, if_false] = [result(1)?, result(2)?].map(|bits| code.constant(inst.ty, bits));
     Some(code.select(condition, if_true, if_false))
 }
 

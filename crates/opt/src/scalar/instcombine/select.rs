@@ -13,6 +13,7 @@ pub(super) fn simplify(code: &mut Combiner, inst: Inst) -> Option<Value> {
         .or_else(|| float_extremum(code, inst))
         .or_else(|| narrow(code, inst))
         .or_else(|| factor(code, inst))
+        .or_else(|| count(code, inst))
 }
 
 /// Within an arm, the condition is known, and so is all that follows from it.
@@ -106,7 +107,7 @@ fn float_extremum(code: &mut Combiner, inst: Inst) -> Option<Value> {
 
 fn narrow(code: &mut Combiner, inst: Inst) -> Option<Value> {
     let [condition, if_true, if_false] = inst.args;
-    (inst.ty.is_int() && code.is_free(if_true) && code.is_free(if_false)).then_some(())?;
+    (inst.ty.is_int() && (code.is_free(if_true) || code.is_free(if_false))).then_some(())?;
     let (extension, a, b) = code.both_unextended(if_true, if_false)?;
     let narrow = code.select(condition, a, b);
     Some(code.cast(extension, narrow, inst.ty))
@@ -127,4 +128,17 @@ fn factor(code: &mut Combiner, inst: Inst) -> Option<Value> {
     let mut merged = first.with_flags(first.flags & second.flags);
     merged.args[index] = code.select(condition, first.args[index], second.args[index]);
     Some(code.build(merged))
+}
+
+/// `c ? x + 1 : x` in two words is cheaper as `x + c`, where the condition enters as a carry.
+fn count(code: &mut Combiner, inst: Inst) -> Option<Value> {
+    let [condition, sum, x] = inst.args;
+    let (_, step) =
+        code.with_constant(sum, Add).filter(|it| it.0 == x && inst.ty == Type::I64 && code.has_one_use(sum))?;
+    let extension = [(1, ZExt), (inst.ty.mask(), SExt)].into_iter().find(|way| way.0 == step)?.1;
+    // Python's quotient has this form too, and may yet turn out to be a shift.
+    (code.opcode(x) != SDiv).then(|| {
+        let (step, flags) = (code.cast(extension, condition, inst.ty), code.flags(sum));
+        code.binary_with(Add, flags, x, step)
+    })
 }
