@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 use super::Combiner;
 
 /// The most predecessors of a phi that is built anew.
-const MAX_INCOMING: usize = 16;
+const MAX_INCOMING: usize = 64;
+/// The most phis that are passed to find the start of a block's code.
+const MAX_PHIS: usize = 64;
 
 type Incoming = SmallVec<[(Block, Value); 4]>;
 
@@ -69,7 +71,7 @@ pub(super) fn narrow_phi(code: &mut Combiner, phi: Value) -> Option<Value> {
     for (_, value) in &mut incoming {
         *value = code.unextended(*value, extension, narrow)?;
     }
-    let next = code.insts(code.block_of(phi)?).take(4 * MAX_INCOMING).find(|&value| code.opcode(value) != Phi)?;
+    let next = code.insts(code.block_of(phi)?).take(MAX_PHIS).find(|&value| code.opcode(value) != Phi)?;
     let narrow = phi_beside(code, phi, narrow, &incoming);
     code.go_before(next);
     Some(code.cast(extension, narrow, ty))
