@@ -25,6 +25,12 @@ pub static PASSES: &[Pass] = &[
     Pass::new("globaldce", "Removes functions and variables that nothing needs", Run::Module(ipo::globaldce))
         .delivers(&["strip-dead-prototypes"])
         .mandatory(),
+    Pass::new("strip-debug", "Removes the lines of the user's source", Run::Module(ipo::strip_debug)),
+    Pass::new(
+        "globalopt",
+        "Makes unwritten variables constant, and drops stores to unread ones",
+        Run::Module(ipo::globalopt::run),
+    ),
     Pass::new(
         "nvvm-reflect",
         "Answers `__nvvm_reflect` and drops the code that it rules out",
@@ -49,6 +55,18 @@ pub static PASSES: &[Pass] = &[
         100,
         "the cost of the largest callee, in percent of the target's limit",
     )]),
+    Pass::new("ipsccp", "Propagates constants through parameters and results", Run::Module(ipo::ipsccp::run)),
+    Pass::new(
+        "deadargelim",
+        "Removes the parameters and results that nothing needs",
+        Run::Module(ipo::dead_arguments::run),
+    ),
+    Pass::new(
+        "argpromotion",
+        "Passes the values read through a pointer in its place",
+        Run::Module(ipo::promote_arguments::run),
+    )
+    .options(&[PassOption::new("max-elements", 8, "the most values that replace one pointer")]),
     //
     // Scalars.
     //
@@ -155,6 +173,27 @@ pub static PASSES: &[Pass] = &[
     .works_on(WorksOn::new("branch", OpcodeSet::of(&[Branch, Switch])))
     .requires(&[Cfg, Dominators])
     .options(&[PassOption::new("threshold", 4, "the cost of code that may be copied, to save a branch")]),
+    Pass::new(
+        "speculative-execution",
+        "Runs the cheap arithmetic of a short arm before its branch",
+        Run::Function(control::speculate::run),
+    )
+    .works_on(WorksOn::new("branch", OpcodeSet::of(&[Branch])))
+    .requires(&[Cfg])
+    .preserves(AnalysisSet::CONTROL_FLOW)
+    .options(&[PassOption::new("threshold", 7, "the cost of the code that may leave one arm")]),
+    Pass::new(
+        "tailcallelim",
+        "Turns a function's last calls of itself into a loop",
+        Run::Function(control::tail_calls::run),
+    )
+    .works_on(CALLS),
+    Pass::new(
+        "lower-switch",
+        "Replaces each switch with a balanced tree of branches",
+        Run::Function(control::lower_switch::run),
+    )
+    .works_on(WorksOn::new("switch", OpcodeSet::of(&[Switch]))),
     //
     // Redundancy.
     //
@@ -228,6 +267,14 @@ pub static PASSES: &[Pass] = &[
         Run::Loop(loops::licm::run),
     )
     .requires(&[Cfg, Dominators, Loops]),
+    Pass::new(
+        "stack-coloring",
+        "Lets stack slots whose lives do not overlap share memory",
+        Run::Function(memory::stack_coloring::run),
+    )
+    .works_on(WorksOn::new("alloca", OpcodeSet::of(&[Alloca])))
+    .requires(&[Cfg])
+    .preserves(AnalysisSet::CONTROL_FLOW),
     //
     // Loops.
     //
@@ -273,7 +320,7 @@ pub static PASSES: &[Pass] = &[
         "Gives accesses through generic pointers their real space",
         Run::Function(gpu::address_spaces::run),
     )
-    .works_on(ACCESSES)
+    .works_on(WorksOn::new("load|store|intrinsic", ACCESSES.opcodes.with(&[Intrinsic])))
     .requires(&[Cfg])
     .preserves(AnalysisSet::CONTROL_FLOW)
     .mandatory(),
@@ -284,6 +331,11 @@ pub static PASSES: &[Pass] = &[
     )
     .works_on(WorksOn::new("load", OpcodeSet::of(&[Load])))
     .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "propagate-address-spaces",
+        "Infers address spaces through the parameters and results of functions",
+        Run::Module(gpu::address_spaces::across_calls::run),
+    ),
     Pass::new("fma-contract", "Fuses a product with the sum that alone uses it", Run::Function(gpu::fma_contract::run))
         .works_on(WorksOn::new("fmul", OpcodeSet::of(&[FMul])))
         .requires(&[Uses])

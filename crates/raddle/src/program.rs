@@ -131,10 +131,10 @@ impl Program {
             let pipeline = tuning.pipeline.as_ref().unwrap_or_else(|| Pipeline::for_level(options.opt_level as usize));
             raddle_opt::run(&mut module, pipeline, target, &tuning.switches, &mut tuning.report).map_err(failed)?;
             if options.emit == Emit::Ptx && tuning.switches.watches_passes() {
-                // The back end legalizes as it emits. To show that step on its own, it is taken once more, on a copy.
+                // The back end legalizes as it emits. To be watched, that step is taken first, which leaves it nothing to do.
                 let legalize =
                     Pipeline::parse("legalize").map_err(|message| Error::new(ErrorKind::Internal, message))?;
-                raddle_opt::run(&mut module.clone(), &legalize, target, &tuning.switches, &mut tuning.report)
+                raddle_opt::run(&mut module, &legalize, target, &tuning.switches, &mut tuning.report)
                     .map_err(failed)?;
             }
             let text = tuning.time("(emit)", || match options.emit {

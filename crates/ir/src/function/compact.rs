@@ -1,10 +1,12 @@
 //! Rebuilds a function without its garbage.
 
+use std::sync::Arc;
+
 use raddle_base::{Table, View};
 
 use super::Function;
 use crate::cfg::reverse_post_order;
-use crate::{Block, CalleeId, Location, LocationId, Opcode, OpcodeSet, Properties, Shape, Value};
+use crate::{Block, CalleeId, Location, LocationId, Opcode, OpcodeSet, Properties, Shape, Signature, Value};
 
 impl Function {
     /// Drops unreachable blocks, removed instructions and unused constants, and renumbers the rest.
@@ -12,16 +14,26 @@ impl Function {
     /// Afterwards blocks are numbered in reverse post-order, and instructions in the order in which they stand.
     /// The result depends only on the code, not on how it came about.
     pub fn compact(&mut self) {
+        self.rebuild(self.signature.clone(), self.params());
+    }
+
+    /// As [`Self::compact`], with another signature. `params` are the parameters or placeholders that become its flat
+    /// parameters. No others are in use.
+    pub fn compact_as(&mut self, signature: Arc<Signature>, params: &[Value]) {
+        self.rebuild(signature, params.iter().copied());
+    }
+
+    fn rebuild(&mut self, signature: Arc<Signature>, params: impl Iterator<Item = Value>) {
         let order = reverse_post_order(self);
         let leaves = self.params().count() + self.constants.len();
-        let mut new = Function::with_capacity(self.signature.clone(), self.view(&OpcodeSet::PLACED).count() + leaves);
+        let mut new = Function::with_capacity(signature, self.view(&OpcodeSet::PLACED).count() + leaves);
         new.constants.reserve(self.constants.len(), |_| unreachable!("the table is empty"));
         let mut blocks = Table::filled(self.block_count(), Block::NONE);
         for &block in &order {
             blocks[block] = if block == Block::ENTRY { block } else { new.add_block() };
         }
         let mut values = Table::filled(self.value_count(), Value::NONE);
-        self.params().for_each(|param| values[param] = param);
+        params.zip(new.params()).for_each(|(old, param)| values[old] = param);
         let mut callees = Table::filled(self.callees.len(), CalleeId::NONE);
         let mut phis = Vec::new();
 

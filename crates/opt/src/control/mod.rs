@@ -2,7 +2,10 @@
 
 mod facts;
 pub mod jump_threading;
+pub mod lower_switch;
 pub mod simplifycfg;
+pub mod speculate;
+pub mod tail_calls;
 
 use raddle_analysis::Cfg;
 use raddle_base::View;

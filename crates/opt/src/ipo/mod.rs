@@ -1,10 +1,15 @@
 //! Passes across functions. Those on the symbol table alone are a few lines each, and stand here.
 
 mod clone;
+pub mod dead_arguments;
+pub mod globalopt;
 pub mod inline;
+pub mod ipsccp;
+pub mod promote_arguments;
+pub mod reshape;
 
-use raddle_base::Result;
-use raddle_ir::{Linkage, Module};
+use raddle_base::{Id, Result, Table};
+use raddle_ir::{Linkage, LocationId, Module, Origin, Value};
 
 use crate::manager::pass::ModuleContext;
 
@@ -40,6 +45,19 @@ pub fn globaldce(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
     let changed = needed.count() < module.symbols.len();
     if changed {
         module.retain(&needed);
+    }
+    Ok(changed)
+}
+
+/// Forgets where in the user's source each instruction came from.
+pub fn strip_debug(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
+    let mut changed = false;
+    for body in module.bodies.items_mut().iter_mut().flatten().filter(|body| !body.locations.is_empty()) {
+        for value in (0..body.value_count()).map(Value::new) {
+            body.set_origin(value, Origin { location: LocationId::NONE, ..body.origin(value) });
+        }
+        (body.origin.location, body.locations) = (LocationId::NONE, Table::new());
+        changed = true;
     }
     Ok(changed)
 }

@@ -6,6 +6,7 @@ pub mod dse;
 pub mod families;
 pub mod spans;
 pub mod sroa;
+pub mod stack_coloring;
 pub mod vectorizer;
 
 use raddle_ir::{Function, Opcode, Value};

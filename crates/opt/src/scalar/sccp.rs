@@ -24,6 +24,11 @@ enum Exit {
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let cfg = context.analysis::<Cfg>(function);
+    Ok(propagate(function, &cfg))
+}
+
+/// Replaces the values that are constant, and says whether there were any.
+pub fn propagate(function: &mut Function, cfg: &Cfg) -> bool {
     let mut solver = Solver {
         constants: Table::filled(function.value_count(), Value::NONE),
         varying: View::empty(function.value_count()),
@@ -33,8 +38,8 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let has_back_edge =
         |&block: &Block| cfg.predecessors(block).last().is_some_and(|&last| cfg.rank(last) >= cfg.rank(block));
     let has_cycle = cfg.order().iter().any(has_back_edge);
-    if !(0..MAX_SWEEPS).any(|_| !solver.sweep(&cfg) || !has_cycle) {
-        return Ok(false);
+    if !(0..MAX_SWEEPS).any(|_| !solver.sweep(cfg) || !has_cycle) {
+        return false;
     }
     let mut changed = false;
     for (value, &constant) in solver.constants.iter() {
@@ -43,7 +48,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
             changed = true;
         }
     }
-    Ok(changed)
+    changed
 }
 
 struct Solver<'f> {

@@ -80,3 +80,17 @@ define void @expects_a_result() {
   %unused = call ptr @gives_nothing()
   ret void
 }
+
+; Each exists for one call, so @takes_a_tree copies both as they are.
+define internal void @leaf() {
+  call void @gives_nothing()
+  ret void
+}
+define internal void @keep_for_its_caller() {
+  call void @leaf()
+  ret void
+}
+define void @takes_a_tree() {
+  call void @keep_for_its_caller()
+  ret void
+}

@@ -266,3 +266,57 @@ latch:
 done:
   ret void
 }
+
+declare void @handle(i32)
+define void @chain_to_switch(i32 %x) {
+test0:
+  %is0 = icmp eq i32 %x, 0
+  br i1 %is0, label %case0, label %test1
+case0:
+  call void @handle(i32 0)
+  br label %done
+test1:
+  %is1 = icmp eq i32 %x, 3
+  br i1 %is1, label %case1, label %test2
+case1:
+  call void @handle(i32 1)
+  br label %done
+test2:
+  %is2 = icmp eq i32 %x, 6
+  br i1 %is2, label %case2, label %test3
+case2:
+  call void @handle(i32 2)
+  br label %done
+test3:
+  %is3 = icmp eq i32 %x, 9
+  br i1 %is3, label %case3, label %test4
+case3:
+  call void @handle(i32 3)
+  br label %done
+test4:
+  %is4 = icmp eq i32 %x, 12
+  br i1 %is4, label %case4, label %test5
+case4:
+  call void @handle(i32 4)
+  br label %done
+test5:
+  %is5 = icmp eq i32 %x, 15
+  br i1 %is5, label %case5, label %test6
+case5:
+  call void @handle(i32 5)
+  br label %done
+test6:
+  %is6 = icmp eq i32 %x, 18
+  br i1 %is6, label %case6, label %test7
+case6:
+  call void @handle(i32 6)
+  br label %done
+test7:
+  %is7 = icmp eq i32 %x, 21
+  br i1 %is7, label %case7, label %done
+case7:
+  call void @handle(i32 7)
+  br label %done
+done:
+  ret void
+}

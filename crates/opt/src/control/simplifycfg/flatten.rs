@@ -177,7 +177,7 @@ impl Simplifier<'_> {
     }
 
     /// Moves the code of `arm` before the branch of `block`, which is to take over its edges.
-    fn absorb(&mut self, block: Block, arm: Block) {
+    pub(super) fn absorb(&mut self, block: Block, arm: Block) {
         let function = &mut *self.function;
         while let Some(value) = function.first(arm).filter(|&value| value != function.terminator(arm)) {
             function.move_before(value, function.terminator(block));

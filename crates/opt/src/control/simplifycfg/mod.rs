@@ -133,6 +133,7 @@ impl<'f> Simplifier<'f> {
                     || self.hoist_common(block)
                     || self.flatten_if(block)
                     || self.merge_conditions(block)
+                    || self.chain_to_switch(block)
             }
             Opcode::Switch => self.fold_terminator(block) || self.skip_empty(block) || self.simplify_switch(block),
             Opcode::Unreachable => self.trim_dead_end(block),

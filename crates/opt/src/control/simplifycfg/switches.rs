@@ -1,16 +1,78 @@
 //! Finds simpler forms for a switch: arithmetic where it only picks constants, a branch where it goes two ways.
+//! And finds the switch in a long chain of comparisons.
 
 use raddle_ir::{Block, Builder, Inst, IntPredicate, Opcode, Type, Value};
+use rustc_hash::FxHashSet;
 
 use super::{MAX_JOINED_EDGES, Simplifier};
 
 /// So many cases are tested one by one, where that makes the switch a branch or selects.
 const MAX_TESTS: usize = 4;
 const MAX_TABLES: usize = 2;
+/// A search or a table finds the case sooner than a chain of so many tests does.
+const MIN_CHAIN: usize = 8;
 
 impl Simplifier<'_> {
     pub(super) fn simplify_switch(&mut self, block: Block) -> bool {
         self.prune_cases(block) || self.switch_to_values(block) || self.switch_to_branch(block)
+    }
+
+    /// Makes a switch of a long chain of branches that each compare one value with another constant.
+    pub(super) fn chain_to_switch(&mut self, block: Block) -> bool {
+        let Some(first) = self.test_of(block) else { return false };
+        let follow = |test: &Test| {
+            let (function, next) = (&*self.function, test.otherwise);
+            let is_bare =
+                function.insts(next).nth(2).is_none() && function.opcode(function.first(next)?) != Opcode::Phi;
+            let is_link = self.edges[next] == 1 && !self.headers.contains(next) && is_bare;
+            is_link.then(|| self.test_of(next))?.filter(|test| {
+                test.value == first.value
+                    && function
+                        .previous(function.terminator(next))
+                        .is_none_or(|only| function.opcode(only) == Opcode::ICmp)
+            })
+        };
+        // A phi tells edges apart only by their source, so each target may come up once.
+        let (mut keys, mut targets) = (FxHashSet::default(), FxHashSet::from_iter([first.target]));
+        let is_new = |test: &Test| {
+            keys.insert(test.key)
+                && targets.insert(test.otherwise)
+                && (test.block == block || targets.insert(test.target))
+        };
+        if std::iter::successors(Some(first), follow).nth(MIN_CHAIN - 1).is_none() {
+            return false;
+        }
+        let chain = Vec::from_iter(std::iter::successors(Some(first), follow).take_while(is_new));
+        let Some(last) = chain.last().filter(|_| chain.len() >= MIN_CHAIN) else { return false };
+        let function = &mut *self.function;
+        let switch = function.list(
+            Opcode::Switch,
+            Type::VOID,
+            [first.value].into_iter().chain(chain.iter().map(|test| test.key)),
+        );
+        let switch =
+            function.with_targets(switch, [last.otherwise].into_iter().chain(chain.iter().map(|test| test.target)));
+        function.rename_predecessor(last.otherwise, last.block, block);
+        for test in &chain[1..] {
+            self.absorb(block, test.block);
+            self.function.rename_predecessor(test.target, test.block, block);
+            self.function.clear_block(test.block);
+            self.edges[test.block] = 0;
+        }
+        let terminator = self.function.terminator(block);
+        self.function.set_inst(terminator, switch.with_flags(self.function.inst(terminator).flags));
+        true
+    }
+
+    fn test_of(&self, block: Block) -> Option<Test> {
+        let (function, branch) = (&*self.function, self.function.terminator(block));
+        let comparison =
+            (function.opcode(branch) == Opcode::Branch).then(|| function.inst(function.operand(branch, 0)))?;
+        let [value, key, _] = comparison.args;
+        let predicate = (comparison.opcode == Opcode::ICmp).then(|| comparison.int_predicate())?;
+        let (targets, side) = (function.targets(branch), usize::from(predicate == IntPredicate::Ne));
+        (predicate.is_equality() && function.ty(value).is_int() && function.opcode(key) == Opcode::Const)
+            .then(|| Test { block, value, key, target: targets[side], otherwise: targets[1 - side] })
     }
 
     fn cases(&self, switch: Value) -> impl Iterator<Item = (Value, Block)> + Clone {
@@ -93,6 +155,16 @@ impl Simplifier<'_> {
         self.jump_instead(block, join);
         true
     }
+}
+
+/// A block that goes to `target` if `value` equals the constant `key`.
+#[derive(Clone, Copy)]
+struct Test {
+    block: Block,
+    value: Value,
+    key: Value,
+    target: Block,
+    otherwise: Block,
 }
 
 /// The constants of a switch's cases, in its own order, as distances from the least.

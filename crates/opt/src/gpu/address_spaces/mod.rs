@@ -4,9 +4,14 @@
 //! through offsets, selects and phis. Each access then gets a twin of its pointer, computed in that space. The
 //! generic pointer stays for other uses. A twin is only ever dereferenced, so null and undef fit any space.
 
+pub mod across_calls;
+mod intrinsics;
+
 use raddle_analysis::Cfg;
 use raddle_base::{Id, Result, Table, View};
-use raddle_ir::{AddressSpace, Block, Builder, Function, Inst, Opcode, OpcodeSet, Origin, Passing, Type, Value};
+use raddle_ir::{
+    AddressSpace, Block, Builder, Function, Inst, Opcode, OpcodeSet, Origin, Passing, SymbolId, Symbols, Type, Value,
+};
 
 use crate::manager::pass::Context;
 
@@ -14,7 +19,7 @@ use crate::manager::pass::Context;
 const MAX_SWEEPS: usize = 32;
 const ACCESSES: OpcodeSet = {
     use Opcode::*;
-    OpcodeSet::of(&[Load, Store, AtomicRmw, CmpXchg, MemCpy, MemMove, MemSet])
+    OpcodeSet::of(&[Load, Store, AtomicRmw, CmpXchg, MemCpy, MemMove, MemSet, Intrinsic])
 };
 
 /// What is known of a generic pointer: none while it may still be in any one space.
@@ -24,25 +29,71 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     if !context.target.is_gpu() {
         return Ok(false);
     }
-    let cfg = context.analysis::<Cfg>(function);
-    let in_order = cfg.order().iter().flat_map(|&block| function.insts(block));
-    let pointers = Vec::from_iter(in_order.filter(|&value| function.ty(value) == Type::PTR));
-    let Some(spaces) = infer(function, &pointers, context) else { return Ok(false) };
+    let boundary = Boundary { symbols: context.symbols, id: context.id, summaries: None };
+    let survey = Survey::new(function, context.analysis::<Cfg>(function).order(), &boundary);
+    Ok(survey.is_some_and(|survey| survey.apply(function)))
+}
 
-    let mut rewrites = Vec::new();
-    for access in &function.view(&ACCESSES) {
-        let opcode = function.opcode(access);
-        for index in 0..if matches!(opcode, Opcode::MemCpy | Opcode::MemMove) { 2 } else { 1 } {
-            let pointer = function.operand(access, index);
-            let only_reads = (opcode == Opcode::Load || index == 1) && function.inst(access).access().is_plain();
-            if function.ty(pointer) == Type::PTR && spaces[pointer].is_some_and(|space| can_access(space, only_reads)) {
-                rewrites.push((access, index, pointer));
+/// What is known of the pointers that come into a function.
+struct Boundary<'a> {
+    symbols: &'a Symbols,
+    id: SymbolId,
+    summaries: Option<&'a across_calls::Summaries>,
+}
+
+impl Boundary<'_> {
+    fn is_kernel(&self) -> bool {
+        self.symbols[self.id].is_kernel()
+    }
+
+    fn of(&self, id: SymbolId) -> Option<&across_calls::Summaries> {
+        self.summaries.filter(|summaries| summaries.closed.contains(id))
+    }
+}
+
+/// The generic pointers of a function, each after those that it is made from, and their spaces.
+struct Survey {
+    pointers: Vec<Value>,
+    spaces: Spaces,
+}
+
+impl Survey {
+    fn new(function: &Function, order: &[Block], boundary: &Boundary) -> Option<Self> {
+        let in_order = order.iter().flat_map(|&block| function.insts(block));
+        let pointers = Vec::from_iter(in_order.filter(|&value| function.ty(value) == Type::PTR));
+        Some(Self { spaces: infer(function, &pointers, boundary)?, pointers })
+    }
+
+    /// Rewrites what uses the pointers whose space is known.
+    fn apply(&self, function: &mut Function) -> bool {
+        let (mut rewrites, mut answers) = (Vec::new(), Vec::new());
+        for user in &function.view(&ACCESSES) {
+            let opcode = function.opcode(user);
+            let count = if matches!(opcode, Opcode::MemCpy | Opcode::MemMove) { 2 } else { 1 };
+            for (index, pointer) in function.operands(user).enumerate().take(count) {
+                let Some(space) = self.spaces[pointer].filter(|_| function.ty(pointer) == Type::PTR) else { continue };
+                let only_reads = (opcode == Opcode::Load || index == 1) && function.inst(user).access().is_plain();
+                let name = function.intrinsic_name(user);
+                if name.map_or(can_access(space, only_reads), |name| intrinsics::has_form_for(name, space)) {
+                    rewrites.push((user, index, pointer));
+                }
+                answers.extend(intrinsics::answer(function, user, space).map(|answer| (user, answer)));
             }
         }
+        if !rewrites.is_empty() {
+            let wanted = rewrites.iter().map(|rewrite| rewrite.2).collect();
+            let twins = make_twins(function, &self.pointers, &self.spaces, wanted);
+            for &(user, index, pointer) in &rewrites {
+                function.set_operand(user, index, twins[pointer]);
+                intrinsics::retarget(function, user);
+            }
+        }
+        for &(question, answer) in &answers {
+            let answer = function.boolean(answer);
+            function.replace(question, answer);
+        }
+        !rewrites.is_empty() || !answers.is_empty()
     }
-    let twins = make_twins(function, &pointers, &spaces, rewrites.iter().map(|rewrite| rewrite.2).collect());
-    rewrites.iter().for_each(|&(access, index, pointer)| function.set_operand(access, index, twins[pointer]));
-    Ok(!rewrites.is_empty())
 }
 
 fn can_access(space: AddressSpace, only_reads: bool) -> bool {
@@ -53,26 +104,28 @@ fn can_access(space: AddressSpace, only_reads: bool) -> bool {
     }
 }
 
-fn infer(function: &Function, pointers: &[Value], context: &Context) -> Option<Spaces> {
+fn infer(function: &Function, pointers: &[Value], boundary: &Boundary) -> Option<Spaces> {
     let mut spaces = Table::filled(function.value_count(), None);
     for address in &function.view(&const { OpcodeSet::of(&[Opcode::Address]) }) {
-        let variable = function.as_address(address).and_then(|(id, _)| context.symbols[id].variable());
+        let variable = function.as_address(address).and_then(|(id, _)| boundary.symbols[id].variable());
         spaces[address] = Some(match variable.map(|variable| variable.space) {
             Some(AddressSpace::GENERIC) => AddressSpace::GLOBAL,
             space => space.unwrap_or(AddressSpace::GENERIC),
         });
     }
-    let is_kernel = context.symbol.is_kernel();
     for (first, param) in function.signature.numbered_params() {
-        let is_from_host = is_kernel && !matches!(param.passing, Passing::ByValue { .. });
+        let is_from_host = boundary.is_kernel() && !matches!(param.passing, Passing::ByValue { .. });
         let space = if is_from_host { AddressSpace::GLOBAL } else { AddressSpace::GENERIC };
         (first..first + param.len()).for_each(|number| spaces[Value::new(number)] = Some(space));
+    }
+    if let Some(summaries) = boundary.of(boundary.id) {
+        function.params().zip(&summaries.params[boundary.id]).for_each(|(param, &space)| spaces[param] = space);
     }
     let has_phis = function.has_any(&const { OpcodeSet::of(&[Opcode::Phi]) });
     for _ in 0..MAX_SWEEPS {
         let mut is_stable = true;
         for &pointer in pointers {
-            let found = meet(spaces[pointer], transfer(function, &spaces, pointer, is_kernel));
+            let found = meet(spaces[pointer], transfer(function, &spaces, pointer, boundary));
             is_stable &= std::mem::replace(&mut spaces[pointer], found) == found;
         }
         if is_stable || !has_phis {
@@ -82,19 +135,38 @@ fn infer(function: &Function, pointers: &[Value], context: &Context) -> Option<S
     None
 }
 
-fn transfer(function: &Function, spaces: &Spaces, pointer: Value, is_kernel: bool) -> Option<AddressSpace> {
+fn transfer(function: &Function, spaces: &Spaces, pointer: Value, boundary: &Boundary) -> Option<AddressSpace> {
     let source_space = || function.ty(function.operand(pointer, 0)).space();
     let of = |operand| match function.as_constant(operand) {
         Some(bits) if bits != 0 || function.opcode(pointer) == Opcode::PtrAdd => Some(AddressSpace::GENERIC),
         _ => spaces[operand],
     };
     match function.opcode(pointer) {
-        Opcode::Alloca => Some(AddressSpace::LOCAL),
+        Opcode::Alloca | Opcode::DynamicAlloca => Some(AddressSpace::LOCAL),
         Opcode::AddrSpaceCast => source_space(),
-        Opcode::Load if is_kernel && source_space() == Some(AddressSpace::PARAM) => Some(AddressSpace::GLOBAL),
+        Opcode::Load | Opcode::ExtractElement | Opcode::IntToPtr
+            if boundary.is_kernel() && is_argument_field(function, pointer) =>
+        {
+            Some(AddressSpace::GLOBAL)
+        }
+        Opcode::Call => {
+            let known = function.direct_callee(pointer).and_then(|id| Some(boundary.of(id)?.results[id]));
+            known.unwrap_or(Some(AddressSpace::GENERIC))
+        }
         Opcode::PtrAdd | Opcode::Select | Opcode::Phi => sources(function, pointer).map(of).fold(None, meet),
         _ => Some(AddressSpace::GENERIC),
     }
+}
+
+/// Whether `value` is read from a by-value argument, perhaps as an integer or among the lanes of a vector.
+fn is_argument_field(function: &Function, mut value: Value) -> bool {
+    for wrapper in [Opcode::IntToPtr, Opcode::ExtractElement] {
+        if function.opcode(value) == wrapper {
+            value = function.operand(value, 0);
+        }
+    }
+    function.opcode(value) == Opcode::Load
+        && function.ty(function.operand(value, 0)).space() == Some(AddressSpace::PARAM)
 }
 
 fn meet(a: Option<AddressSpace>, b: Option<AddressSpace>) -> Option<AddressSpace> {
