@@ -6,6 +6,7 @@
 //! - `nvvm-reflect` precedes inlining, so that ruled-out code is never copied or counted.
 //! - `sroa` precedes inlining, which then sees constant arguments and direct calls, and follows it, when the
 //!   slots that were passed to callees no longer escape.
+//! - Within `cgscc` stands only what makes a callee smaller before it is copied. The rest runs once, on what is left.
 //! - `lower-args` follows inlining, when an argument's reads are in sight, and `sroa` then dissolves its copies.
 //! - `infer-address-spaces` follows the last `sroa`, since a pointer that goes through memory is lost to it.
 //!   It is mandatory because PTX has no atomics on a generic pointer to the stack.
@@ -28,16 +29,20 @@ const O2: &str = "globaldce,\
 const O3: &str = "\
     globaldce,\
     cgscc(\
-        function(nvvm-reflect,sroa,instcombine),\
+        function(nvvm-reflect,sroa),\
         always-inline,\
         inline,\
-        function(\
-            sroa,instcombine,dce,jump-threading,simplifycfg,sccp,\
-            fixpoint<max=4>(sroa,early-cse,instcombine,dce,jump-threading,simplifycfg)\
-        )\
+        function(sroa,instcombine,dce,jump-threading,simplifycfg,tailcallelim)\
     ),\
     globaldce,\
+    globalopt,\
+    ipsccp,\
+    argpromotion,\
+    deadargelim,\
+    propagate-address-spaces,\
     function(\
+        sccp,\
+        fixpoint<max=4>(sroa,early-cse,instcombine,dce,jump-threading,simplifycfg),\
         memcpyopt,\
         lower-args,\
         sroa,\
@@ -71,6 +76,7 @@ const O3: &str = "\
         dse,\
         read-only-loads,\
         load-store-vectorizer,\
+        stack-coloring,\
         separate-const-offset,\
         dce,\
         codegenprepare,\

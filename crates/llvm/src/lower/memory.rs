@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use raddle_base::{Id, Result};
+use raddle_base::{Id, Result, View};
 use raddle_ir::cfg::Cfg;
 use raddle_ir::{
-    Access, AtomicOperation, Block, Flags, Inst, IntPredicate, Layout, Opcode, Ordering, Scope, Type, Value, verify,
+    Access, AtomicOperation, Block, Flags, Function, Inst, IntPredicate, Layout, Opcode, Ordering, Scope, Type, Value,
+    verify,
 };
 
 use super::{Lowered, Lowering};
@@ -75,16 +76,18 @@ impl Lowering<'_> {
         Ok(self.lowered(slot))
     }
 
-    /// Gives a fixed slot to each `alloca` of a constant size that runs at most once.
+    /// Gives a fixed slot to each `alloca` of a constant size that runs at most once, or is done with before it runs
+    /// again.
     pub(super) fn hoist_slots(&mut self) {
         if self.scratch.late_slots.is_empty() {
             return;
         }
-        let repeated = Cfg::new(&self.builder).blocks_in_cycles();
+        let cfg = Cfg::new(&self.builder);
+        let (repeated, lasting) = (cfg.blocks_in_cycles(), lasting_pointers(&self.builder, &cfg));
         for &old in &self.scratch.late_slots {
             let inst = self.builder.inst(old);
             if let (Some(block), Some(size)) = (self.builder.block_of(old), self.builder.as_constant(inst.args[0]))
-                && !repeated.contains(block)
+                && !(repeated.contains(block) && lasting.contains(old))
             {
                 self.builder.origin = self.builder.origin(old);
                 let new = self.builder.alloca(inst.ty, Layout { size: size as u64, align: inst.access().align() });
@@ -225,4 +228,29 @@ impl Lowering<'_> {
         let align = if memory.align == 0 { ty.layout().align } else { memory.align };
         self.access(Ty::Plain(ty), Memory { align, ..memory })
     }
+}
+
+/// The pointers that may outlive an iteration: they, or ones made from them, are handed on or cross a back edge.
+fn lasting_pointers(function: &Function, cfg: &Cfg) -> View<Value> {
+    use Opcode::*;
+    let derives = |value| matches!(function.opcode(value), PtrAdd | AddrSpaceCast | Select | Phi);
+    let mut pending = Vec::new();
+    for &block in cfg.order() {
+        for user in function.insts(block) {
+            let is_passing = |index: usize| match function.opcode(user) {
+                Phi => cfg.rank(function.targets(user)[index]) < cfg.rank(block),
+                Store | MemSet => index == 0,
+                opcode => derives(user) || matches!(opcode, Load | MemCpy | MemMove),
+            };
+            let operands = function.operands(user).enumerate();
+            pending.extend(operands.filter(|&(index, _)| !is_passing(index)).map(|(_, operand)| operand));
+        }
+    }
+    let mut lasting = View::empty(function.value_count());
+    while let Some(value) = pending.pop() {
+        if lasting.insert(value) && derives(value) {
+            pending.extend(function.operands(value));
+        }
+    }
+    lasting
 }

@@ -5,14 +5,14 @@
 
 use raddle_analysis::CallGraph;
 use raddle_base::{Id, Result, Table, View};
-use raddle_ir::{Function, Module, Opcode, OpcodeSet, Origin, SymbolId, Value};
+use raddle_ir::{Function, Module, Opcode, OpcodeSet, SymbolId, Value};
 
 use super::reshape::{Change, Shape, closed_functions, reshape};
 use crate::manager::pass::ModuleContext;
 
 const RETURNS: OpcodeSet = OpcodeSet::of(&[Opcode::Return]);
 
-pub fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bool> {
+pub fn run(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
     let Some((graph, closed)) = closed_functions(module) else { return Ok(false) };
     let mut involved = closed.clone();
     closed.iter().flat_map(|id| &graph.calls[id]).for_each(|site| _ = involved.insert(site.caller));
@@ -35,12 +35,6 @@ pub fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bool> {
         let mut dead = body.view(&OpcodeSet::PLACED);
         dead.and_not(&live[id]);
         dead.iter().for_each(|value| body.remove(value));
-    }
-    for shape in &shapes {
-        let count = shape.changes.iter().filter(|change| **change == Change::Drop).count();
-        let result = if shape.keeps_result { "" } else { " and its result" };
-        context
-            .remark(module, shape.id, Origin::NONE, || format!("dropped {count} of its parameters{result}, as unused"));
     }
     Ok(reshape(module, &graph, &shapes))
 }

@@ -7,7 +7,7 @@
 use raddle_analysis::{CallGraph, Uses};
 use raddle_base::{Id, Result, View};
 use raddle_ir::{
-    Block, Effects, Function, Layout, Module, Opcode, OpcodeSet, Origin, Param, ParamFlags, Passing, SymbolId, Value,
+    Block, Effects, Function, Layout, Module, Opcode, OpcodeSet, Param, ParamFlags, Passing, SymbolId, Value,
 };
 
 use super::reshape::{Change, Piece, Shape, closed_functions, reshape};
@@ -17,10 +17,6 @@ pub fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bool> {
     let Some((graph, closed)) = closed_functions(module) else { return Ok(false) };
     let limit = context.option("max-elements") as usize;
     let shapes = Vec::from_iter(closed.iter().filter_map(|id| Promoter::new(module, &graph, id)?.shape(limit)));
-    for shape in &shapes {
-        let count = shape.changes.iter().filter(|change| **change != Change::Keep).count();
-        context.remark(module, shape.id, Origin::NONE, || format!("passed values in place of {count} of its pointers"));
-    }
     Ok(reshape(module, &graph, &shapes))
 }
 

@@ -46,3 +46,20 @@ define void @keep_escaped() {
   call void @take(ptr null)
   ret void
 }
+
+; The reader gives a fixed slot to what an iteration is done with, and to nothing else.
+define void @keep_slots_of_a_loop(i1 %again) {
+entry:
+  br label %loop
+loop:
+  %previous = phi ptr [ null, %entry ], [ %carried, %loop ]
+  %passing = alloca i32
+  %carried = alloca i64
+  %handed_on = alloca i16
+  store ptr %previous, ptr %carried
+  store volatile i32 1, ptr %passing
+  call void @take(ptr %handed_on)
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
