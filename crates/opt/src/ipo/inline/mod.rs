@@ -13,11 +13,12 @@ mod refusal;
 
 use raddle_analysis::CallGraph;
 use raddle_base::{Result, View};
-use raddle_ir::{Block, Function, Inlining, Module, Opcode, OpcodeSet, SymbolId, Value};
+use raddle_ir::{Block, Function, Inlining, Module, Opcode, OpcodeSet, SymbolId, Symbols, Value, cfg};
 use rustc_hash::FxHashMap;
 
 use super::clone::Inliner;
 use crate::manager::pass::{Callees, Context};
+use crate::scalar::instcombine;
 use cost::Known;
 use refusal::{Refusal, wish};
 
@@ -46,7 +47,15 @@ pub fn always(function: &mut Function, callees: &Callees, context: &mut Context)
 /// Inlines those too whose callee is cheap, or has no other use.
 pub fn by_cost(function: &mut Function, callees: &Callees, context: &mut Context) -> Result<bool> {
     let threshold = context.target.inline_threshold().saturating_mul(context.option("threshold")) / 100;
-    Ok(inline_calls(function, callees, context, Some(threshold)))
+    let revealed = reveal_targets(function, context.symbols);
+    Ok(inline_calls(function, callees, context, Some(threshold)) | revealed)
+}
+
+/// Folds a function that has indirect calls, whose targets may stand in constant tables.
+fn reveal_targets(function: &mut Function, symbols: &Symbols) -> bool {
+    let calls = function.view(&const { OpcodeSet::of(&[Opcode::Call]) });
+    calls.iter().any(|call| function.direct_callee(call).is_none())
+        && instcombine::combine(function, &cfg::reverse_post_order(function), symbols)
 }
 
 /// The functions that exist only for one call, which can be inlined.
