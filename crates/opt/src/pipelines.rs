@@ -73,6 +73,12 @@ const O3: &str = "\
             instcombine,\
             simplifycfg\
         ),\
+        gvn,\
+        gvn-hoist,\
+        instcombine,\
+        dce,\
+        sink,\
+        simplifycfg,\
         dse,\
         read-only-loads,\
         load-store-vectorizer,\

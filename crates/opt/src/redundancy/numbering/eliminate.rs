@@ -104,13 +104,15 @@ impl Eliminator<'_, '_, '_> {
         let count = self.function.operands(user).len();
         for index in 0..count {
             let operand = self.function.operand(user, index);
-            // A phi uses its operand at the end of a predecessor. A constant would cost a move there, unless it is a
-            // condition, which later passes can thread jumps on.
+            // A phi uses its operand at the end of a predecessor. Any other value than its own would cost a move there,
+            // which only a condition is worth: later passes thread jumps on it.
+            if is_phi && self.function.ty(operand) != Type::I1 {
+                return;
+            }
             let place = if is_phi { self.function.targets(user)[index] } else { block };
             let Some(class) = self.solver.member(operand).class.some() else { continue };
             let better = self.solver.refine(class, place);
             if better != class
-                && (!is_phi || self.function.ty(operand) == Type::I1 || !self.solver.expressions.is_constant(better))
                 && let Some(leader) = self.leader(better, place)
             {
                 self.function.set_operand(user, index, leader);

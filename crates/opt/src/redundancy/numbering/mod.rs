@@ -77,7 +77,7 @@ struct Setting<'a> {
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let outlooks: &[Outlook] = match context.option("numbering") {
-        0 => &[],
+        0 => return Ok(false),
         1 => &[Outlook::Pessimistic],
         _ => &[Outlook::Optimistic { visits: context.option("budget") }, Outlook::Pessimistic],
     };
@@ -93,7 +93,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     };
     // A search that runs out of budget has proved nothing. The next starts afresh.
     let solve = |&outlook| Solver::solve(function, setting, Clobbers::new(&memory, context.aliases(function)), outlook);
-    let Some(mut solver) = outlooks.iter().find_map(solve) else { return Ok(false) };
+    let mut solver = outlooks.iter().find_map(solve).expect("the pessimistic sweep has no budget");
 
     // With the dead edges gone, a value that reaches a join on all live ones dominates it.
     let mut changed = solver.remove_dead_edges(function);

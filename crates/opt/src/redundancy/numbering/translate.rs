@@ -105,15 +105,20 @@ impl Translator<'_, '_> {
     }
 
     /// Whether there is a reason to think that a predecessor has the value.
+    ///
+    /// An operand of a cheap operation must be a phi: if that could be translated, it would be one by now.
     fn may_differ(&self, value: Value, join: Block) -> bool {
         let function = &*self.function;
-        function.operands(value).any(|operand| function.block_of(operand) == Some(join))
-            || self.leaders.has_rivals(self.solver.member(value).class)
+        let mut own = function.operands(value).filter(|&operand| function.block_of(operand) == Some(join)).peekable();
+        match own.peek() {
+            Some(_) => is_costly(function, value) || own.all(|operand| function.opcode(operand) == Opcode::Phi),
+            None => self.leaders.has_rivals(self.solver.member(value).class),
+        }
     }
 
     /// Replaces `value` with a phi of `join`, if that is possible and pays.
     fn replace(&mut self, value: Value, join: Block, insertions: Insertions) -> bool {
-        let is_costly = self.function.opcode(value) == Opcode::Load || self.function.opcode(value).cost() >= COSTLY;
+        let is_costly = is_costly(self.function, value);
         let mut incoming = SmallVec::<[(Block, Value); MAX_EDGES]>::new();
         let mut lacking = None;
         for &from in self.cfg.predecessors(join) {
@@ -254,6 +259,10 @@ impl Translator<'_, '_> {
 fn is_translatable(function: &Function, value: Value) -> bool {
     let opcode = function.opcode(value);
     opcode.is(Properties::PURE) && opcode.shape() != Shape::List && !matches!(opcode, Opcode::Freeze | Opcode::Result)
+}
+
+fn is_costly(function: &Function, value: Value) -> bool {
+    function.opcode(value) == Opcode::Load || function.opcode(value).cost() >= COSTLY
 }
 
 /// Whether the instruction takes no machine instruction of its own.
