@@ -298,18 +298,16 @@ latch:
   br label %loop
 }
 
-; Rule: one name on both sides of a back edge is not one value. Each store hits what the next iteration loads.
+; Rule: one name on both sides of a back edge is not one value. %previous is the %here of another iteration.
 define i32 @keep_across_a_back_edge(ptr %p, i1 %c) {
 entry:
-  br label %outer
-outer:
-  %i = phi i64 [ 0, %entry ], [ %next, %outer ]
-  %here = getelementptr i32, ptr %p, i64 %i
-  %value = load i32, ptr %here
-  %ahead = getelementptr i32, ptr %here, i64 1
-  store i32 5, ptr %ahead
-  %next = add i64 %i, 1
-  br i1 %c, label %outer, label %done
+  br label %loop
+loop:
+  %previous = phi ptr [ %p, %entry ], [ %here, %loop ]
+  %here = load volatile ptr, ptr %p
+  store i32 5, ptr %here
+  %value = load i32, ptr %previous
+  br i1 %c, label %loop, label %done
 done:
   ret i32 %value
 }

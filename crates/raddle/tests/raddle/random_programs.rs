@@ -12,7 +12,21 @@ use crate::optimize;
 const FUNCTIONS: usize = 40;
 const SLOTS: usize = 4;
 const SLOT_SIZE: usize = 24;
-const PASSES: [&str; 9] = ["sroa", "sroa", "instcombine", "early-cse", "sccp", "adce", "simplifycfg", "inline", "licm"];
+const PASSES: [&str; 13] = [
+    "sroa",
+    "sroa",
+    "instcombine",
+    "early-cse",
+    "sccp",
+    "adce",
+    "simplifycfg",
+    "inline",
+    "licm",
+    "newgvn",
+    "gvn",
+    "gvn-hoist",
+    "sink",
+];
 
 #[test]
 fn optimized_programs_print_the_same() {
