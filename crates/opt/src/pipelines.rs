@@ -63,9 +63,9 @@ const O3: &str = "\
         instcombine,\
         loop(\
             licm,\
+            loop-unswitch,\
             indvars,\
             loop-deletion,\
-            loop-unswitch,\
             instcombine,\
             dce,\
             simplifycfg,\

@@ -1,7 +1,7 @@
 //! How often a loop runs: for each test that every iteration makes, the iteration in which it fails.
 
 use raddle_ir::IntPredicate::{self, *};
-use raddle_ir::{Block, Function, Opcode, Type, Value};
+use raddle_ir::{Block, Function, Inst, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use super::bounds::{conjuncts, type_bounds};
@@ -187,7 +187,14 @@ impl Evolution<'_> {
                 && self.increment(function, phi).is_some()
         };
         let (first, _) = self.shape.start_and_next(function, function.operands(next).find(is_counter)?);
-        self.holds_on_entry(function, predicate, first, limit).then_some(first)
+        // Numba clamps a count to zero, and then tests the count as it was.
+        let unclamped = match function.inst(first) {
+            Inst { opcode: Opcode::SMax, args: [count, least, _], .. } => {
+                self.holds_on_entry(function, Sge, count, least).then_some(count)
+            }
+            _ => None,
+        };
+        unclamped.into_iter().chain([first]).find(|&first| self.holds_on_entry(function, predicate, first, limit))
     }
 
     /// The number of steps from `start` until a strict comparison with `end` fails, which it may at once.

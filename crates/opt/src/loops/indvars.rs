@@ -3,6 +3,7 @@
 //! - Code after a loop gets the last value of a counter from a formula, so that the loop may die.
 //! - A counter whose whole range fits its type is marked as not wrapping, and comparisons that ranges decide go.
 //! - On a GPU, where 64 bits take two registers and two instructions, such a counter is narrowed. None is widened.
+//! - A step moves to the end of the iteration, so that the old and the new value share a register.
 //! - Of two counters that are always equal, one goes. So does one that only the test uses, if another can take over:
 //!   Numba's `range` counts down beside its index.
 //!
@@ -19,6 +20,8 @@ use crate::manager::pass::Context;
 /// What a formula may cost before the loop: any, and one that may let the whole loop go.
 const CHEAP: u32 = 1;
 const WORTH_A_LOOP: u32 = 16;
+/// How many steps of counters are expected in a row.
+const MAX_STEPS: usize = 16;
 /// What the bound of a new test may cost.
 const BOUND_COST: u32 = 6;
 
@@ -61,6 +64,7 @@ impl Simplifier<'_> {
     fn simplify(&mut self, narrows: bool) {
         let exits = self.evolution.exit_counts(self.function);
         let mut counters = Vec::from_iter(self.function.phis(self.shape.header).filter_map(|phi| self.counter(phi)));
+        counters.iter().for_each(|counter| self.step_last(counter));
         if let ([exit], 1) = (&exits[..], self.shape.exits.len()) {
             self.replace_last_values(exit);
         }
@@ -87,6 +91,22 @@ impl Simplifier<'_> {
         let test = test.filter(|&test| self.uses.of(test).len() == 1);
         let mut users = self.uses.of(phi).iter().chain(self.uses.of(next));
         Some(Counter { phi, start, step, next, is_used: users.any(|&it| it != phi && it != next && Some(it) != test) })
+    }
+
+    /// Moves a step that only the next iteration needs to the latch, where it can take the register of its phi.
+    fn step_last(&mut self, counter: &Counter) {
+        let (function, latch) = (&mut *self.function, self.shape.latch);
+        let branch = function.terminator(latch);
+        let last = function.previous(branch).filter(|&test| function.opcode(test) == Opcode::ICmp).unwrap_or(branch);
+        let is_needed_earlier = self.uses.of(counter.next).iter().any(|&user| user != counter.phi && user != last);
+        let is_overtaken = |&user: &Value| user != counter.next && user != last && function.opcode(user) != Opcode::Phi;
+        // Steps that already stand together at the end stay in their order.
+        let mut later = std::iter::successors(Some(counter.next), |&value| function.next(value)).take(MAX_STEPS);
+        let is_last = later.find(|&value| function.opcode(value) != Opcode::Add) == Some(last);
+        if !is_needed_earlier && !is_last && self.uses.of(counter.phi).iter().any(is_overtaken) {
+            function.move_before(counter.next, last);
+            self.changed = true;
+        }
     }
 
     /// For the only exit.

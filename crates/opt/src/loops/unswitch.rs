@@ -8,13 +8,13 @@
 //! condition must be uniform: threads that disagreed would run both versions one after the other, and would no longer
 //! meet at a convergent operation. The condition is frozen unless the loop was sure to branch on it.
 
-use raddle_analysis::{Forest, LoopShape, Uniformity};
+use raddle_analysis::{Evolution, Forest, LoopShape};
 use raddle_base::Result;
 use raddle_ir::{Block, Effects, Function, Opcode, Properties};
 use rustc_hash::FxHashSet;
 
 use super::copy::{self, Copier, Edge};
-use super::{lcssa, simplify};
+use super::{Threads, lcssa, simplify};
 use crate::control::remove_unreachable;
 use crate::manager::pass::Context;
 
@@ -22,6 +22,8 @@ use crate::manager::pass::Context;
 const MAX_ROUNDS: u32 = 4;
 /// How many of a loop's invariant branches are weighed.
 const MAX_CANDIDATES: usize = 8;
+/// An outer loop saves less, and gets this fraction of the budget: enough to take out the guard of an inner loop.
+const OUTER_SHARE: u32 = 4;
 /// The most values that a loop may have: even a trivial case copies it.
 const MAX_VALUES: usize = 4096;
 
@@ -47,12 +49,8 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
 
 /// Loops that are not within each other, each with the block whose branch is to leave it.
 fn choose(function: &Function, forest: &Forest, context: &Context, budget: u32) -> Vec<(LoopShape, Block)> {
-    let mut uniformity = None;
-    let mut is_uniform = |block| {
-        let is_kernel = context.symbol.function().is_some_and(|info| info.is_kernel);
-        let analyze = || Uniformity::new(function, forest, is_kernel);
-        !context.target.is_gpu() || uniformity.get_or_insert_with(analyze).is_uniform(function.terminator(block))
-    };
+    let threads = Threads::new(function, forest, context);
+    let is_uniform = |block| threads.agree_at(block);
     let mut chosen = Vec::<(LoopShape, Block)>::new();
     for this in forest.loops.inner_first() {
         let is_candidate = |&block: &Block| {
@@ -75,8 +73,10 @@ fn choose(function: &Function, forest: &Forest, context: &Context, budget: u32) 
                 && function.successors(block).iter().any(|&next| !forest.loops.contains(this, next))
         });
         let best = trivial.or_else(|| {
-            let costs =
-                candidates.filter(|_| forest.loops.height(this) == 0).map(|it| (growth(function, &shape, it), it));
+            // A loop that cannot be counted is mostly one over the grid, which each thread runs about once.
+            Evolution::new(forest, &shape).exit_counts(function).first()?;
+            let budget = if forest.loops.height(this) == 0 { budget } else { budget / OUTER_SHARE };
+            let costs = candidates.map(|block| (growth(function, &shape, block), block));
             costs.filter(|&(growth, block)| growth <= budget && is_uniform(block)).min().map(|(_, block)| block)
         });
         chosen.extend(best.map(|block| (shape, block)));

@@ -1,5 +1,20 @@
 ; passes: loop-unroll,adce
 
+; Rule: a remainder would send threads with different trip counts to different copies of a convergent operation.
+define ptx_kernel void @keep_a_barrier_from_a_remainder() {
+entry:
+  %n = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  call void @llvm.nvvm.barrier0()
+  %next = add i32 %i, 1
+  %more = icmp ne i32 %next, %n
+  br i1 %more, label %loop, label %done, !llvm.loop !4
+done:
+  ret void
+}
+
 define void @in_full_with_an_early_exit(ptr %p) {
 entry:
   br label %header
@@ -99,8 +114,7 @@ done:
   ret void
 }
 
-; Rule: a remainder would send threads with different trip counts to different copies of a convergent operation.
-define void @keep_a_barrier_from_a_remainder(i32 %n) {
+define ptx_kernel void @a_barrier_with_a_uniform_count(i32 %n) {
 entry:
   br label %loop
 loop:
@@ -108,7 +122,7 @@ loop:
   call void @llvm.nvvm.barrier0()
   %next = add i32 %i, 1
   %more = icmp ne i32 %next, %n
-  br i1 %more, label %loop, label %done
+  br i1 %more, label %loop, label %done, !llvm.loop !2
 done:
   ret void
 }
@@ -128,7 +142,12 @@ done:
 }
 
 declare float @llvm.nvvm.shfl.sync.bfly.f32(i32, float, i32, i32)
+declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 declare void @llvm.nvvm.barrier0()
 
 !0 = distinct !{!0, !1}
 !1 = !{!"llvm.loop.unroll.count", i32 3}
+!2 = distinct !{!2, !3}
+!3 = !{!"llvm.loop.unroll.count", i32 2}
+!4 = distinct !{!4, !5}
+!5 = !{!"llvm.loop.unroll.enable"}

@@ -16,15 +16,19 @@ define ptx_kernel void @a_uniform_condition(ptr %p, i32 %n) {
 entry:
   %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
   %c = icmp ult i32 %block, %n
+  br label %start
+start:
   br label %loop
 loop:
+  %k = phi i32 [ 0, %start ], [ %next_k, %latch ]
   call void @llvm.nvvm.barrier0()
   br i1 %c, label %then, label %latch
 then:
   store volatile i32 1, ptr %p
   br label %latch
 latch:
-  %more = load volatile i1, ptr %p
+  %next_k = add i32 %k, 1
+  %more = icmp ne i32 %next_k, %n
   br i1 %more, label %loop, label %done
 done:
   ret void
@@ -35,15 +39,19 @@ define ptx_kernel void @keep_a_condition_on_the_thread(ptr %p, i32 %n) {
 entry:
   %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %c = icmp ult i32 %tid, %n
+  br label %start
+start:
   br label %loop
 loop:
+  %k = phi i32 [ 0, %start ], [ %next_k, %latch ]
   call void @llvm.nvvm.barrier0()
   br i1 %c, label %then, label %latch
 then:
   store volatile i32 1, ptr %p
   br label %latch
 latch:
-  %more = load volatile i1, ptr %p
+  %next_k = add i32 %k, 1
+  %more = icmp ne i32 %next_k, %n
   br i1 %more, label %loop, label %done
 done:
   ret void
@@ -58,15 +66,19 @@ side:
   br label %join
 join:
   %c = phi i1 [ true, %side ], [ false, %entry ]
+  br label %start
+start:
   br label %loop
 loop:
+  %k = phi i32 [ 0, %start ], [ %next_k, %latch ]
   call void @llvm.nvvm.barrier0()
   br i1 %c, label %then, label %latch
 then:
   store volatile i32 1, ptr %p
   br label %latch
 latch:
-  %more = load volatile i1, ptr %p
+  %next_k = add i32 %k, 1
+  %more = icmp ne i32 %next_k, %n
   br i1 %more, label %loop, label %done
 done:
   ret void
@@ -83,15 +95,19 @@ count:
   %again = icmp ult i32 %next, %tid
   br i1 %again, label %count, label %counted
 counted:
+  br label %start
+start:
   br label %loop
 loop:
+  %k = phi i32 [ 0, %start ], [ %next_k, %latch ]
   call void @llvm.nvvm.barrier0()
   br i1 %c, label %then, label %latch
 then:
   store volatile i32 1, ptr %p
   br label %latch
 latch:
-  %more = load volatile i1, ptr %p
+  %next_k = add i32 %k, 1
+  %more = icmp ne i32 %next_k, %n
   br i1 %more, label %loop, label %done
 done:
   ret void

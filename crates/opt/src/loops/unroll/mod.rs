@@ -1,7 +1,8 @@
 //! Unrolls loops: in full where the trip count is small, or else by a factor.
 //!
 //! The copies run what the iterations ran, in the same order, and leave out only tests whose outcome is known. Only a
-//! remainder loop would part threads that ran an iteration together, so a loop with a convergent operation gets none.
+//! remainder loop would part threads that ran an iteration together, so a loop with a convergent operation gets one
+//! only if all threads have the same trip count.
 //!
 //! [`size`] measures a loop, [`plan`] decides, and [`rewrite`] does it. A round takes loops that are not within each
 //! other. The next sees outer loops with their new bodies, and inner loops with their new, constant bounds.
@@ -15,7 +16,7 @@ use raddle_base::{Result, View};
 use raddle_ir::{Block, Builder, Function, Origin, Unroll};
 
 use super::copy::{self, Copier};
-use super::{lcssa, simplify};
+use super::{Threads, lcssa, simplify};
 use crate::control::remove_unreachable;
 use crate::manager::pass::Context;
 use plan::{Limits, Method, Plan};
@@ -36,7 +37,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
         for _ in 0..MAX_ROUNDS {
             let current = forest.get_or_insert_with(|| simplify::with_single_edges(function, Forest::new(function)));
             refusals.clear();
-            let mut chosen = choose(function, current, &mut limits, &finished, &mut refusals);
+            let mut chosen = choose(&Threads::new(function, current, context), &mut limits, &finished, &mut refusals);
             if chosen.is_empty() {
                 break;
             }
@@ -60,12 +61,12 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
 
 /// The loops to unroll in this round.
 fn choose(
-    function: &Function,
-    forest: &Forest,
+    threads: &Threads,
     limits: &mut Limits,
     finished: &View<Block>,
     refusals: &mut Vec<(Origin, plan::Refusal)>,
 ) -> Vec<(LoopShape, Plan)> {
+    let Threads { function, forest, .. } = *threads;
     let mut chosen = Vec::<(LoopShape, Plan)>::new();
     for this in forest.loops.inner_first() {
         // Inner loops come just before the loops around them.
@@ -76,7 +77,7 @@ fn choose(
             continue;
         }
         match forest.shape(function, this) {
-            Some(shape) => match plan::decide(function, forest, &shape, hints, limits) {
+            Some(shape) => match plan::decide(threads, &shape, hints, limits) {
                 Ok(plan) => chosen.push((shape, plan)),
                 Err(refusal) => refusals.push((origin(function, &shape), refusal)),
             },

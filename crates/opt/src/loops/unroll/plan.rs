@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use raddle_analysis::{Evolution, ExitCount, Expression, Forest, LoopShape};
+use raddle_analysis::{Evolution, ExitCount, Expression, LoopShape};
 use raddle_ir::{Effects, Function, LoopHints, Unroll, Value};
 use smallvec::SmallVec;
 
 use super::size::{self, Size};
-use crate::loops::lcssa;
+use crate::loops::{Threads, lcssa};
 use crate::manager::pass::Context;
 
 /// So many times the threshold may be spent to put an array in registers.
@@ -62,7 +62,7 @@ pub enum Method {
     Remainder {
         /// How often the back edge is taken.
         count: Expression,
-        /// An instruction in the preheader whose operand is that count.
+        /// An instruction in the preheader whose operand is the trip count, which is one more.
         held: Value,
         /// Whether the loop may stop the thread before its first test, which would show the count not to be poison.
         may_stop: bool,
@@ -83,19 +83,20 @@ enum Cause {
     VariableCount,
     TooLarge { size: u64, trips: Option<u64> },
     Convergent,
+    InOrder,
     HasCall,
     HasInnerLoop,
     OtherExits,
     FunctionTooLarge,
 }
 
-pub fn decide(
-    function: &Function,
-    forest: &Forest,
+pub(in crate::loops) fn decide(
+    threads: &Threads,
     shape: &LoopShape,
     hints: LoopHints,
     limits: &mut Limits,
 ) -> Result<Plan, Refusal> {
+    let Threads { function, forest, .. } = *threads;
     let mut evolution = Evolution::new(forest, shape);
     let exits = evolution.exit_counts(function);
     let is_asked = hints.unroll >= Unroll::Enable;
@@ -104,11 +105,14 @@ pub fn decide(
     }
     let size = size::measure(function, forest, shape);
     let refuse = |cause| Refusal { cause, is_asked, keeps_array: size.indexes_slot };
-    let planner = Planner { forest, shape, exits: &exits, size: &size, wish: hints.unroll, limits };
+    let planner = Planner { threads, shape, exits: &exits, size: &size, wish: hints.unroll, limits };
     let (method, factor) = match planner.in_full() {
         Ok(trips) => (Method::Full, trips),
         Err(cause) if !limits.allows_factors || hints.unroll == Unroll::Full => return Err(refuse(cause)),
-        Err(first) => planner.by_factor(&evolution).map_err(|cause| refuse(cause.unwrap_or(first)))?,
+        // Only unrolling in full frees an array, so then that is what the user needs explained.
+        Err(first) => {
+            planner.by_factor(&evolution).map_err(|it| refuse(it.filter(|_| !size.indexes_slot).unwrap_or(first)))?
+        }
     };
     if !lcssa::can_close(function, shape) {
         return Err(refuse(Cause::Tangled));
@@ -120,7 +124,7 @@ pub fn decide(
 }
 
 struct Planner<'a> {
-    forest: &'a Forest,
+    threads: &'a Threads<'a>,
     shape: &'a LoopShape,
     exits: &'a [ExitCount],
     size: &'a Size,
@@ -194,14 +198,18 @@ impl Planner<'_> {
         let is_cheap = |(sum, ty): &(_, raddle_ir::Type)| ty.bits() >= 32 && evolution.cost(sum) <= COUNT_COST;
         let (sum, ty) = exit.exact.clone().filter(is_cheap).ok_or(Cause::UnknownCount)?;
         if self.size.effects.contains(Effects::CONVERGENT) {
-            return Err(Some(Cause::Convergent));
+            if !self.threads.agree_at(exit.from) {
+                return Err(Some(Cause::Convergent));
+            } else if self.wish < Unroll::Enable {
+                return Err(Some(Cause::InOrder));
+            }
         }
         let may_stop = self.size.effects.contains(Effects::SIDE_EFFECT) || self.has_inner_loop();
         Ok(Method::Remainder { count: evolution.expression(sum, ty), held: Value::NONE, may_stop })
     }
 
     fn has_inner_loop(&self) -> bool {
-        self.forest.loops.height(self.shape.id) > 0
+        self.threads.forest.loops.height(self.shape.id) > 0
     }
 }
 
@@ -257,8 +265,16 @@ impl fmt::Display for Refusal {
                 })
             }
             Cause::Convergent => {
-                write!(f, "a remainder would part threads at its barrier or warp operation; {CONSTANT}")
+                write!(
+                    f,
+                    "its trip count may differ between threads, which a remainder would part at a barrier, a warp \
+                 operation or inline assembly; {CONSTANT}"
+                )
             }
+            Cause::InOrder => write!(
+                f,
+                "its barrier, warp operation or inline assembly keeps iterations from overlapping; {BY_FACTOR}"
+            ),
             Cause::HasCall => write!(f, "it calls a function, which outweighs its own test; {BY_FACTOR}"),
             Cause::HasInnerLoop => write!(f, "a loop remains within it; {BY_FACTOR}"),
             Cause::OtherExits => {

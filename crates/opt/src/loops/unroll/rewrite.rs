@@ -6,10 +6,11 @@ use raddle_ir::{Block, Builder, Function, Inst, IntPredicate, LoopHints, Opcode,
 use super::plan::{Method, Plan};
 use crate::loops::copy::{Carried, Copier, Edge};
 
-/// Builds a count, and gives an instruction that uses it. Closing other loops keeps that use up to date.
+/// Builds the trip count, and gives an instruction that uses it. Closing other loops keeps that use up to date.
 pub fn hold_count(builder: &mut Builder, count: &Expression) -> Value {
     let count = count.expand(builder);
-    builder.emit(Inst::new(Opcode::Freeze, builder.ty(count), [count]))
+    let trips = builder.binary_constant(Opcode::Add, count, 1);
+    builder.emit(Inst::new(Opcode::Freeze, builder.ty(trips), [trips]))
 }
 
 /// Gives the header of the unrolled loop, if one is left.
@@ -19,9 +20,9 @@ pub fn unroll(copier: &mut Copier, shape: &LoopShape, plan: &Plan) -> Option<Blo
         Method::Tested => with_tests(copier, shape, plan),
         Method::Remainder { held, may_stop: true, .. } => with_remainder(copier, shape, plan, held),
         Method::Remainder { held, .. } => {
-            let count = copier.builder.operand(held, 0);
+            let trips = copier.builder.operand(held, 0);
             copier.builder.remove(held);
-            with_remainder(copier, shape, plan, count)
+            with_remainder(copier, shape, plan, trips)
         }
     }
 }
@@ -58,14 +59,14 @@ fn with_tests(copier: &mut Copier, shape: &LoopShape, plan: &Plan) -> Option<Blo
 /// }
 /// the original loop
 /// ```
-fn with_remainder(copier: &mut Copier, shape: &LoopShape, plan: &Plan, count: Value) -> Option<Block> {
+fn with_remainder(copier: &mut Copier, shape: &LoopShape, plan: &Plan, trips: Value) -> Option<Block> {
     let (exit, origin) = (shape.exits[0].1, copier.builder.origin(copier.builder.terminator(shape.latch)));
     let (entry, starts) = copier.detach(shape);
     let [preheader, rest] = [(); 2].map(|()| copier.builder.add_block());
     let builder = &mut copier.builder;
     builder.go_to_end(entry.from);
     builder.origin = origin;
-    let trips = builder.binary_constant(Opcode::Add, count, 1);
+    let count = builder.binary_constant(Opcode::Sub, trips, 1);
     let odd_trips = remainder(builder, count, trips, plan.factor);
     let is_short = builder.icmp_constant(IntPredicate::Ult, count, (plan.factor - 1).into());
     builder.branch(is_short, rest, preheader);

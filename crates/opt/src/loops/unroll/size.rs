@@ -1,11 +1,13 @@
 //! What an iteration costs, as it is and once its counters are constants.
 
 use raddle_analysis::{Forest, LoopShape};
-use raddle_ir::{Effects, Function, Opcode, Properties, Value};
-use rustc_hash::FxHashSet;
+use raddle_ir::{Block, Effects, Function, Opcode, Properties, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many instructions are looked through to see where an address comes from.
 const INDEX_BUDGET: u32 = 32;
+/// The share of all copies.
+const WHOLE: u64 = 1 << 16;
 
 /// The measures of one iteration.
 #[derive(Default)]
@@ -27,47 +29,80 @@ pub struct Size {
 
 pub fn measure(function: &Function, forest: &Forest, shape: &LoopShape) -> Size {
     let mut size = Size::default();
-    // What is a constant in each copy, and what is an invariant plus a multiple of the iteration.
-    let (mut constant, mut affine) = (FxHashSet::default(), FxHashSet::default());
-    for value in shape.insts(function) {
-        let (inst, block) = (function.inst(value), function.block_of(value));
+    let mut kinds = Kinds { function, forest, shape, constant: FxHashSet::default(), affine: FxHashSet::default() };
+    // For each block, the share of the copies that keep it: a branch that folds leaves one successor in each.
+    let mut shares = FxHashMap::from_iter([(shape.header, WHOLE)]);
+    for &block in &shape.blocks {
+        let (share, terminator) = (shares[&block].min(WHOLE), function.terminator(block));
+        for value in function.insts(block) {
+            let opcode = function.opcode(value);
+            let (folds, follows) = kinds.classify(value, block);
+            let (weight, is_in_slot) = (weight(opcode), indexes_slot(function, forest, shape, value));
+            size.values += 1;
+            size.repeated += if follows || (value == terminator && block == shape.latch) { 0 } else { weight };
+            size.unrolled += if folds || follows || is_in_slot { 0 } else { weight * share };
+            size.indexes_slot |= is_in_slot;
+            size.has_call |= opcode == Opcode::Call;
+            size.effects |= function.effects(value).when(value != terminator);
+        }
+        if function.opcode(terminator) == Opcode::Branch && forest.loops.around(block) != Some(shape.id) {
+            size.bounds_inner_loop |= Sources::of(function, forest, shape, function.operand(terminator, 0)).is_some();
+        }
+        let within = function.successors(block).iter().filter(|&&next| forest.loops.contains(shape.id, next));
+        let ways = if kinds.constant.contains(&terminator) { within.clone().count() as u64 } else { 1 };
+        within.for_each(|&next| *shares.entry(next).or_default() += share.div_ceil(ways));
+    }
+    Size { unrolled: size.unrolled.div_ceil(WHOLE), ..size }
+}
+
+/// What values become in the copies.
+struct Kinds<'a> {
+    function: &'a Function,
+    forest: &'a Forest,
+    shape: &'a LoopShape,
+    /// A constant in each copy, if the loop is unrolled in full.
+    constant: FxHashSet<Value>,
+    /// An invariant plus a multiple of the iteration, which addressing mostly absorbs.
+    affine: FxHashSet<Value>,
+}
+
+impl Kinds<'_> {
+    /// Whether `value` is constant, and whether it is affine. Its operands have been classified.
+    fn classify(&mut self, value: Value, block: Block) -> (bool, bool) {
+        use Opcode::*;
+        let Self { function, forest, shape, .. } = *self;
         let is_invariant = |operand| forest.is_invariant(function, shape.id, operand);
-        let is_constant = |operand| function.opcode(operand).is_constant() || constant.contains(&operand);
-        let is_affine = |operand| is_invariant(operand) || affine.contains(&operand);
-        let (folds, follows) = match inst.opcode {
-            Opcode::Phi if block == Some(shape.header) => {
+        let is_constant = |operand| function.opcode(operand).is_constant() || self.constant.contains(&operand);
+        let is_affine = |operand| is_invariant(operand) || self.affine.contains(&operand);
+        let (folds, follows) = match function.opcode(value) {
+            Phi if block == shape.header => {
                 let (start, next) = shape.start_and_next(function, value);
-                let is_counter = function.opcode(next).is(Properties::PURE)
-                    && function.operands(next).all(|operand| operand == value || is_invariant(operand));
-                let stays_constant = function.operands(next).all(|operand| operand == value || is_constant(operand));
-                (is_counter && is_constant(start) && stays_constant, is_counter)
+                let steps = function.operands(next).filter(|&operand| operand != value);
+                let is_counter = function.opcode(next).is(Properties::PURE) && steps.clone().all(is_invariant);
+                (is_counter && is_constant(start) && steps.clone().all(is_constant), is_counter)
             }
-            Opcode::Add | Opcode::Sub | Opcode::Or | Opcode::Mul | Opcode::Shl | Opcode::PtrAdd => {
+            Add | Sub | Or | Mul | Shl | PtrAdd | SExt | ZExt | Trunc => {
                 (function.operands(value).all(is_constant), function.operands(value).all(is_affine))
             }
-            Opcode::SExt | Opcode::ZExt | Opcode::Trunc => (is_constant(inst.args[0]), is_affine(inst.args[0])),
-            Opcode::Branch | Opcode::Switch => (function.operands(value).all(is_constant), false),
-            opcode => (opcode.is(Properties::PURE) && function.operands(value).all(is_constant), false),
+            opcode if opcode.is(Properties::PURE) || matches!(opcode, Branch | Switch) => {
+                (function.operands(value).all(is_constant), false)
+            }
+            _ => (false, false),
         };
-        let is_in_slot = matches!(inst.opcode, Opcode::Load | Opcode::Store | Opcode::MemCpy | Opcode::MemSet)
-            && (0..if inst.opcode == Opcode::MemCpy { 2 } else { 1 }).any(|index| {
-                Sources::of(function, forest, shape, function.operand(value, index)).is_some_and(|it| it.slot)
-            });
-        if inst.opcode == Opcode::Branch && block.and_then(|block| forest.loops.around(block)) != Some(shape.id) {
-            size.bounds_inner_loop |= Sources::of(function, forest, shape, inst.args[0]).is_some();
-        }
-        let weight = weight(inst.opcode);
-        let closes = block == Some(shape.latch) && inst.opcode == Opcode::Branch;
-        size.values += 1;
-        size.repeated += if follows || closes { 0 } else { weight };
-        size.unrolled += if folds || follows || is_in_slot { 0 } else { weight };
-        size.indexes_slot |= is_in_slot;
-        size.has_call |= inst.opcode == Opcode::Call;
-        size.effects |= function.effects(value).when(!inst.opcode.is(Properties::ENDS_BLOCK));
-        constant.extend(folds.then_some(value));
-        affine.extend(follows.then_some(value));
+        self.constant.extend(folds.then_some(value));
+        self.affine.extend(follows.then_some(value));
+        (folds, follows)
     }
-    size
+}
+
+fn indexes_slot(function: &Function, forest: &Forest, shape: &LoopShape, access: Value) -> bool {
+    let pointers = match function.opcode(access) {
+        Opcode::Load | Opcode::Store | Opcode::MemSet => 1,
+        Opcode::MemCpy => 2,
+        _ => return false,
+    };
+    let mut pointers = function.operands(access).take(pointers);
+    pointers.any(|pointer| Sources::of(function, forest, shape, pointer).is_some_and(|sources| sources.slot))
 }
 
 /// Between a count of instructions and their cost in the machine: a division is a few more than an addition.
