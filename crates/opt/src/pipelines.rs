@@ -60,6 +60,8 @@ const O3: &str = "\
         bdce,\
         reassociate,\
         div-rem-pairs,\
+        gvn-sink,\
+        simplifycfg,\
         instcombine,\
         loop(\
             licm,\

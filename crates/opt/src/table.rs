@@ -221,6 +221,14 @@ pub static PASSES: &[Pass] = &[
     .works_on(WorksOn::new("branch", OpcodeSet::of(&[Branch])))
     .requires(&[Cfg, Dominators])
     .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "gvn-sink",
+        "Does once after a join what all its predecessors do last",
+        Run::Function(redundancy::tails::run),
+    )
+    .works_on(WorksOn::new("branch", OpcodeSet::of(&[Branch, Switch])))
+    .requires(&[Cfg])
+    .preserves(AnalysisSet::CONTROL_FLOW),
     Pass::new("sink", "Moves values down to the branches that use them", Run::Function(redundancy::sink::run))
         .works_on(WorksOn::new("branch", OpcodeSet::of(&[Branch, Switch])))
         .requires(&[Cfg, Dominators, Loops, MemorySsa])

@@ -13,6 +13,7 @@ mod legalize;
 mod module;
 mod options;
 mod registers;
+mod schedule;
 mod select;
 pub mod target;
 mod text;

@@ -3,3 +3,4 @@
 pub mod hoist;
 pub mod numbering;
 pub mod sink;
+pub mod tails;

@@ -48,6 +48,7 @@ pub(crate) fn write(module: &mut Module, options: &Options) -> Result<String> {
     let bodies = Vec::from_iter(bodies.filter_map(|(id, body)| Some((id, body.as_mut()?))));
     let threads = parallel::threads_for(bodies.iter().map(|(_, body)| body.value_count()).sum(), options.threads);
     let definitions = parallel::map(threads, bodies, |scratch, (id, body)| {
+        crate::schedule::read_sizes_first(body);
         legalize::function(body, options)
             .and_then(|cfg| function::define(&context, id, body, &cfg, scratch))
             .map_err(|error| error.or_at(context.symbols[id].position).in_function(&context.symbols[id].name))
