@@ -1,5 +1,6 @@
 //! The project's chores: set-up, corpora, checks and benchmarks. `docs/testing.md` is the manual.
 
+mod aliases;
 mod bench;
 mod check;
 mod corpus;
@@ -69,6 +70,8 @@ enum Task {
     Spin(bench::Spin),
     /// Compare what ptxas makes of our PTX and of NVIDIA's
     Quality(quality::Options),
+    /// Compare the answers of our alias analysis with those of LLVM's
+    Aliases(aliases::Options),
     /// Shrink a module and a pipeline while they keep failing in the same way
     Reduce(reduce::Options),
     /// Count the instructions that our `newgvn` and LLVM's leave
@@ -112,6 +115,7 @@ fn perform(task: Task) -> Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Spin(options) => bench::spin(&options),
         Task::Quality(options) => quality::run(&options),
+        Task::Aliases(options) => aliases::run(&options),
         Task::Reduce(options) => reduce::run(&options),
         Task::Numbering(options) => numbering::run(&options),
         Task::Ptx { case, opt, build } => print_ptx(Case::read(case)?, opt, &build),

@@ -24,6 +24,7 @@ mod library;
 pub mod limits;
 mod link;
 mod lower;
+mod tags;
 mod text;
 mod types;
 mod unit;

@@ -3,6 +3,12 @@
 /// The properties of one `!llvm.loop` that are looked at. Any number of branches may share a list.
 pub const LOOP_PROPERTIES: usize = 32;
 
+/// The attachments of one instruction in bitcode that are looked at. LLVM has fewer kinds.
+pub const ATTACHMENTS: usize = 128;
+
+/// The elements of one node of an alias tag. A longer one is ignored.
+pub const TAG_ELEMENTS: usize = 2048;
+
 /// How deeply types, and constants, may nest.
 pub const NESTING: u32 = 128;
 

@@ -67,6 +67,11 @@ pub static PASSES: &[Pass] = &[
         Run::Module(ipo::promote_arguments::run),
     )
     .options(&[PassOption::new("max-elements", 8, "the most values that replace one pointer")]),
+    Pass::new(
+        "function-attrs",
+        "Infers what functions do to memory and to their pointers, and tells their calls",
+        Run::Module(ipo::attributes::run),
+    ),
     //
     // Scalars.
     //

@@ -8,12 +8,14 @@ use raddle_ir::{AtomicOperation, Block, Flags, Opcode, Type};
 use super::Index;
 use super::codes::{self, attachment, block, instruction as code};
 use super::constants::{self, Values};
-use super::metadata::{Metadata, Visible, optional_node};
+use super::metadata::{Metadata, Visible, WithLiterals, optional_node};
 use super::stream::{Entry, Extent, Fields, Record, damaged, signed};
 use crate::attributes::Formal;
 use crate::constants::{LocalId, Operand, Operation, Term};
 use crate::debug::{NodeId, Spot};
+use crate::limits;
 use crate::lower::{Argument, Call, Lowered, Lowering, Memory};
+use crate::tags::TagPart;
 use crate::types::Ty;
 use crate::unit::{self, Definition};
 
@@ -116,40 +118,46 @@ impl Decoder<'_, '_> {
     /// Pairs of a kind and a node: for the function, or after the number of an instruction.
     fn attachments(&mut self, mut fields: Fields) -> Result<()> {
         let instruction = (fields.0.len() % 2 == 1).then(|| fields.optional());
-        for pair in fields.0.chunks_exact(2) {
-            match (instruction, pair[0]) {
-                (None, attachment::DEBUG) => {
-                    let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
-                    self.lowering.locate_function(&nodes, NodeId(pair[1] as u32))?;
-                }
-                (Some(number), attachment::INVARIANT_LOAD) => {
-                    let values = self.take_values_of(number);
-                    self.lowering.mark_invariant(values);
-                }
-                (Some(number), attachment::LOOP) => {
-                    let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
-                    let tables = &*self.lowering.tables();
-                    let literal = |value| Some(tables.literal(self.values.get(value)?)? as u64);
-                    let hints = nodes.loop_hints(NodeId(pair[1] as u32), literal);
-                    let values = self.take_values_of(number);
-                    self.lowering.hint_loop(values, hints);
-                }
-                (Some(number), kind) if Some(kind) == self.index.metadata.call_align => {
-                    let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
-                    let (values, tables) = (nodes.values(NodeId(pair[1] as u32)), self.lowering.tables());
-                    let number_of = |value| Some(tables.literal(self.values.get(value)?)? as u32);
-                    let (numbers, values) =
-                        (Vec::from_iter(values.into_iter().filter_map(number_of)), self.take_values_of(number));
-                    self.lowering.align_call(values, &numbers)?;
-                }
-                _ => {}
-            }
+        let made = instruction.and_then(|number| self.lists.made.get_mut(number as usize).map(std::mem::take));
+        for pair in fields.0.chunks_exact(2).take(limits::ATTACHMENTS) {
+            self.attachment(made.clone(), pair[0], NodeId(pair[1] as u32))?;
         }
         Ok(())
     }
 
-    fn take_values_of(&mut self, instruction: u64) -> Range<usize> {
-        self.lists.made.get_mut(instruction as usize).map(std::mem::take).unwrap_or_default()
+    /// An attachment of the instruction that `made` some values or, with none, of the function.
+    fn attachment(&mut self, made: Option<Range<usize>>, kind: u64, node: NodeId) -> Result<()> {
+        let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
+        match (made, kind) {
+            (None, attachment::DEBUG) => self.lowering.locate_function(&nodes, node)?,
+            (Some(made), attachment::INVARIANT_LOAD) => self.lowering.mark_invariant(made),
+            (Some(made), attachment::TYPE_TAG | attachment::SCOPES | attachment::AVOIDS) => {
+                let part = match kind {
+                    attachment::TYPE_TAG => TagPart::Type,
+                    attachment::SCOPES => TagPart::Scopes,
+                    _ => TagPart::Avoids,
+                };
+                let literal = |value| match self.values.get(value)?.term {
+                    Term::Zero => Some(0),
+                    Term::Bits(bits) => bits.try_into().ok(),
+                    _ => None,
+                };
+                self.lowering.tag(made, part, node, &WithLiterals(nodes, literal));
+            }
+            (Some(made), attachment::LOOP) => {
+                let tables = &*self.lowering.tables();
+                let hints = nodes.loop_hints(node, |value| Some(tables.literal(self.values.get(value)?)? as u64));
+                self.lowering.hint_loop(made, hints);
+            }
+            (Some(made), kind) if Some(kind) == self.index.metadata.call_align => {
+                let tables = self.lowering.tables();
+                let number_of = |value| Some(tables.literal(self.values.get(value)?)? as u32);
+                let numbers = Vec::from_iter(nodes.values(node).into_iter().filter_map(number_of));
+                self.lowering.align_call(made, &numbers)?;
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     #[inline]

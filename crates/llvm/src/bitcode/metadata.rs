@@ -11,6 +11,7 @@ use crate::annotations::{self, Item};
 use crate::constants::Operand;
 use crate::debug::{Node, NodeId, Nodes, Spot};
 use crate::limits;
+use crate::tags::{Element, TagNodes};
 
 /// The metadata of a module, or what a function adds to it.
 #[derive(Default)]
@@ -192,6 +193,25 @@ impl Visible<'_> {
 
     fn string(&self, id: NodeId) -> String {
         String::from_utf8_lossy(self.bytes(id)).into()
+    }
+}
+
+/// The same with the numbers that its values are.
+pub struct WithLiterals<'a, F>(pub Visible<'a>, pub F);
+
+impl<F: Fn(u64) -> Option<u64>> TagNodes for WithLiterals<'_, F> {
+    fn elements(&self, id: NodeId) -> Option<Vec<Element>> {
+        let Self(nodes, literal) = self;
+        let element = |&id: &NodeId| match nodes.entry(id)?.1 {
+            Entry::String(_) => Some(Element::String(nodes.bytes(id).into())),
+            Entry::Value(value) => literal(*value).map(Element::Number),
+            _ => Some(Element::Node(id)),
+        };
+        Some(nodes.elements(id)).filter(|all| all.len() <= limits::TAG_ELEMENTS)?.iter().map(element).collect()
+    }
+
+    fn is_shared(&self, id: NodeId) -> bool {
+        (id.0 as usize) < self.0.module.entries.len()
     }
 }
 

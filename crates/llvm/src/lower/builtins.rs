@@ -16,6 +16,7 @@ use crate::types::Ty;
 pub enum Builtin {
     /// A hint that we have no use for.
     Nothing,
+    ScopeDeclaration,
     FirstArgument,
     /// Arguments beyond its operands only say when the result is poison, and are dropped.
     Opcode(Opcode),
@@ -51,7 +52,7 @@ const BUILTINS: &[(&str, Builtin)] = {
         ("lifetime", Nothing),
         ("dbg", Nothing),
         ("assume", Nothing),
-        ("experimental.noalias.scope.decl", Nothing),
+        ("experimental.noalias.scope.decl", Builtin::ScopeDeclaration),
         ("invariant.start", Nothing),
         ("invariant.end", Nothing),
         ("donothing", Nothing),
@@ -152,6 +153,10 @@ impl Lowering<'_> {
     pub(super) fn builtin(&mut self, builtin: Builtin, name: &str, call: &Call) -> Result<Lowered> {
         let ty = call.result.ty;
         let result = match (builtin, call.arguments) {
+            (Builtin::ScopeDeclaration, _) if ty == Ty::VOID => {
+                self.scratch.scope_blocks.push(self.builder.block());
+                return Ok(Lowered::VOID);
+            }
             (Builtin::Nothing, _) if ty == Ty::VOID => return Ok(Lowered::VOID),
             (Builtin::Nothing, _) => Some(self.operand(Operand { ty, term: Term::Undef })?),
             (Builtin::FirstArgument, [first, ..]) => Some(self.operand(first.operand)?),

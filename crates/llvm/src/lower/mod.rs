@@ -12,6 +12,7 @@ mod expand;
 mod long;
 mod memory;
 mod operands;
+mod tags;
 
 use std::ops::Range;
 
@@ -25,6 +26,7 @@ pub use memory::Memory;
 use crate::constants::{LocalId, Operand, Tables};
 use crate::debug::{Locations, NodeId, Nodes};
 use crate::limits::Fuel;
+use crate::tags::TagReader;
 use crate::types::Ty;
 use crate::unit::{Definition, Unit};
 
@@ -65,6 +67,9 @@ pub struct Scratch {
     incoming: Vec<(Block, Operand)>,
     /// Allocas of a constant size outside the entry block.
     late_slots: Vec<Value>,
+    /// Where alias scopes are declared.
+    scope_blocks: Vec<Block>,
+    tags: TagReader,
     arguments: Vec<Value>,
     recent_fields: memory::RecentFields,
 }
@@ -79,6 +84,8 @@ impl Scratch {
             phis,
             incoming,
             late_slots,
+            scope_blocks: Vec::new(),
+            tags: TagReader::default(),
             arguments,
             recent_fields: memory::NO_FIELDS,
         }
@@ -121,6 +128,8 @@ pub fn function(
     scratch.phis.clear();
     scratch.incoming.clear();
     scratch.late_slots.clear();
+    scratch.scope_blocks.clear();
+    scratch.tags.begin_function();
     scratch.recent_fields = memory::NO_FIELDS;
     let builder = Builder::at_end(&mut function, Block::ENTRY, origin);
     let (locations, fuel) = (Locations::default(), Fuel::for_input(size));
@@ -134,6 +143,7 @@ pub fn function(
     lowering.fill_phis()?;
     verify::function(&lowering.builder)?;
     lowering.hoist_slots();
+    lowering.drop_repeated_scopes();
     function.locations = lowering.locations.table;
     function.compact();
     Ok(function)

@@ -10,6 +10,7 @@ use super::{Index, Parser, Scope};
 use crate::constants::{Constant, LocalId, Operand, Tables, Term};
 use crate::debug::NodeId;
 use crate::lower::{Argument, Lowered, Lowering};
+use crate::tags::TagPart;
 use crate::types::Ty;
 use crate::unit::Definition;
 
@@ -226,10 +227,25 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
                 }
                 return Ok(());
             }
+            b"tbaa" => return self.tag(TagPart::Type),
+            b"alias.scope" => return self.tag(TagPart::Scopes),
+            b"noalias" => return self.tag(TagPart::Avoids),
             b"invariant.load" => self.scope.lowering.mark_invariant(self.scope.lowering.made()),
             _ => {}
         }
         self.skip_metadata()
+    }
+
+    #[inline]
+    fn tag(&mut self, part: TagPart) -> Result<()> {
+        let values = self.scope.lowering.made();
+        if !self.scope.lowering.wants_tag(values.clone()) {
+            return self.skip_metadata();
+        }
+        if let Some(node) = self.scope.index.optional_reference(&mut self.cursor)? {
+            self.scope.lowering.tag(values, part, node, &DebugText { index: self.scope.index, cursor: self.cursor });
+        }
+        Ok(())
     }
 
     /// `label %name`

@@ -6,6 +6,7 @@ use raddle_ir::LoopHints;
 use super::Index;
 use super::cursor::Cursor;
 use crate::debug::{Node, NodeId, Nodes, Spot};
+use crate::tags::{Element, TagNodes};
 use crate::{annotations, limits};
 
 impl<'a> Cursor<'a> {
@@ -71,6 +72,17 @@ impl Index {
         self.nodes.get(&number).copied().ok_or_else(|| cursor.error_at(at, format!("`!{number}` is not defined")))
     }
 
+    /// The same for a hint, whose node may be missing: people paste functions without their metadata.
+    #[inline]
+    pub(super) fn optional_reference(&self, cursor: &mut Cursor) -> Result<Option<NodeId>> {
+        let at = cursor.at;
+        if cursor.peek() != b'!' || !cursor.peek_at(1).is_ascii_digit() {
+            return cursor.skip_metadata().map(|()| Some(NodeId(at as u32)));
+        }
+        cursor.at += 1;
+        Ok(u32::try_from(cursor.number()?).ok().and_then(|number| self.nodes.get(&number).copied()))
+    }
+
     /// What the `!llvm.loop` node at `list` says.
     pub(super) fn loop_hints(&self, mut list: Cursor) -> Result<LoopHints> {
         let mut hints = LoopHints::default();
@@ -92,7 +104,7 @@ impl Index {
     }
 }
 
-/// The debug metadata of a text.
+/// The metadata of a text.
 pub struct DebugText<'a> {
     pub index: &'a Index,
     pub cursor: Cursor<'a>,
@@ -128,6 +140,29 @@ impl Nodes for DebugText<'_> {
             _ => return Ok(Node::Other),
         };
         self.fields(&mut cursor).map(make)
+    }
+}
+
+impl TagNodes for DebugText<'_> {
+    fn elements(&self, id: NodeId) -> Option<Vec<Element>> {
+        let (mut cursor, mut elements) = (self.cursor.moved_to(id.0 as usize), Vec::new());
+        cursor.open_tuple().then_some(())?;
+        while !cursor.eat(b'}') {
+            elements.push(if cursor.eat_word(b"i64") || cursor.eat_word(b"i32") {
+                Element::Number(cursor.number().ok()?)
+            } else if cursor.peek_at(1) == b'"' && cursor.eat(b'!') {
+                Element::String(cursor.string().ok()?.into())
+            } else {
+                Element::Node(self.index.optional_reference(&mut cursor).ok()??)
+            });
+            cursor.eat(b',');
+            (elements.len() <= limits::TAG_ELEMENTS).then_some(())?;
+        }
+        Some(elements)
+    }
+
+    fn is_shared(&self, _: NodeId) -> bool {
+        true
     }
 }
 

@@ -6,11 +6,12 @@
 use raddle_base::{Id, Table};
 use raddle_ir::{
     Access, Block, Builder, Function, Inst, Location, LocationId, Opcode, OpcodeSet, Origin, Passing, Properties,
-    Shape, Type, Value,
+    Shape, Symbols, Type, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::scopes::{Retagger, SingleCalls};
 use crate::control::{remove_unreachable, taken_successor};
 
 type Values = SmallVec<[Value; 8]>;
@@ -24,6 +25,7 @@ pub struct Inliner {
     /// Whether some callee never returns, which cuts off the code after its call.
     cut_off: bool,
     maps: Maps,
+    single_calls: SingleCalls,
 }
 
 /// From the callee's numbers to the caller's. It is scratch memory, reused from call to call.
@@ -48,13 +50,21 @@ pub struct CopiedCall {
 
 impl Inliner {
     /// Replaces `call` with a copy of `callee`, which the call fits. Gives its calls, each block's in order.
-    pub fn inline(&mut self, function: &mut Function, call: Value, callee: &Function) -> &[CopiedCall] {
+    pub fn inline(
+        &mut self,
+        function: &mut Function,
+        call: Value,
+        callee: &Function,
+        symbols: &Symbols,
+    ) -> &[CopiedCall] {
         self.maps.calls.clear();
         let (ty, site) = (function.ty(call), function.origin(call));
         function.inline_depth = function.inline_depth.max(callee.inline_depth + 1);
         let first_location = import_locations(function, callee, site.location);
+        let symbol = &symbols[function.direct_callee(call).expect("an inlined call is direct")];
+        let retagger = Retagger::new(function, call, (callee, symbol, symbols), &mut self.single_calls);
         let builder = Builder::before(function, call);
-        let mut cloner = Cloner { builder, callee, site, first_location, maps: &mut self.maps };
+        let mut cloner = Cloner { builder, callee, site, first_location, retagger, maps: &mut self.maps };
         cloner.bind_params(call);
         let results = cloner.body(call);
         self.cut_off |= results.is_none();
@@ -107,6 +117,7 @@ struct Cloner<'a> {
     callee: &'a Function,
     site: Origin,
     first_location: Option<u32>,
+    retagger: Retagger<'a>,
     maps: &'a mut Maps,
 }
 
@@ -161,6 +172,9 @@ impl Cloner<'_> {
         for value in callee.insts(block).take_while(|&value| value != callee.terminator(block)) {
             let mut inst = callee.inst(value);
             self.builder.origin = self.origin(value);
+            if inst.opcode.is(Properties::READS | Properties::WRITES) {
+                inst = inst.with_immediate(self.retagger.access(&mut self.builder.tags, value));
+            }
             self.maps.values[value] = match inst.opcode {
                 Opcode::Phi => {
                     self.maps.phis.push(value);

@@ -1,5 +1,6 @@
 //! Passes across functions. Those on the symbol table alone are a few lines each, and stand here.
 
+pub mod attributes;
 mod clone;
 pub mod dead_arguments;
 pub mod globalopt;
@@ -7,6 +8,7 @@ pub mod inline;
 pub mod ipsccp;
 pub mod promote_arguments;
 pub mod reshape;
+mod scopes;
 
 use raddle_base::{Id, Result, Table};
 use raddle_ir::{Linkage, LocationId, Module, Origin, Value};

@@ -11,7 +11,7 @@ use raddle::internal::Tuning;
 use raddle::{Emit, Options};
 use raddle_opt::Pipeline;
 
-use crate::{example, outcome, program, raddle};
+use crate::{example, optimize, outcome, program, raddle};
 
 /// What a pipeline prints with these providers.
 pub fn report(module: impl Into<Vec<u8>>, pipeline: &str, providers: &str) -> String {
@@ -63,6 +63,29 @@ fn each_question_gets_the_answer_that_stands_above_it() {
         all.extend(mistakes(&text, text.as_bytes()));
     }
     assert!(all.is_empty(), "{all:#?}");
+}
+
+#[test]
+fn tags_mean_the_same_in_bitcode_and_once_they_are_printed() {
+    for text in [include_str!("../aliases/tbaa.ll"), include_str!("../aliases/scoped-noalias-aa.ll")] {
+        assert_eq!(mistakes(text, &raddle_judges::to_bitcode(text)), [""; 0]);
+        let printed = optimize(text, "always-inline");
+        assert_eq!(mistakes(text, &raddle_judges::to_bitcode(&printed)), [""; 0]);
+    }
+}
+
+#[test]
+fn a_tag_that_cannot_be_kept_is_dropped() {
+    let many = 600;
+    let mut text =
+        String::from("!0 = !{!\"root\"}\n!1 = !{!\"circle\", !1, i64 0}\ndefine void @f(ptr %p, ptr %q) {\n");
+    text += "store i8 0, ptr %p, !tbaa !{!\"first\", !0}\n";
+    let tags = ["!9", "!{}", "!{!1, !1, i64 0}", "!{!0, !{!\"stranger\", !0}, i64 0}"].map(String::from);
+    for tag in tags.into_iter().chain((0..many).map(|number| format!("!{{!\"{number}\", !0}}"))) {
+        text += &format!("load i8, ptr %q, !tbaa {tag}\n");
+    }
+    let report = report(text + "ret void\n}", "aa-eval<tags=1>", "tbaa");
+    assert!(report.contains("alias: 510 no, 94 may"), "{report}");
 }
 
 const TWO_SPACES: &str = "define void @f(ptr addrspace(1) %a, ptr addrspace(3) %b, ptr addrspace(3) %c) {

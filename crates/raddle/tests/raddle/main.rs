@@ -10,6 +10,7 @@ mod manager;
 mod numbering;
 mod passes;
 mod random_loops;
+mod random_pointers;
 mod random_programs;
 mod remarks;
 

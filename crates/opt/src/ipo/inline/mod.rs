@@ -85,7 +85,7 @@ fn inline_calls(function: &mut Function, callees: &Callees, context: &mut Contex
         let Some(id) = function.direct_callee(call) else { continue };
         let Some(body) = policy.decide(function, call, id, context) else { continue };
         let was_deferred = callees.single_use.contains(id);
-        for copy in inliner.inline(function, call, body) {
+        for copy in inliner.inline(function, call, body, context.symbols) {
             match copy.is_revealed {
                 true if reveals < MAX_REVEALS => pending.push((copy.call, reveals + 1)),
                 false if was_deferred => pending.push((copy.call, reveals)),
