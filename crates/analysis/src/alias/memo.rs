@@ -3,8 +3,9 @@
 use std::cell::{RefCell, RefMut};
 
 use raddle_base::{Id, Table, View};
-use raddle_ir::{Block, Function, Param, Passing, Value};
+use raddle_ir::{Block, Flags, Function, Opcode, Param, Passing, Value};
 
+use super::guards::Guards;
 use super::objects::{Object, Sources};
 use super::{Query, Treatments, is_gone};
 use crate::{Base, Cfg, Known, LinearAddress};
@@ -30,6 +31,7 @@ pub(super) struct Tables {
     /// For each flat parameter, its number in the signature.
     params: Vec<u32>,
     treatments: Option<Treatments>,
+    guards: Option<Guards>,
     /// The blocks that run at most once.
     straight: Option<View<Block>>,
 }
@@ -37,6 +39,7 @@ pub(super) struct Tables {
 /// A pointer, taken apart.
 #[derive(Clone)]
 pub(super) struct Address {
+    pub pointer: Value,
     pub linear: LinearAddress,
     /// Whether the offset may hold only modulo two to the pointer's width.
     pub may_wrap: bool,
@@ -83,7 +86,7 @@ impl<'q> Query<'q> {
             return place;
         }
         let (linear, may_wrap) = LinearAddress::with_wrapping(function, function.resolve(pointer));
-        let address = Address { linear, may_wrap, rewrites: function.rewrites() };
+        let address = Address { pointer, linear, may_wrap, rewrites: function.rewrites() };
         match tables.addresses.get_mut(place) {
             Some(stale) => *stale = address,
             None => {
@@ -99,7 +102,8 @@ impl<'q> Query<'q> {
         self.tables.ranges.resize(RANGE_SLOTS, None);
         let (slot, rewrites) = (&mut self.tables.ranges[value.index() % RANGE_SLOTS], self.function.rewrites());
         if slot.is_none_or(|(owner, then, _)| (owner, then) != (value, rewrites)) {
-            *slot = Some((value, rewrites, Known::of(self.function, value)?));
+            *slot =
+                Some((value, rewrites, of_counter(self.function, value).or_else(|| Known::of(self.function, value))?));
         }
         slot.map(|(_, _, known)| known)
     }
@@ -119,6 +123,13 @@ impl<'q> Query<'q> {
         self.tables.treatments.get_or_insert_with(|| Treatments::new(self.function))
     }
 
+    /// Whether an integer is not zero where `pointer` is computed.
+    pub(super) fn is_guarded(&mut self, value: Value, pointer: Value) -> bool {
+        let block = self.function.block_of(pointer).filter(|&block| block != Block::ENTRY);
+        let guards = &mut self.tables.guards;
+        block.is_some_and(|block| guards.get_or_insert_with(|| Guards::new(self.function)).rule_out_zero(value, block))
+    }
+
     /// Whether a value is computed at most once in a run of the function.
     pub(super) fn is_computed_once(&mut self, value: Value) -> bool {
         let Some(block) = self.function.block_of(value).filter(|&block| block != Block::ENTRY) else { return true };
@@ -130,4 +141,23 @@ impl<'q> Query<'q> {
         });
         straight.contains(block)
     }
+}
+
+/// A phi that is added to around a loop keeps the low zeros of its start and its step, and may never go below its start.
+fn of_counter(function: &Function, phi: Value) -> Option<Known> {
+    (function.opcode(phi) == Opcode::Phi && function.operands(phi).len() == 2).then_some(())?;
+    let is_step = |&index: &usize| {
+        let next = function.operand(phi, index);
+        function.opcode(next) == Opcode::Add && function.operand(next, 0) == phi
+    };
+    let back = (0..2).find(is_step)?;
+    let next = function.inst(function.operand(phi, back));
+    let (start, step) = (Known::of(function, function.operand(phi, 1 - back))?, Known::of(function, next.args[1])?);
+    let known = Known::multiple_of(start.bits, 1 << start.trailing_zeros().min(step.trailing_zeros()).min(63));
+    let rises = next.flags.contains(Flags::NSW) && step.smin >= 0 && start.smin >= 0;
+    Some(if rises {
+        Known { smin: start.smin, umin: start.smin as u64, umax: known.smax as u64, ..known }
+    } else {
+        known
+    })
 }

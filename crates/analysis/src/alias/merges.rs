@@ -18,8 +18,7 @@ const BUDGET: u32 = 24;
 /// One of the two accesses, with some of its merges decided.
 #[derive(Clone)]
 struct Side {
-    /// A pointer with the same base.
-    pointer: Value,
+    /// Its pointer has the same base, and only a part of the offset.
     address: Address,
     size: Option<u64>,
 }
@@ -43,13 +42,13 @@ impl Query<'_> {
         let mut address = self.tables.addresses[place].clone();
         address.linear.offset.add_scaled(offset, 1);
         address.may_wrap = true;
-        Side { pointer, address, size }
+        Side { address, size }
     }
 
     fn compare(&mut self, a: &Side, b: &Side, timing: Timing, search: &mut Search) -> Alias {
         let Some(budget) = search.budget.checked_sub(1) else { return Alias::May };
         search.budget = budget;
-        let (base, sources) = (a.address.linear.base, [self.sources(a.pointer), self.sources(b.pointer)]);
+        let (base, sources) = (a.address.linear.base, [a, b].map(|side| self.sources(side.address.pointer)));
         match (self.relate(sources, [a.size, b.size]), a.size, b.size) {
             (Relation::Distinct, ..) => Alias::No,
             (Relation::Unknown, ..) => Alias::May,

@@ -5,6 +5,7 @@
 //! [`AliasMemo`]. No answer is remembered, so none can outlive an assumption that it rests on.
 
 mod effects;
+mod guards;
 mod location;
 mod memo;
 mod merges;
@@ -36,7 +37,7 @@ pub enum Alias {
     No,
     /// Nothing is known.
     May,
-    /// They overlap, but start at different addresses.
+    /// They overlap, and are not known to start at one address.
     Partial,
     /// They start at one address.
     Must,
@@ -173,7 +174,10 @@ impl Query<'_> {
         match self.relate(sources, [a.size, b.size]) {
             objects::Relation::Distinct => Alias::No,
             objects::Relation::Unknown => Alias::May,
-            objects::Relation::SameOrDistinct => self.by_offsets([a, b], timing),
+            objects::Relation::SameOrDistinct => match self.by_offsets([a, b], timing) {
+                Alias::May if self.one_fills_the_object(sources, [a.size, b.size]) => Alias::Partial,
+                answer => answer,
+            },
         }
     }
 

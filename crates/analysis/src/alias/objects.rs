@@ -226,6 +226,14 @@ impl Query<'_> {
         relation
     }
 
+    /// Whether two accesses are to one object, and one of them is to all of it.
+    pub(super) fn one_fills_the_object(&self, sources: [Sources; 2], sizes: [Option<u64>; 2]) -> bool {
+        match (sources.map(|sources| self.objects(sources)), sizes) {
+            ([[a], [b]], [Some(first), Some(second)]) => a.base == b.base && a.size == first.max(second),
+            _ => false,
+        }
+    }
+
     #[inline]
     fn are_distinct(&mut self, a: Object, b: Object) -> bool {
         let (first, second) = if a.kind <= b.kind { (a, b) } else { (b, a) };

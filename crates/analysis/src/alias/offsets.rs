@@ -21,6 +21,7 @@ pub(super) struct Distance {
     to: SmallVec<[Term; 8]>,
     constant: i64,
     may_wrap: bool,
+    pointers: [Value; 2],
 }
 
 impl Distance {
@@ -31,6 +32,7 @@ impl Distance {
             to: SmallVec::from_slice(&b.terms),
             constant: b.constant.wrapping_sub(a.constant),
             may_wrap: from.may_wrap || to.may_wrap,
+            pointers: [from.pointer, to.pointer],
         }
     }
 }
@@ -54,7 +56,7 @@ impl Query<'_> {
         if matches!(base, Base::Value(base) if !self.is_one_value(base, timing)) {
             return Alias::May;
         }
-        let Distance { from, to: mut terms, constant, may_wrap } = sum;
+        let Distance { from, to: mut terms, constant, may_wrap, pointers } = sum;
         for term in from {
             match terms.iter_mut().find(|other| (other.value, other.extension) == (term.value, term.extension)) {
                 Some(twin) if self.is_one_value(term.value, timing) => twin.scale = twin.scale.wrapping_sub(term.scale),
@@ -65,6 +67,12 @@ impl Query<'_> {
         match *terms {
             [] => at_distance(constant, sizes),
             _ if self.stays_clear(&terms, constant, may_wrap, sizes) => Alias::No,
+            [term]
+                if !may_wrap && only_zero_overlaps(term, constant, sizes) && self.is_one_value(term.value, timing) =>
+            {
+                let is_guarded = pointers.into_iter().any(|pointer| self.is_guarded(term.value, pointer));
+                if is_guarded { Alias::No } else { Alias::May }
+            }
             [a, b] => self.of_neighbours([a, b], constant, sizes, timing).unwrap_or(Alias::May),
             _ => Alias::May,
         }
@@ -135,6 +143,12 @@ fn at_distance(distance: i64, [first, second]: [u64; 2]) -> Alias {
         _ if distance.unsigned_abs() < if distance > 0 { first } else { second } => Alias::Partial,
         _ => Alias::No,
     }
+}
+
+/// Whether one step of the term, either way, takes the accesses apart.
+fn only_zero_overlaps(term: Term, constant: i64, [before, after]: [u64; 2]) -> bool {
+    let (constant, step) = (i128::from(constant), i128::from(term.scale).abs());
+    constant + step >= before.into() && step - constant >= after.into()
 }
 
 fn gcd(mut a: u64, mut b: u64) -> u64 {

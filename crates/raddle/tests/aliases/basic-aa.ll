@@ -227,3 +227,45 @@ loop:
   %slower1 = getelementptr i8, ptr %slower, i64 4
   br label %loop
 }
+
+; The counter never goes below its start, unless it may wrap.
+; alias: no, may
+define void @counters(ptr %p) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 1, %entry ], [ %i1, %loop ]
+  %j = phi i64 [ 1, %entry ], [ %j1, %loop ]
+  store i32 0, ptr %p
+  %a = getelementptr inbounds i32, ptr %p, i64 %i
+  %x = load i32, ptr %a
+  %b = getelementptr inbounds i32, ptr %p, i64 %j
+  %y = load i32, ptr %b
+  %i1 = add nsw i64 %i, 1
+  %j1 = add i64 %j, 1
+  br label %loop
+}
+
+; alias: no, may
+define void @tested_not_to_be_zero(ptr %p, i64 %i, i64 %n) {
+  store i32 0, ptr %p
+  %inside = icmp ult i64 %i, %n
+  br i1 %inside, label %yes, label %no
+yes:
+  %b = getelementptr inbounds i64, ptr %p, i64 %n
+  %y = load i32, ptr %b
+  ret void
+no:
+  %a = getelementptr inbounds i32, ptr %p, i64 %n
+  %x = load i32, ptr %a
+  ret void
+}
+
+; alias: partial
+define void @all_of_the_object(i64 %i) {
+  %slot = alloca i64
+  store i64 0, ptr %slot
+  %a = getelementptr i16, ptr %slot, i64 %i
+  %x = load i16, ptr %a
+  ret void
+}
