@@ -7,6 +7,7 @@
 //! - `sroa` precedes inlining, which then sees constant arguments and direct calls, and follows it, when the
 //!   slots that were passed to callees no longer escape.
 //! - Within `cgscc` stands only what makes a callee smaller before it is copied. The rest runs once, on what is left.
+//! - `function-attrs` follows inlining, so that it looks only at the few functions that are still called.
 //! - `lower-args` follows inlining, when an argument's reads are in sight, and `sroa` then dissolves its copies.
 //! - `infer-address-spaces` follows the last `sroa`, since a pointer that goes through memory is lost to it.
 //!   It is mandatory because PTX has no atomics on a generic pointer to the stack.
@@ -24,7 +25,7 @@ const O1: &str = "globaldce,\
 const O2: &str = "globaldce,\
     cgscc(function(nvvm-reflect,sroa,instcombine),always-inline,inline,\
           function(fixpoint<max=2>(sroa,instcombine,simplifycfg,early-cse,dce))),\
-    globaldce,function(lower-args,sroa,infer-address-spaces,codegenprepare,fma-contract,dce)";
+    globaldce,function-attrs,function(lower-args,sroa,infer-address-spaces,codegenprepare,fma-contract,dce)";
 
 const O3: &str = "\
     globaldce,\
@@ -40,6 +41,7 @@ const O3: &str = "\
     argpromotion,\
     deadargelim,\
     propagate-address-spaces,\
+    function-attrs,\
     function(\
         sccp,\
         fixpoint<max=4>(sroa,early-cse,instcombine,dce,jump-threading,simplifycfg),\

@@ -41,6 +41,8 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let operation = tails.iter().find_map(|tail| Some(tail.step?.0));
     tails.retain(|tail| tail.step.is_none_or(|(opcode, _)| Some(opcode) == operation));
     make_loop(function, &tails, operation);
+    // An alias scope held within one level of the recursion, and would now have to hold for all.
+    function.tags.drop_scopes();
     Ok(true)
 }
 

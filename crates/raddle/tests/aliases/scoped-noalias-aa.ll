@@ -1,4 +1,4 @@
-; passes: always-inline
+; passes: always-inline,tailcallelim
 ; alias: no by scoped-noalias-aa, may, no by scoped-noalias-aa
 define void @domains(ptr %p, ptr %q) {
   store i32 0, ptr %p, !alias.scope !{!2, !3, !4}
@@ -53,6 +53,13 @@ loop:
   call void @copy(ptr %p, ptr %q)
   call void @forwards(ptr %r, ptr %s)
   br label %loop
+}
+
+; across: may
+define void @recursion_made_a_loop(ptr %p, ptr %q) {
+  call void @copy(ptr %p, ptr %q)
+  call void @recursion_made_a_loop(ptr %q, ptr %p)
+  ret void
 }
 
 @holder = global ptr null
