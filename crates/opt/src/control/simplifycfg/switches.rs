@@ -143,7 +143,7 @@ impl Simplifier<'_> {
             Some((phi, Formula::find(self, &keys, &values[1..])?, values))
         };
         let Some(tables) = function.phis(join).map(tabulate).collect::<Option<Vec<_>>>() else { return false };
-        for arm in targets.to_vec().into_iter().filter(|&target| target != join) {
+        for arm in Vec::from_iter(targets.iter().copied().filter(|&target| target != join)) {
             self.inherit_edge(block, arm);
         }
         let mut builder = Builder::before(self.function, switch);
