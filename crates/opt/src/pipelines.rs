@@ -70,6 +70,7 @@ const O3: &str = "\
             loop-unswitch,\
             indvars,\
             loop-deletion,\
+            correlated-propagation,\
             instcombine,\
             dce,\
             simplifycfg,\

@@ -89,6 +89,7 @@ struct Planner<'f> {
 
 impl Planner<'_> {
     fn visit(&mut self, value: Value) -> Option<Rewrite> {
+        self.unbound_operands(value);
         let (inst, known) = (self.function.inst(value), self.ranges.of(value));
         if let Some(constant) = known.and_then(|known| known.as_constant()).filter(|_| inst.ty.is_int()) {
             return (!self.function.effects(value).must_run()).then_some(Rewrite::Constant(constant));
@@ -120,6 +121,35 @@ impl Planner<'_> {
         }
     }
 
+    /// Past a test of `n > 0`, a `max(n, 0)` from before it is `n`.
+    fn unbound_operands(&mut self, user: Value) {
+        let count = self.function.operands(user).len();
+        for index in 0..count {
+            let operand = self.function.operand(user, index);
+            if matches!(self.function.opcode(operand), UMin | UMax | SMin | SMax) {
+                let is_phi = self.function.opcode(user) == Phi;
+                let block = if is_phi { self.function.targets(user)[index] } else { self.block };
+                if let Some(chosen) = self.chosen_operand(self.function.inst(operand), block) {
+                    self.function.set_operand(user, index, chosen);
+                    self.changed = true;
+                }
+            }
+        }
+    }
+
+    /// The operand that a minimum or a maximum is known to give, in `block`.
+    fn chosen_operand(&self, inst: Inst, block: Block) -> Option<Value> {
+        let [left, right, _] = inst.args;
+        let prefers = match inst.opcode {
+            UMin => IntPredicate::Ule,
+            UMax => IntPredicate::Uge,
+            SMin => IntPredicate::Sle,
+            _ => IntPredicate::Sge,
+        };
+        let holds = |predicate| self.ranges.compare(predicate, left, right, block) == Some(true);
+        holds(prefers).then_some(left).or_else(|| holds(prefers.swapped()).then_some(right))
+    }
+
     fn add_flags(&mut self, value: Value, inst: Inst, [x, y]: &[Known; 2]) -> Inst {
         let is_ordered =
             |predicate| self.ranges.compare(predicate, inst.args[0], inst.args[1], self.block) == Some(true);
@@ -146,17 +176,9 @@ impl Planner<'_> {
         let [left, right, _] = inst.args;
         let holds = |predicate| self.ranges.compare(predicate, left, right, self.block);
         let same = |value| Rewrite::Resized(value, ZExt);
-        let extremum = |strictly: IntPredicate| {
-            let is_second =
-                holds(strictly.swapped().inverse()).map(|holds| !holds).or(holds(strictly).map(|holds| !holds));
-            is_second.map(|is_second| same(if is_second { right } else { left }))
-        };
         match inst.opcode {
             ICmp => holds(inst.int_predicate()).map(|outcome| Rewrite::Constant(outcome.into())),
-            UMin => extremum(Ult),
-            UMax => extremum(Ugt),
-            SMin => extremum(Slt),
-            SMax => extremum(Sgt),
+            UMin | UMax | SMin | SMax => self.chosen_operand(inst, self.block).map(same),
             Abs if x.is_non_negative() => Some(same(left)),
             And if x.possible() & !y.ones == 0 => Some(same(left)),
             And if y.possible() & !x.ones == 0 => Some(same(right)),

@@ -96,3 +96,16 @@ join:
   %which = phi i32 [ 0, %entry ], [ 1, %odd ], [ 2, %two ]
   ret i32 %which
 }
+
+declare i64 @llvm.smax.i64(i64, i64)
+
+define i64 @bound_behind_its_test(i64 %n) {
+entry:
+  %count = call i64 @llvm.smax.i64(i64 %n, i64 0)
+  %any = icmp sgt i64 %n, 0
+  br i1 %any, label %some, label %none
+some:
+  ret i64 %count
+none:
+  ret i64 %count
+}

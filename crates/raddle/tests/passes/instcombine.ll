@@ -180,3 +180,27 @@ define float @keep_a_subnormal_product() {
   %tiny = call float @llvm.nvvm.mul.rn.ftz.f(float 0x3820000000000000, float 1.25e-01)
   ret float %tiny
 }
+
+define void @broadcast(ptr %p, i64 %length) {
+entry:
+  br label %loop
+loop:
+  %old = phi i64 [ 0, %entry ], [ %index, %loop ]
+  %i = load volatile i64, ptr %p
+  %is_long = icmp ugt i64 %length, 1
+  %index = select i1 %is_long, i64 %i, i64 %old
+  store volatile i64 %index, ptr %p
+  br label %loop
+}
+
+define void @keep_the_latest(ptr %p) {
+entry:
+  br label %loop
+loop:
+  %old = phi i64 [ 0, %entry ], [ %index, %loop ]
+  %i = load volatile i64, ptr %p
+  %is_long = icmp ugt i64 %i, 1
+  %index = select i1 %is_long, i64 %i, i64 %old
+  store volatile i64 %index, ptr %p
+  br label %loop
+}

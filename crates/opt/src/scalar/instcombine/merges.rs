@@ -2,7 +2,7 @@
 
 use raddle_ir::Opcode::*;
 use raddle_ir::{Block, Function, Inst, Type, Value, eval};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Combiner;
 
@@ -10,6 +10,9 @@ use super::Combiner;
 const MAX_INCOMING: usize = 64;
 /// The most phis that are passed to find the start of a block's code.
 const MAX_PHIS: usize = 64;
+
+/// The most phis and selects that a value is followed through.
+const MAX_WEB: usize = 16;
 
 type Incoming = SmallVec<[(Block, Value); 4]>;
 
@@ -57,6 +60,35 @@ fn through_two_selects(code: &mut Combiner, inst: Inst) -> Option<Value> {
     };
     let [if_true, if_false] = [result(1)?, result(2)?].map(|bits| code.constant(inst.ty, bits));
     Some(code.select(condition, if_true, if_false))
+}
+
+/// In `x = c ? i : x` around a loop, the old `x` is chosen only if it was always chosen, provided that `c` never
+/// changes. So it still has its first value, and need not be carried around the loop. Broadcasting indexes so.
+pub(super) fn unchanged_arm(code: &mut Combiner, mut inst: Inst) -> Option<Value> {
+    let condition = inst.args[0];
+    let is_fixed = |value| matches!(code.opcode(value), Param | Const);
+    let arm = [2, 1].into_iter().find(|&arm| code.opcode(inst.args[arm]) == Phi)?;
+    (is_fixed(condition) || code.opcode(condition) == ICmp && code.operands(condition).all(is_fixed)).then_some(())?;
+    let is_same = |other| other == condition || code.opcode(other) == ICmp && code.inst(other) == code.inst(condition);
+    let (mut web, mut first): (SmallVec<[Value; 8]>, _) = (smallvec![inst.args[arm]], None);
+    for index in 0..MAX_WEB {
+        let Some(&member) = web.get(index) else {
+            inst.args[arm] = first?;
+            return Some(code.build(inst));
+        };
+        let inputs = match code.opcode(member) {
+            Phi if code.targets(member).len() <= MAX_WEB => 0..code.targets(member).len(),
+            Select if is_same(code.operand(member, 0)) => arm..arm + 1,
+            _ if is_fixed(member) && first.replace(member).is_none() => continue,
+            _ => return None,
+        };
+        for input in inputs.map(|index| code.operand(member, index)) {
+            if !web.contains(&input) {
+                web.push(input);
+            }
+        }
+    }
+    None
 }
 
 /// A phi of extensions is the extension of a narrow phi.

@@ -3,11 +3,12 @@
 use raddle_ir::Opcode::*;
 use raddle_ir::{Flags, FloatPredicate, Inst, IntPredicate, Properties, Shape, Type, Value};
 
-use super::Combiner;
 use super::conditions::{Question, Region, implied};
+use super::{Combiner, merges};
 
 pub(super) fn simplify(code: &mut Combiner, inst: Inst) -> Option<Value> {
     settle_arms(code, inst)
+        .or_else(|| merges::unchanged_arm(code, inst))
         .or_else(|| by_sign(code, inst))
         .or_else(|| clamp(code, inst))
         .or_else(|| float_extremum(code, inst))
