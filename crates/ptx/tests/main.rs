@@ -9,3 +9,4 @@ mod spelling;
 mod support;
 mod threads;
 mod versions;
+mod video;

@@ -36,7 +36,10 @@ struct Group {
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let dominators = context.analysis::<Dominators>(function);
     let groups = gather(function, &dominators);
-    Ok(groups.iter().fold(false, |changed, group| changed | share_pointer(function, group)))
+    let shared = groups.iter().fold(false, |changed, group| changed | share_pointer(function, group));
+    let accesses = groups.iter().flat_map(|group| &group.members);
+    let mut reordered = FxHashMap::default();
+    Ok(accesses.fold(shared, |changed, &(access, _)| changed | add_constant_last(function, access, &mut reordered)))
 }
 
 raddle_base::id!(GroupId, "group");
@@ -86,6 +89,24 @@ fn share_pointer(function: &mut Function, group: &Group) -> bool {
         let pointer = Builder::before(function, access).offset(shared, constant - shared_constant, Flags::NONE);
         function.set_operand(access, 0, pointer);
     }
+    true
+}
+
+/// Turns `(p + constant) + x` into `(p + x) + constant`, unless the first sum is paid for in another block.
+fn add_constant_last(function: &mut Function, access: Value, reordered: &mut FxHashMap<Value, Value>) -> bool {
+    let (sum, last) = function.base_and_offset(function.operand(access, 0));
+    if function.opcode(sum) != Opcode::PtrAdd {
+        return false;
+    }
+    let [inner, bytes, _] = function.inst(sum).args;
+    let (base, first) = function.base_and_offset(inner);
+    if first == 0 || first.unsigned_abs() > MAX_OFFSET || function.block_of(inner) != function.block_of(sum) {
+        return false;
+    }
+    let pointer =
+        *reordered.entry(sum).or_insert_with(|| Builder::before(function, sum).binary(Opcode::PtrAdd, base, bytes));
+    let pointer = Builder::before(function, access).offset(pointer, first.wrapping_add(last), Flags::NONE);
+    function.set_operand(access, 0, pointer);
     true
 }
 

@@ -16,6 +16,7 @@ mod generic;
 mod integers;
 mod memory;
 mod vectors;
+mod video;
 mod wide;
 
 use raddle_base::{Id, Position, Result, bail};
@@ -28,6 +29,7 @@ use crate::abi::Extras;
 use crate::select::is_legal;
 pub(crate) use calls::redirect_printf;
 use code::{Code, Term};
+pub(crate) use video::Video;
 
 /// Legalizes the reachable blocks of a function, and gives their graph.
 pub(crate) fn function(function: &mut Function, options: &Options) -> Result<Cfg> {
@@ -109,7 +111,11 @@ fn outcome<'a>(code: &'a Code<'a>, inst: &Inst, operands: &[Term<'a>]) -> Result
     use Opcode::*;
     Ok(Outcome::Replaced(match (inst.opcode, operands) {
         (Call, _) => return calls::variadic(code, operands, Extras::of(code.options.target)),
-        (Asm, _) => return calls::assembly(code, operands),
+        (Asm, _) => {
+            let video = Video::of(&code.builder(), code.at);
+            let Some(video) = video else { return calls::assembly(code, operands) };
+            video.expand(operands[0], operands[1])
+        }
         (Intrinsic, _) => return generic::expand(code, inst, operands),
         (Switch, _) => return Ok(integers::switch(code, operands)),
         (Store, &[pointer, value]) => return memory::store(pointer, value, inst.access()).map(|()| Outcome::Removed),

@@ -7,6 +7,7 @@ use raddle_base::Table;
 use raddle_ir::{Access, AddressSpace, AtomicOperation, FloatPredicate, Function, Inst, Opcode, Ordering, Type, Value};
 
 use crate::abi::Extras;
+use crate::legalize::Video;
 use crate::registers::{Class, is_packed, parts};
 use crate::{Needs, Target};
 use rules::RULES;
@@ -209,6 +210,7 @@ pub(crate) fn is_legal(function: &Function, value: Value, target: Target) -> boo
         Asm => {
             let signature = &function.callee(value).signature;
             !signature.param_types().chain(signature.result_types()).any(is_lanes)
+                && Video::of(function, value).is_none()
         }
         Result => !is_lanes(inst.ty) || function.opcode(inst.args[0]) != Asm,
         opcode => plain(opcode, inst.ty, type_of(0), target).is_some(),

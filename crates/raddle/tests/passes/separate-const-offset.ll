@@ -28,6 +28,13 @@ end:
   ret void
 }
 
+define i8 @field_before_index(ptr %p, i64 %i) {
+  %element = getelementptr { i64, [8 x i8] }, ptr %p, i64 0, i32 1
+  %byte = getelementptr i8, ptr %element, i64 %i
+  %x = load i8, ptr %byte
+  ret i8 %x
+}
+
 define float @keep_an_index_that_may_wrap(ptr %p, i32 %i) {
   %after = add i32 %i, 1
   %pa = getelementptr float, ptr %p, i32 %i

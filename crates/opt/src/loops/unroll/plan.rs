@@ -275,7 +275,7 @@ impl fmt::Display for Refusal {
                 f,
                 "its barrier, warp operation or inline assembly keeps iterations from overlapping; {BY_FACTOR}"
             ),
-            Cause::HasCall => write!(f, "it calls a function, which outweighs its own test; {BY_FACTOR}"),
+            Cause::HasCall => write!(f, "its call or division outweighs its own test; {BY_FACTOR}"),
             Cause::HasInnerLoop => write!(f, "a loop remains within it; {BY_FACTOR}"),
             Cause::OtherExits => {
                 write!(f, "it can leave before its end, so each copy would keep its tests; {BY_FACTOR}")

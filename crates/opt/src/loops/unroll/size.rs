@@ -4,6 +4,8 @@ use raddle_analysis::{Forest, LoopShape};
 use raddle_ir::{Block, Effects, Function, Opcode, Properties, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::late::codegenprepare::DIVISIONS;
+
 /// How many instructions are looked through to see where an address comes from.
 const INDEX_BUDGET: u32 = 32;
 /// The share of all copies.
@@ -22,6 +24,7 @@ pub struct Size {
     pub indexes_slot: bool,
     /// Whether an inner loop's test depends on counters alone.
     pub bounds_inner_loop: bool,
+    /// Whether it calls, or divides by a variable, which on a GPU is as long as a call.
     pub has_call: bool,
     /// The effects of all its instructions but the terminators.
     pub effects: Effects,
@@ -42,7 +45,8 @@ pub fn measure(function: &Function, forest: &Forest, shape: &LoopShape) -> Size 
             size.repeated += if follows || (value == terminator && block == shape.latch) { 0 } else { weight };
             size.unrolled += if folds || follows || is_in_slot { 0 } else { weight * share };
             size.indexes_slot |= is_in_slot;
-            size.has_call |= opcode == Opcode::Call;
+            size.has_call |= opcode == Opcode::Call
+                || (DIVISIONS.contains(opcode) && function.as_constant(function.operand(value, 1)).is_none());
             size.effects |= function.effects(value).when(value != terminator);
         }
         if function.opcode(terminator) == Opcode::Branch && forest.loops.around(block) != Some(shape.id) {
