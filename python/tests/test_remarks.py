@@ -43,6 +43,7 @@ def test_a_kernels_remarks_name_its_lines() -> None:
     remarks = raddle.remarks(kernel, signature="void(f4[::1], i8[::1], f4[::1])")
     assert not kernel.signatures
     assert "not read-only" in said(remarks, "read-only-loads", "values[8 * i + k]")
+    assert "trip count" in said(remarks, "loop-unroll", "while which[at] != at")
 
     kernel[1, 1](np.ones(8, np.float32), np.zeros(1, np.int64), np.zeros(1, np.float32))
     assert raddle.remarks(kernel) == remarks

@@ -76,7 +76,7 @@ pub(crate) fn explain(remarks: &[&raddle_opt::Remark], inputs: &[(String, Vec<u8
     let mut places =
         Places { inputs: sources.map(|source| (source, line_starts(source))).collect(), quoter: Quoter::default() };
     let (mut functions, mut said, mut explained) = (FxHashMap::default(), FxHashSet::default(), Vec::new());
-    for remark in remarks {
+    for remark in remarks.iter().filter(|remark| !is_about_a_library(remark)) {
         let next_rank = functions.len();
         let (rank, function) =
             functions.entry(&remark.function).or_insert_with(|| (next_rank, source_name(&remark.function)));
@@ -91,6 +91,11 @@ pub(crate) fn explain(remarks: &[&raddle_opt::Remark], inputs: &[(String, Vec<u8
     }
     explained.sort_by_cached_key(|(rank, remark)| (*rank, Vec::from_iter(remark.lines.iter().rev().map(Line::number))));
     explained.into_iter().map(|(_, remark)| remark).collect()
+}
+
+/// Users cannot change libdevice. Its code has no position, and its internal functions get names with a prefix.
+fn is_about_a_library(remark: &raddle_opt::Remark) -> bool {
+    remark.position == Position::NONE || remark.message.contains("`__lib")
 }
 
 /// Demangles the names between backticks.

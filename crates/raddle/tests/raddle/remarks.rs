@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use raddle::{Options, Output, Remark};
+use raddle::{Library, Options, Output, Remark};
 use raddle_judges::{judge, llvm};
 
 use crate::{example, outcome, program, raddle};
@@ -34,6 +34,7 @@ fn lines(comments: &[&str]) -> Vec<u32> {
 #[test]
 fn each_question_is_answered_at_its_line() {
     let answers: &[(&str, &str, &[&str], &[&str])] = &[
+        ("loop-unroll", "rolled", &["loop"], &["despite its pragma", "trip count", "constant step"]),
         ("inline", "calls", &["call"], &["`apart`", "noinline"]),
         ("inline", "tree::size", &["recursion"], &["`tree::size`", "recursive"]),
         ("load-store-vectorizer", "narrow", &["loads"], &["wide", "aligned", "`float4`"]),
@@ -77,6 +78,23 @@ fn remarks_are_the_same_on_any_number_of_threads() {
     assert!(one.remarks().len() >= 20_000 && one == four);
     let first = &one.remarks()[0];
     assert_eq!((first.lines()[0].to_string(), first.function()), ("test.ll:2".into(), "k0"));
+}
+
+#[test]
+fn nothing_is_said_of_libdevices_insides() {
+    let mut program = program(
+        "declare double @__nv_sin(double)
+        define double @f(double %x) {
+          %y = call double @__nv_sin(double %x)
+          ret double %y
+        }",
+    );
+    program.add_library(&Library::new("libdevice", &std::fs::read(raddle_judges::libdevice()).unwrap()));
+    let mut options = Options::default();
+    options.remarks = true;
+    let output = program.compile(&options).unwrap();
+    assert!(output.text().contains("trig_reduction_slowpath"));
+    assert_eq!(output.remarks(), []);
 }
 
 #[test]
