@@ -25,7 +25,9 @@ const O1: &str = "globaldce,\
 const O2: &str = "globaldce,\
     cgscc(function(nvvm-reflect,sroa,instcombine),always-inline,inline,\
           function(fixpoint<max=2>(sroa,instcombine,simplifycfg,early-cse,dce))),\
-    globaldce,function-attrs,function(lower-args,sroa,infer-address-spaces,codegenprepare,fma-contract,dce)";
+    globaldce,function-attrs,\
+    function(lower-args,sroa,loop(loop-rotate,loop-unroll,sroa,instcombine,simplifycfg,dce),\
+             infer-address-spaces,codegenprepare,fma-contract,dce)";
 
 const O3: &str = "\
     globaldce,\

@@ -179,7 +179,7 @@ impl<'a> Evolution<'a> {
     /// A phi that is never negative has the same extension by zeros as by its sign.
     fn rising_phi(&mut self, function: &Function, phi: Value, extension: Extension, ty: Type) -> Option<Recurrence> {
         let (start, next) = self.shape.start_and_next(function, phi);
-        let Some(step) = self.increment(function, phi).filter(|_| extension == Extension::Zero) else { return None };
+        let step = self.increment(function, phi).filter(|_| extension == Extension::Zero)?;
         let rises = function.inst(next).flags.contains(Flags::NSW) && function.is_non_negative(step);
         if !(rises && function.is_non_negative(start)) {
             return None;

@@ -86,6 +86,27 @@ done:
   ret float %result
 }
 
+; The switch leaves one arm in each copy.
+define void @one_arm_in_each_copy(ptr %p) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %join ]
+  switch i32 %i, label %join [ i32 0, label %first  i32 1, label %second ]
+first:
+  br label %join
+second:
+  br label %join
+join:
+  %x = phi i32 [ 7, %first ], [ 8, %second ], [ 9, %loop ]
+  store volatile i32 %x, ptr %p
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, 3
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
 ; 103 is one more than a multiple of 3, so only the first copy tests.
 define void @by_the_factor_of_a_pragma(ptr %p) {
 entry:

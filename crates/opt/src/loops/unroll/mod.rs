@@ -13,7 +13,7 @@ mod size;
 
 use raddle_analysis::{Forest, LoopShape};
 use raddle_base::{Result, View};
-use raddle_ir::{Block, Builder, Function, Origin, Unroll};
+use raddle_ir::{Block, Builder, Function, LoopHints, Origin, Unroll, Value};
 
 use super::copy::{self, Copier};
 use super::{Threads, lcssa, simplify};
@@ -52,19 +52,23 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
                 break;
             }
         }
-        for (origin, refusal) in refusals.into_iter().filter(|_| allows_factors) {
-            context.remark(function, origin, || refusal.to_string());
+        for (branch, refusal) in refusals.into_iter().filter(|_| allows_factors) {
+            context.remark(function, function.origin(branch), || refusal.to_string());
+            if refusal.is_final {
+                function.set_loop_hints(branch, LoopHints { unroll: Unroll::Never, ..function.loop_hints(branch) });
+                changed = true;
+            }
         }
     }
     Ok(changed)
 }
 
-/// The loops to unroll in this round.
+/// The loops to unroll in this round. A refusal comes with the branch that closes its loop.
 fn choose(
     threads: &Threads,
     limits: &mut Limits,
     finished: &View<Block>,
-    refusals: &mut Vec<(Origin, plan::Refusal)>,
+    refusals: &mut Vec<(Value, plan::Refusal)>,
 ) -> Vec<(LoopShape, Plan)> {
     let Threads { function, forest, .. } = *threads;
     let mut chosen = Vec::<(LoopShape, Plan)>::new();
@@ -79,9 +83,9 @@ fn choose(
         match forest.shape(function, this) {
             Some(shape) => match plan::decide(threads, &shape, hints, limits) {
                 Ok(plan) => chosen.push((shape, plan)),
-                Err(refusal) => refusals.push((origin(function, &shape), refusal)),
+                Err(refusal) => refusals.push((function.terminator(latch), refusal)),
             },
-            None => refusals.push((function.origin(function.terminator(latch)), plan::Refusal::tangled(hints))),
+            None => refusals.push((function.terminator(latch), plan::Refusal::tangled(hints))),
         }
     }
     chosen

@@ -74,6 +74,8 @@ pub struct Refusal {
     cause: Cause,
     is_asked: bool,
     keeps_array: bool,
+    /// Whether a later compiler should leave the loop too.
+    pub is_final: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -101,10 +103,15 @@ pub(in crate::loops) fn decide(
     let exits = evolution.exit_counts(function);
     let is_asked = hints.unroll >= Unroll::Enable;
     if exits.iter().all(|exit| exit.max >= PRAGMA_SIZE) && !limits.allows_factors {
-        return Err(Refusal { cause: Cause::UnknownCount, is_asked, keeps_array: false });
+        return Err(Refusal { cause: Cause::UnknownCount, is_asked, keeps_array: false, is_final: false });
     }
     let size = size::measure(function, forest, shape);
-    let refuse = |cause| Refusal { cause, is_asked, keeps_array: size.indexes_slot };
+    // What `ptxas` adds to a loop with a count of 64 bits costs many registers. It adds nothing to NVIDIA's.
+    let is_wide = threads.is_gpu && exits.iter().any(|exit| exit.exact.as_ref().is_some_and(|(_, ty)| ty.bits() > 32));
+    let refuse = |cause| {
+        let is_final = is_wide && matches!(cause, Cause::InOrder);
+        Refusal { cause, is_asked, keeps_array: size.indexes_slot, is_final }
+    };
     let planner = Planner { threads, shape, exits: &exits, size: &size, wish: hints.unroll, limits };
     let (method, factor) = match planner.in_full() {
         Ok(trips) => (Method::Full, trips),
@@ -119,7 +126,8 @@ pub(in crate::loops) fn decide(
     }
     limits.left = limits.left.checked_sub(size.values * factor).ok_or(refuse(Cause::FunctionTooLarge))?;
     // A pragma has had its say, so `ptxas` must add nothing. Nor is any loop unrolled twice here.
-    let unroll = if is_asked { Unroll::Never } else { Unroll::NotAtRunTime };
+    let is_final = is_asked || (matches!(method, Method::Remainder { .. }) && is_wide);
+    let unroll = if is_final { Unroll::Never } else { Unroll::NotAtRunTime };
     Ok(Plan { method, factor, exits, hints: LoopHints { unroll, ..hints } })
 }
 
@@ -216,7 +224,7 @@ impl Planner<'_> {
 impl Refusal {
     /// For a loop that has no shape.
     pub fn tangled(hints: LoopHints) -> Self {
-        Self { cause: Cause::Tangled, is_asked: hints.unroll >= Unroll::Enable, keeps_array: false }
+        Self { cause: Cause::Tangled, is_asked: hints.unroll >= Unroll::Enable, keeps_array: false, is_final: false }
     }
 }
 

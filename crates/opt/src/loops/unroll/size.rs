@@ -85,6 +85,11 @@ impl Kinds<'_> {
                 let is_counter = function.opcode(next).is(Properties::PURE) && steps.clone().all(is_invariant);
                 (is_counter && is_constant(start) && steps.clone().all(is_constant), is_counter)
             }
+            // A choice between constants is one, if what chooses is.
+            Phi if forest.loops.headed_by(block).is_none() => {
+                let chooser = forest.dominators.parent(block).map(|parent| function.terminator(parent));
+                (chooser.is_some_and(is_constant) && function.operands(value).all(is_constant), false)
+            }
             Add | Sub | Or | Mul | Shl | PtrAdd | SExt | ZExt | Trunc => {
                 (function.operands(value).all(is_constant), function.operands(value).all(is_affine))
             }
