@@ -13,6 +13,8 @@ use smallvec::SmallVec;
 const MAX_SEARCHES: u32 = 16;
 const TAGGED: OpcodeSet = OpcodeSet::of(&[Opcode::Load, Opcode::Store, Opcode::AtomicRmw]);
 
+type ScopedParams = SmallVec<[(Value, u32); 4]>;
+
 /// The calls of a caller that run at most once.
 #[derive(Default)]
 pub struct SingleCalls {
@@ -41,7 +43,7 @@ pub struct Retagger<'a> {
     /// The caller's number for the callee's first scope, unless those are dropped.
     first_scope: Option<u32>,
     /// The `noalias` parameters with their scopes, and what tells which accesses are through them.
-    restricted: Option<(SmallVec<[(Value, u32); 4]>, Aliases<'a>)>,
+    restricted: Option<(ScopedParams, Aliases<'a>)>,
 }
 
 impl<'a> Retagger<'a> {
