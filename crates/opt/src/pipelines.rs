@@ -87,9 +87,9 @@ const O3: &str = "\
         sink,\
         simplifycfg,\
         dse,\
+        stack-coloring,\
         read-only-loads,\
         load-store-vectorizer,\
-        stack-coloring,\
         separate-const-offset,\
         dce,\
         codegenprepare,\

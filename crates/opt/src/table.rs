@@ -275,19 +275,19 @@ pub static PASSES: &[Pass] = &[
     .requires(&[Cfg, Dominators])
     .preserves(AnalysisSet::CONTROL_FLOW),
     Pass::new(
+        "stack-coloring",
+        "Lets stack slots that are never live together share memory",
+        Run::Function(memory::frame::run),
+    )
+    .works_on(WorksOn::new("alloca", OpcodeSet::of(&[Alloca])))
+    .requires(&[Dominators, Loops])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
         "licm",
         "Hoists and sinks code out of loops, and keeps their memory in registers",
         Run::Loop(loops::licm::run),
     )
     .requires(&[Cfg, Dominators, Loops]),
-    Pass::new(
-        "stack-coloring",
-        "Lets stack slots whose lives do not overlap share memory",
-        Run::Function(memory::stack_coloring::run),
-    )
-    .works_on(WorksOn::new("alloca", OpcodeSet::of(&[Alloca])))
-    .requires(&[Cfg])
-    .preserves(AnalysisSet::CONTROL_FLOW),
     //
     // Loops.
     //

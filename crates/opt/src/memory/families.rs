@@ -137,7 +137,7 @@ fn start_of(function: &Function, symbols: &Symbols, pointer: Value) -> Traits {
 }
 
 /// The pointers that an instruction uses, perhaps as integers, each with what it does to its family.
-pub fn uses(function: &Function, user: Value) -> impl Iterator<Item = (Value, Traits)> {
+pub fn uses(function: &Function, user: Value) -> impl DoubleEndedIterator<Item = (Value, Traits)> {
     function.operands(user).enumerate().filter_map(move |(index, operand)| match function.opcode(operand) {
         _ if function.ty(operand).is_pointer() => Some((operand, use_of_pointer(function, user, index))),
         Opcode::PtrToInt => Some((function.operand(operand, 0), use_of_address(function, user))),

@@ -4,9 +4,9 @@ pub mod alignment;
 pub mod copies;
 pub mod dse;
 pub mod families;
+pub mod frame;
 pub mod spans;
 pub mod sroa;
-pub mod stack_coloring;
 pub mod vectorizer;
 
 use raddle_ir::{Function, Opcode, Value};

@@ -1,3 +1,5 @@
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
+declare i32 @vprintf(ptr, ptr)
 declare void @take(ptr)
 
 define i32 @one_after_the_other(i64 %i) {
@@ -62,4 +64,62 @@ loop:
   br i1 %again, label %loop, label %done
 done:
   ret void
+}
+
+define void @buffers_of_printf(ptr %format) {
+  %a = alloca i32
+  %b = alloca i64
+  store i32 1, ptr %a
+  call i32 @vprintf(ptr %format, ptr %a)
+  store i64 2, ptr %b
+  call i32 @vprintf(ptr %format, ptr %b)
+  ret void
+}
+define i32 @born_in_each_iteration(i64 %i, i1 %c) {
+entry:
+  %a = alloca [2 x i32]
+  %b = alloca [2 x i32]
+  br label %loop
+loop:
+  store i32 1, ptr %a
+  %second = getelementptr i32, ptr %a, i64 1
+  store i32 2, ptr %second
+  %p = getelementptr i32, ptr %a, i64 %i
+  %x = load i8, ptr %p
+  call void @llvm.memset.p0.i64(ptr %b, i8 %x, i64 8, i1 false)
+  %q = getelementptr i32, ptr %b, i64 %i
+  %y = load i32, ptr %q
+  br i1 %c, label %loop, label %done
+done:
+  ret i32 %y
+}
+
+define i32 @keep_what_an_iteration_leaves_for_the_next(i64 %i, i1 %c) {
+entry:
+  %a = alloca [2 x i32]
+  %b = alloca i32
+  br label %loop
+loop:
+  %p = getelementptr i32, ptr %a, i64 %i
+  store i32 1, ptr %p
+  %x = load i32, ptr %a
+  store i32 %x, ptr %b
+  %y = load i32, ptr %b
+  br i1 %c, label %loop, label %done
+done:
+  ret i32 %y
+}
+define i32 @keep_what_a_later_loop_reads(i1 %c) {
+entry:
+  %a = alloca i32
+  %b = alloca i32
+  store i32 1, ptr %a
+  br label %loop
+loop:
+  %x = load i32, ptr %a
+  store i32 0, ptr %b
+  %y = load i32, ptr %b
+  br i1 %c, label %loop, label %done
+done:
+  ret i32 %x
 }

@@ -38,6 +38,7 @@ fn each_question_is_answered_at_its_line() {
         ("inline", "calls", &["call"], &["`apart`", "noinline"]),
         ("inline", "tree::size", &["recursion"], &["`tree::size`", "recursive"]),
         ("load-store-vectorizer", "narrow", &["loads"], &["wide", "aligned", "`float4`"]),
+        ("stack-coloring", "local", &["index", "pick"], &["32 bytes", "local memory", "not a constant"]),
         ("read-only-loads", "narrow", &["loads"], &["not read-only", "`__restrict__`"]),
     ];
     let output = compile(true);
