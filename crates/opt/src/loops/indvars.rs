@@ -197,7 +197,7 @@ impl Simplifier<'_> {
         (*counter, self.changed) = (Counter { phi, start, step, next, is_used: true }, true);
     }
 
-    fn merge_equal(&mut self, counters: &mut Vec<Counter>) {
+    fn merge_equal(&mut self, counters: &mut [Counter]) {
         let mut known = FxHashMap::<_, usize>::default();
         for index in 0..counters.len() {
             let counter = counters[index];

@@ -77,14 +77,6 @@ pub fn isolate<'a>(function: &mut Function, forest: &Forest, shapes: impl Iterat
     }
 }
 
-/// The preheader of a loop, made now if need be.
-pub fn preheader(function: &mut Function, shape: &mut LoopShape) -> Block {
-    if function.successors(shape.entry).len() > 1 {
-        shape.entry = join_edges(function, &[shape.entry], shape.header);
-    }
-    shape.entry
-}
-
 /// Makes sure that only the loop leads to its exit blocks.
 pub fn dedicate_exits(function: &mut Function, forest: &Forest, shape: &mut LoopShape) {
     let mut exits = SmallVec::<[_; 4]>::from_iter(shape.exits.iter_mut());
