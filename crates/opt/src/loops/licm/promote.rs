@@ -113,7 +113,8 @@ impl Planner<'_> {
         let base = self.survey.listing.streams.origin(extent.span.stream).base;
         let sinks_stores = always_stores && !self.survey.loops[this].has_stop
             || can_restore && matches!(base, Base::Value(slot) if is_private(slot));
-        if !sinks_stores && !(has_loads && accesses.iter().any(|&value| always(value))) {
+        let hoists_loads = has_loads && accesses.iter().any(|&value| always(value));
+        if !sinks_stores && !hoists_loads {
             return None;
         }
         for (place, _) in places.into_iter().zip(&accesses).filter(|&(_, &value)| sinks_stores || is_load(value)) {
