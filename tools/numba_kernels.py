@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from numba import cuda, float32, int32
+
 from numba_ir import pretend_device, record_compilations
 
 TILE = 16
