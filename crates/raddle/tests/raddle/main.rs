@@ -12,6 +12,7 @@ mod passes;
 mod random_loops;
 mod random_pointers;
 mod random_programs;
+mod random_redundancy;
 mod remarks;
 
 use std::path::{Path, PathBuf};
