@@ -14,7 +14,8 @@ use raddle_ir::{Block, Effects, Function, OpcodeSet, Properties, Value};
 use crate::{Cfg, Dominators, Loops};
 
 raddle_base::id!(
-    /// The contents of all memory, from one write or join to the next. It has a higher number than those that dominate it.
+    /// The contents of all memory, from one write or join to the next. It has a higher number than those that dominate
+    /// it.
     pub MemoryState, "m"
 );
 
@@ -144,7 +145,8 @@ impl MemorySsa {
         self.states[state].definition
     }
 
-    /// The nearest state that dominates `state`: the one that a write changes, or that ends a phi's immediate dominator.
+    /// The nearest state that dominates `state`: the one that a write changes, or that ends a phi's immediate
+    /// dominator.
     #[inline]
     pub fn previous(&self, state: MemoryState) -> MemoryState {
         self.states[state].previous

@@ -76,7 +76,8 @@ impl Sinker<'_> {
         self.demands[value] = common.unwrap_or(own);
     }
 
-    /// The lowest block that dominates the uses of `value` and that only a branch leads to, if the value may move there.
+    /// The lowest block that dominates the uses of `value` and that only a branch leads to, if the value may move
+    /// there.
     #[inline]
     fn target(&mut self, function: &Function, value: Value, own: Block) -> Option<Block> {
         let demand = self.demands[value].some().filter(|&demand| demand != own && is_movable(function, value))?;

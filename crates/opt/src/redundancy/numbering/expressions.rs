@@ -161,7 +161,8 @@ impl Expressions {
 
     /// Applies the builder's identities to an operation on classes, which has the flags of the instruction at hand.
     ///
-    /// A rule that takes several new operations, or loses a flag, is left to `instcombine`: that sees the operands' flags.
+    /// A rule that takes several new operations, or loses a flag, is left to `instcombine`: that sees the operands'
+    /// flags.
     pub fn fold(&mut self, inst: Inst) -> Option<Folded> {
         let first_new = self.graph.value_count();
         let result = self.builder().fold(inst)?;

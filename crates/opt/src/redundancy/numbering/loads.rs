@@ -1,7 +1,7 @@
 //! The classes of loads. A load is known by its address and by the last state in which that may have been written.
 //!
-//! If the write is a store, a fill or a copy that covers the load, the load is those bytes of what was written. Otherwise
-//! it may be some bytes of an earlier load. Memory is little-endian on every target.
+//! If the write is a store, a fill or a copy that covers the load, the load is those bytes of what was written.
+//! Otherwise it may be some bytes of an earlier load. Memory is little-endian on every target.
 
 use raddle_analysis::{Clobbers, LinearAddress, MemoryDefinition, MemoryLocation, MemoryState};
 use raddle_base::{Id, Table};

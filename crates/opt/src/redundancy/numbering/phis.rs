@@ -13,7 +13,8 @@ use super::solver::{Role, Solver};
 type Row = [Class];
 
 impl Solver<'_> {
-    /// Gives all the phis of a block their classes. They take their operands at once, so all are read before any changes.
+    /// Gives all the phis of a block their classes. They take their operands at once, so all are read before any
+    /// changes.
     pub fn visit_phis(&mut self, function: &Function, block: Block) {
         let phis = SmallVec::<[Value; 8]>::from_iter(function.phis(block));
         if phis.is_empty() {

@@ -317,7 +317,8 @@ impl<'a> Solver<'a> {
         }
     }
 
-    /// Turns the branches that go one way into jumps, and removes the code that this cuts off. Says whether there were any.
+    /// Turns the branches that go one way into jumps, and removes the code that this cuts off. Says whether there were
+    /// any.
     pub fn remove_dead_edges(&self, function: &mut Function) -> bool {
         let mut bereft = View::default();
         let mut changed = false;

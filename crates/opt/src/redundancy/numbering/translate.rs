@@ -1,16 +1,17 @@
 //! Values that the predecessors of a join already have: phi-of-ops, and partial redundancy.
 //!
-//! An instruction is *translated* to a predecessor by putting, for each phi of the join, what that edge brings. That goes
-//! for the phi of memory too. If the result has a leader in each predecessor, a phi of those replaces the instruction.
+//! An instruction is *translated* to a predecessor by putting, for each phi of the join, what that edge brings. That
+//! goes for the phi of memory too. If the result has a leader in each predecessor, a phi of those replaces the
+//! instruction.
 //!
 //! ```text
 //! a: store p, 1; br c      b: br c                  a: store p, 1; br c      b: y = load p; br c
 //! c: x = load p                            =>       c: x = phi [a, 1], [b, y]
 //! ```
 //!
-//! If just one predecessor lacks it, a costly instruction may move to that edge. It is certain to have run just after the
-//! edge anyway, so no path gains any work or any fault. Cheap ones stay: both sides of a divergent branch run, and a phi
-//! takes a register for longer.
+//! If just one predecessor lacks it, a costly instruction may move to that edge. It is certain to have run just after
+//! the edge anyway, so no path gains any work or any fault. Cheap ones stay: both sides of a divergent branch run, and
+//! a phi takes a register for longer.
 
 use raddle_analysis::{Cfg, MemoryDefinition, MemoryLocation, Uses};
 use raddle_base::Id;
@@ -141,7 +142,8 @@ impl Translator<'_, '_> {
         true
     }
 
-    /// A value that is each of `incoming` on its edge. A cheap operation gets no new phi that would hold a register for long.
+    /// A value that is each of `incoming` on its edge. A cheap operation gets no new phi that would hold a register for
+    /// long.
     fn merge(&mut self, value: Value, join: Block, incoming: &[(Block, Value)], is_costly: bool) -> Option<Value> {
         let function = &mut *self.function;
         let mut others = incoming.iter().map(|pair| pair.1).filter(|&other| other != value);
@@ -172,7 +174,8 @@ impl Translator<'_, '_> {
         *successors.iter().take(2).find(is_split).unwrap_or(&edge.from)
     }
 
-    /// What the instruction at hand would give, if it stood at the start of `edge`, provided that this is at hand there.
+    /// What the instruction at hand would give, if it stood at the start of `edge`, provided that this is at hand
+    /// there.
     fn translate_root(&mut self, value: Value, edge: Edge) -> Option<Value> {
         if self.function.opcode(value) != Opcode::Load {
             return self.translate(value, edge, MAX_DEPTH);
