@@ -183,8 +183,8 @@ fn printf_calls_vprintf() {
         );
     let pieces = [
         ".extern .func (.param .b32 func_retval0) vprintf(",
-        "cvta.local",
         "[__local_depot+8]",
+        "cvta.local",
         "vprintf",
         "[%param1], 0;",
     ];
