@@ -42,8 +42,9 @@ def test_a_kernels_remarks_name_its_lines() -> None:
     kernel = cuda.jit(smooth)
     remarks = raddle.remarks(kernel, signature="void(f4[::1], i8[::1], f4[::1])")
     assert not kernel.signatures
-    assert "not read-only" in said(remarks, "read-only-loads", "values[8 * i + k]")
+    assert "not read-only" in said(remarks, "read-only-loads", "at = which[i]")
     assert "trip count" in said(remarks, "loop-unroll", "while which[at] != at")
+    assert "local memory" in said(remarks, "stack-coloring", "window[at]")
 
     kernel[1, 1](np.ones(8, np.float32), np.zeros(1, np.int64), np.zeros(1, np.float32))
     assert raddle.remarks(kernel) == remarks

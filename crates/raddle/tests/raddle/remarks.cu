@@ -6,7 +6,7 @@
 #define __device__ __attribute__((device))
 
 template <class T> __device__ T pick(const T *in, int which) {
-  T window[8]; // array
+  T window[8];
   for (int i = 0; i < 8; i++)
     window[i] = in[i] * in[i + 8];
   return window[which]; // index

@@ -34,6 +34,7 @@ fn lines(comments: &[&str]) -> Vec<u32> {
 #[test]
 fn each_question_is_answered_at_its_line() {
     let answers: &[(&str, &str, &[&str], &[&str])] = &[
+        ("stack-coloring", "local", &["index", "pick"], &["local memory", "not a constant", "shared memory"]),
         ("loop-unroll", "rolled", &["loop"], &["despite its pragma", "trip count", "constant step"]),
         ("inline", "calls", &["call"], &["`apart`", "noinline"]),
         ("inline", "tree::size", &["recursion"], &["`tree::size`", "recursive"]),
