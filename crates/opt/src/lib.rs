@@ -7,6 +7,7 @@
 mod aliases;
 mod control;
 mod gpu;
+mod index;
 mod ipo;
 mod late;
 mod loops;

@@ -45,7 +45,6 @@ const O3: &str = "\
     propagate-address-spaces,\
     function-attrs,\
     function(\
-        sccp,\
         fixpoint<max=4>(sroa,early-cse,instcombine,dce,jump-threading,simplifycfg),\
         memcpyopt,\
         lower-args,\

@@ -167,22 +167,22 @@ fn an_address_stays_in_bounds_only_if_its_steps_keep_their_order() {
 }
 
 #[test]
-fn only_an_alloca_that_runs_once_gets_a_fixed_slot() {
+fn an_alloca_gets_a_fixed_slot_unless_it_may_outlive_an_iteration() {
     let module = read_both_forms(
-        "define void @f(i1 %again) {
+        "define void @f(i1 %again, ptr %out) {
            br label %before
          before:  %a = alloca i8  br i1 %again, label %left, label %right
-         left:    %b = alloca i16 br label %right
-         right:   %c = alloca i32 br i1 %again, label %left, label %after
+         left:    %b = alloca i16 store ptr %b, ptr %out br label %right
+         right:   %c = alloca i32 store i32 0, ptr %c br i1 %again, label %left, label %after
          after:   %two = add i8 1, 1 %d = alloca i32, i8 %two br label %alone
-         alone:   %e = alloca i64, i32 2 br label %alone
+         alone:   %e = alloca i64, i32 2 store ptr %e, ptr %out br label %alone
          }",
     );
     let function = body(&module, "f");
     let mut sizes =
         Vec::from_iter(all(function, Opcode::Alloca).into_iter().map(|slot| function.slot_layout(slot).size));
     sizes.sort_unstable();
-    assert_eq!((sizes, all(function, Opcode::DynamicAlloca).len()), (vec![1, 8], 3));
+    assert_eq!((sizes, all(function, Opcode::DynamicAlloca).len()), (vec![1, 4, 8], 2));
 }
 
 #[test]

@@ -4,7 +4,7 @@
 //! decides whether a live instruction runs, or which operand a live phi takes. One that closes a cycle always is, as the
 //! cycle may never end. A dead branch gets a constant condition, and `simplifycfg` removes the edge that is not taken.
 
-use raddle_analysis::{Cfg, Dominators, Frontiers};
+use raddle_analysis::{Cfg, Dominators};
 use raddle_base::{Groups, Result, View};
 use raddle_ir::{Block, Function, Opcode, OpcodeSet, Properties, Value};
 
@@ -59,14 +59,13 @@ fn live_with_branches(function: &Function, cfg: &Cfg) -> Option<View<Value>> {
         let successors = function.successors(block);
         successors.is_empty() || successors.iter().any(|&next| cfg.rank(next) <= cfg.rank(block))
     };
-    let controllers = control_dependences(cfg, ends);
+    let controllers = control_dependences(function, cfg, ends)?;
     let is_root = |&value: &Value| match function.opcode(value).is(Properties::ENDS_BLOCK) {
         true => function.block_of(value).is_some_and(ends),
         false => function.effects(value).must_run(),
     };
     let mut pending = Vec::from_iter(function.view(&MAY_HAVE_EFFECT).iter().filter(is_root));
     let (mut live, mut live_blocks) = (View::empty(function.value_count()), View::default());
-    let mut budget = DEPENDENCES_PER_BLOCK * cfg.order().len();
     while let Some(value) = pending.pop() {
         let Some(block) = function.block_of(value).filter(|_| live.insert(value)) else { continue };
         pending.extend(function.operands(value));
@@ -74,17 +73,15 @@ fn live_with_branches(function: &Function, cfg: &Cfg) -> Option<View<Value>> {
             pending.extend(function.targets(value).iter().map(|&from| function.terminator(from)));
         }
         if live_blocks.insert(block) {
-            for controller in controllers.of(Block(block.0 + 1)) {
-                budget = budget.checked_sub(1)?;
-                pending.push(function.terminator(Block(controller.0 - 1)));
-            }
+            pending.extend(&controllers[block]);
         }
     }
     Some(live)
 }
 
-/// The frontiers of post-dominance. Each block's number is one higher there, and the first stands for all `ends`.
-fn control_dependences(cfg: &Cfg, ends: impl Fn(Block) -> bool) -> Frontiers {
+/// For each block, the branches that decide whether it runs, unless there are too many.
+fn control_dependences(function: &Function, cfg: &Cfg, ends: impl Fn(Block) -> bool) -> Option<Groups<Block, Value>> {
+    // In the reversed graph each block's number is one higher, and the first stands for all `ends`.
     let shifted = |block: Block| Block(block.0 + 1);
     let mut edges = Vec::new();
     for &block in cfg.order() {
@@ -93,5 +90,20 @@ fn control_dependences(cfg: &Cfg, ends: impl Fn(Block) -> bool) -> Frontiers {
     }
     let successors = Groups::new(cfg.block_count() + 1, &edges);
     let reversed = Cfg::of_graph(successors.len(), |block| &successors[block]);
-    Frontiers::new(&reversed, &Dominators::new(&reversed))
+    let post_dominators = Dominators::new(&reversed);
+
+    // An edge makes certain what post-dominates its target, up to what was certain before the branch.
+    let (mut dependences, mut budget) = (Vec::new(), DEPENDENCES_PER_BLOCK * cfg.order().len());
+    for &block in cfg.order() {
+        let certain = post_dominators.parent(shifted(block));
+        for &successor in function.successors(block) {
+            let mut decided = Some(shifted(successor));
+            while let Some(current) = decided.filter(|_| decided != certain && decided != Some(Block::ENTRY)) {
+                budget = budget.checked_sub(1)?;
+                dependences.push((Block(current.0 - 1), function.terminator(block)));
+                decided = post_dominators.parent(current);
+            }
+        }
+    }
+    Some(Groups::new(cfg.block_count(), &dependences))
 }

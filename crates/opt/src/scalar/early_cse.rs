@@ -4,13 +4,12 @@
 //! never will again, and may be overwritten. Memory has a generation, which any write or join ends; a load is reused
 //! only within one. Stack slots and volatile, atomic or convergent operations are never merged.
 
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use raddle_analysis::{Cfg, Dominators};
-use raddle_base::{Result, Table};
+use raddle_base::{Id, Result, Table};
 use raddle_ir::{AddressSpace, Block, Effects, Function, Inst, Opcode, OpcodeSet, Properties, Shape, Value};
 use smallvec::SmallVec;
 
+use crate::index::{Index, Key};
 use crate::manager::pass::Context;
 
 /// The generation of memory that never changes.
@@ -19,7 +18,8 @@ const FOREVER: u32 = 0;
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let (cfg, dominators) = (context.analysis::<Cfg>(function), context.analysis::<Dominators>(function));
     let mut table = Known {
-        entries: HashTable::with_capacity(function.view(&OpcodeSet::PLACED).count()),
+        facts: Vec::with_capacity(function.view(&OpcodeSet::PLACED).count()).into(),
+        index: Index::new(function.value_count()),
         tests: Table::new(),
         dominators: &dominators,
     };
@@ -58,11 +58,14 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
 }
 
 struct Known<'a> {
-    entries: HashTable<Fact>,
+    facts: Table<FactId, Fact>,
+    index: Index<FactId>,
     /// For each condition, the latest blocks that are entered only when it is true, and only when it is false.
     tests: Table<Value, [Block; 2]>,
     dominators: &'a Dominators,
 }
+
+raddle_base::id!(FactId, "fact");
 
 /// In `block` and all that it dominates, `key` has `value`.
 struct Fact {
@@ -138,16 +141,20 @@ impl Known<'_> {
     /// The value that `key` is known to have in `block`. If it has none, it has `value` from here on.
     #[inline]
     fn find_or_add(&mut self, function: &Function, key: Inst, value: Value, block: Block) -> Option<Value> {
-        let matches = |fact: &Fact| {
+        let matches = |id| {
+            let fact: &Fact = &self.facts[id];
             fact.key.same_operation(&key)
                 && (key.opcode.shape() != Shape::List || same_list(function, fact.value, value))
         };
-        match self.entries.entry(key.hash(), matches, |fact| fact.key.hash()) {
-            Entry::Occupied(entry) if self.dominators.dominates(entry.get().block, block) => {
-                return Some(entry.get().value);
-            }
-            entry => entry.insert(Fact { key, value, block }),
-        };
+        let operands =
+            key.args[..key.opcode.arity()].iter().filter(|&&operand| !function.opcode(operand).is_constant());
+        let place = Key { anchor: operands.max().map(|newest| newest.index()), hash: key.hash() };
+        let fact = Fact { key, value, block };
+        match self.index.find(place, matches) {
+            Some(id) if self.dominators.dominates(self.facts[id].block, block) => return Some(self.facts[id].value),
+            Some(id) => self.facts[id] = fact,
+            None => self.index.insert(place, self.facts.push(fact)),
+        }
         None
     }
 }

@@ -180,7 +180,7 @@ impl<'a> Coalescer<'a> {
         while let Some(holder) = holders.pop() {
             for &reader in self.readers.get(holder) {
                 if function.opcode(reader) == Opcode::Phi {
-                    self.budget = self.budget.checked_sub(function.targets(reader).len() / 8)?;
+                    self.budget = self.budget.checked_sub(function.targets(reader).len() / 2)?;
                     let edges =
                         function.incoming(reader).filter(|&(from, sent)| sent == holder && self.cfg.is_reachable(from));
                     pending.extend(edges.map(|(from, _)| (from, self.spans[from].end)));
@@ -240,7 +240,7 @@ impl<'a> Coalescer<'a> {
             let range = &mut self.ranges[large];
             let covered = overlapping(range, &segment);
             // Moving the later segments is cheap, but not free.
-            self.budget = self.budget.saturating_sub((range.len() - covered.end) / 64);
+            self.budget = self.budget.saturating_sub((range.len() - covered.end) / 16);
             let joined = range.drain(covered.clone()).fold(segment, |joined, other| Segment {
                 start: joined.start.min(other.start),
                 end: joined.end.max(other.end),

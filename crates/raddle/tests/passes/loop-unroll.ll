@@ -172,3 +172,21 @@ declare void @llvm.nvvm.barrier0()
 !3 = !{!"llvm.loop.unroll.count", i32 2}
 !4 = distinct !{!4, !5}
 !5 = !{!"llvm.loop.unroll.enable"}
+
+; No registers would hold the array, so it earns the loop no more than any other store does.
+define i32 @an_array_too_large_for_registers(i32 %n) {
+entry:
+  %array = alloca [1000 x i32]
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %at = getelementptr i32, ptr %array, i32 %i
+  store i32 %i, ptr %at
+  %next = add nuw nsw i32 %i, 1
+  %more = icmp ult i32 %next, 1000
+  br i1 %more, label %loop, label %done
+done:
+  %chosen = getelementptr i32, ptr %array, i32 %n
+  %result = load i32, ptr %chosen
+  ret i32 %result
+}

@@ -8,6 +8,8 @@ use crate::late::codegenprepare::DIVISIONS;
 
 /// How many instructions are looked through to see where an address comes from.
 const INDEX_BUDGET: u32 = 32;
+/// The bytes that all of a thread's registers hold. Unrolling cannot free a larger array.
+const MAX_ARRAY: u64 = 1024;
 /// The share of all copies.
 const WHOLE: u64 = 1 << 16;
 
@@ -142,7 +144,7 @@ impl<'a> Sources<'a> {
         let Some(budget) = self.budget.checked_sub(1) else { return false };
         self.budget = budget;
         match opcode {
-            Opcode::Alloca => self.slot = true,
+            Opcode::Alloca => self.slot = function.slot_layout(value).size <= MAX_ARRAY,
             Opcode::Phi => {
                 let edges = self.forest.loops.headed_by(block).and_then(|this| self.forest.entry_and_latch(this));
                 self.counter |= self.forest.loops.contains(self.shape.id, block);

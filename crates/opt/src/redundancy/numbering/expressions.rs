@@ -4,10 +4,11 @@
 //! builder folds them by its usual rules, and sees classes wherever it looks at an operand. What is not an operation
 //! on other classes is a placeholder there, which no rule looks into.
 
-use hashbrown::HashTable;
 use raddle_analysis::{LinearAddress, MemoryState};
 use raddle_base::{Id, Table};
 use raddle_ir::{Block, Builder, Flags, Function, Inst, Opcode, Origin, Properties, Shape, Type, Value};
+
+use crate::index::{Index, Key};
 
 raddle_base::id!(
     /// Values that are equal wherever one dominates another. A class is younger than the parts of its expression.
@@ -59,7 +60,7 @@ pub struct Fingerprint {
 /// Each expression that has been met, once.
 pub struct Expressions {
     pub graph: Function,
-    index: HashTable<Class>,
+    index: Index<Class>,
     fingerprints: Table<Class, Fingerprint>,
     hash_mask: u64,
 }
@@ -68,7 +69,7 @@ impl Expressions {
     pub fn new(capacity: usize, hash_mask: u64) -> Self {
         Self {
             graph: Function::with_capacity(Default::default(), capacity),
-            index: HashTable::with_capacity(capacity),
+            index: Index::new(2 * capacity),
             fingerprints: Vec::with_capacity(capacity).into(),
             hash_mask,
         }
@@ -116,31 +117,42 @@ impl Expressions {
     #[inline]
     pub fn intern(&mut self, inst: Inst) -> Class {
         let inst = self.canonical(inst);
-        let hash = inst.hash() & self.hash_mask;
-        if let Some(&class) = self.index.find(hash, |&class| self.inst(class).same_operation(&inst)) {
+        let key = self.key(&inst, inst.hash());
+        if let Some(class) = self.index.find(key, |class| self.inst(class).same_operation(&inst)) {
             return class;
         }
         let node = self.graph.push(inst, Origin::NONE);
-        self.admit(node, hash)
+        self.admit(node, key)
     }
 
     /// The class of an operation whose operands are a list in the graph.
     pub fn intern_list(&mut self, inst: Inst) -> Class {
         let node = self.graph.push(inst, Origin::NONE);
-        let (graph, hash) = (&self.graph, hash(&self.graph, node) & self.hash_mask);
-        let is_same = |&class: &Class| {
+        let (graph, key) = (&self.graph, self.key(&inst, hash(&self.graph, node)));
+        let is_same = |class: Class| {
             let other = self.inst(class);
             (other.opcode, other.ty, other.immediate()) == (inst.opcode, inst.ty, inst.immediate())
                 && graph.operands(class.node()).eq(graph.operands(node))
         };
-        self.index.find(hash, is_same).copied().unwrap_or_else(|| self.admit(node, hash))
+        self.index.find(key, is_same).unwrap_or_else(|| self.admit(node, key))
+    }
+
+    /// Where the index has an expression. An atom's first word is no class, so atoms have anchors of their own.
+    #[inline]
+    fn key(&self, inst: &Inst, hash: u64) -> Key {
+        let operands = inst.args[..inst.opcode.arity()].iter().filter(|&&node| !self.is_constant(Class::of(node)));
+        let anchor = match inst.opcode {
+            Opcode::Placeholder => Some(2 * inst.args[0].index() + 1),
+            _ => operands.max().map(|newest| 2 * newest.index()),
+        };
+        Key { anchor: anchor.filter(|_| self.hash_mask == u64::MAX), hash: hash & self.hash_mask }
     }
 
     /// Makes a class of a new expression.
     #[inline]
-    fn admit(&mut self, node: Value, own_hash: u64) -> Class {
-        let (class, graph, mask) = (Class::of(node), &self.graph, self.hash_mask);
-        self.index.insert_unique(own_hash, class, |class| hash(graph, class.node()) & mask);
+    fn admit(&mut self, node: Value, key: Key) -> Class {
+        let class = Class::of(node);
+        self.index.insert(key, class);
         let fingerprint = self.take_fingerprint(class);
         self.fingerprints.grow(class.index(), Fingerprint::default());
         self.fingerprints.push(fingerprint);
