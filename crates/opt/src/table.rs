@@ -287,7 +287,12 @@ pub static PASSES: &[Pass] = &[
         "Hoists and sinks code out of loops, and keeps their memory in registers",
         Run::Loop(loops::licm::run),
     )
-    .requires(&[Cfg, Dominators, Loops]),
+    .requires(&[Cfg, Dominators, Loops])
+    .options(&[PassOption::new(
+        "registers",
+        32,
+        "the most that a loop's invariants may hold, if cheap ones are to move",
+    )]),
     //
     // Loops.
     //

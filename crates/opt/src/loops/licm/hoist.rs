@@ -5,9 +5,9 @@
 
 use std::cell::OnceCell;
 
-use raddle_analysis::{Aliases, Forest, Loop, MemoryLocation};
+use raddle_analysis::{Aliases, Forest, Loop, MemoryLocation, Pressure};
 use raddle_base::{Table, View};
-use raddle_ir::{Effects, Function, Opcode, Value};
+use raddle_ir::{Effects, Function, Opcode, OpcodeSet, Properties, Value};
 
 use super::{Survey, is_always_readable};
 use crate::loops::simplify::join_edges;
@@ -43,6 +43,8 @@ pub fn run(function: &mut Function, context: &mut Context, forest: &Forest) -> b
     invariant.retain(|&value| wanted.contains(value) || function.base_and_offset(value).0 == value);
 
     let leaves = planner.leaves;
+    let room = context.option("registers") * context.target.register_bits();
+    spare_registers(function, forest, &mut invariant, &leaves, room);
     let mut ends = Table::filled(forest.loops.inner_first().len(), Value::NONE);
     for &value in &invariant {
         let this = leaves[value];
@@ -56,6 +58,37 @@ pub fn run(function: &mut Function, context: &mut Context, forest: &Forest) -> b
         function.move_before(value, ends[this]);
     }
     !invariant.is_empty()
+}
+
+/// What a loop still uses of its invariants holds registers throughout. Where those are more bits than `room`, cheap
+/// arithmetic stays: computing it again is better than spilling it.
+fn spare_registers(
+    function: &Function,
+    forest: &Forest,
+    invariant: &mut Vec<Value>,
+    leaves: &Table<Value, Loop>,
+    room: u32,
+) {
+    if invariant.iter().map(|&value| Pressure::weight(function, value)).sum::<u32>() <= room {
+        return;
+    }
+    let mut unseen = View::from_iter(invariant.iter().copied());
+    let staying = Vec::from_iter(function.view(&OpcodeSet::PLACED).iter().filter(|&value| !unseen.contains(value)));
+    let mut held = Table::filled(forest.loops.inner_first().len(), 0);
+    for operand in staying.into_iter().flat_map(|user| function.operands(user)) {
+        if unseen.contains(operand) {
+            unseen.remove(operand);
+            held[leaves[operand]] += Pressure::weight(function, operand);
+        }
+    }
+    let mut moves = View::empty(function.value_count());
+    for &value in invariant.iter().rev() {
+        let is_cheap = function.opcode(value).is(Properties::PURE) && function.opcode(value).cost() <= 1;
+        if moves.contains(value) || !is_cheap || held[leaves[value]] <= room {
+            function.operands(value).chain([value]).for_each(|needed| _ = moves.insert(needed));
+        }
+    }
+    invariant.retain(|&value| moves.contains(value));
 }
 
 struct Planner<'a, 'c> {
