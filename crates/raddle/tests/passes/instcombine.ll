@@ -204,3 +204,11 @@ loop:
   store volatile i64 %index, ptr %p
   br label %loop
 }
+
+define i32 @halves_rejoin(i32 %word) {
+  %low = trunc i32 %word to i16
+  %wide = zext i16 %low to i32
+  %high = and i32 %word, -65536
+  %whole = or i32 %wide, %high
+  ret i32 %whole
+}

@@ -11,6 +11,7 @@ pub(super) fn bitwise(code: &mut Combiner, inst: Inst) -> Option<Value> {
         Some(constant) => with_constant(code, inst, constant),
         None => absorb(code, inst, x, y)
             .or_else(|| absorb(code, inst, y, x))
+            .or_else(|| rejoin(code, inst))
             .or_else(|| factor(code, inst))
             .or_else(|| funnel(code, inst, x, y))
             .or_else(|| funnel(code, inst, y, x)),
@@ -64,6 +65,18 @@ fn absorb(code: &mut Combiner, inst: Inst, x: Value, y: Value) -> Option<Value> 
         (Or, Xor) => Some(code.binary(Or, x, other)),
         _ => None,
     }
+}
+
+/// The `or` of two parts of one word, such as the halves of a `half2` that were taken apart.
+fn rejoin(code: &mut Combiner, inst: Inst) -> Option<Value> {
+    let part = |value| {
+        code.with_constant(value, And).or_else(|| {
+            let low = code.source(value, ZExt)?;
+            Some((code.source(low, Trunc).filter(|&word| code.ty(word) == inst.ty)?, code.ty(low).mask()))
+        })
+    };
+    let ((word, first), (other, second)) = (part(inst.args[0])?, part(inst.args[1])?);
+    (inst.opcode == Or && word == other).then(|| code.binary_constant(And, word, first | second))
 }
 
 /// Takes out what both sides do alike: a mask, a shift, or a complement.
