@@ -11,6 +11,11 @@
 //! - `lower-args` follows inlining, when an argument's reads are in sight, and `sroa` then dissolves its copies.
 //! - `infer-address-spaces` follows the last `sroa`, since a pointer that goes through memory is lost to it.
 //!   It is mandatory because PTX has no atomics on a generic pointer to the stack.
+//! - Unrolling in full alternates with `sroa`, as it frees arrays, and those give more loops constant bounds.
+//! - `gvn-sink` precedes unswitching, which would copy a loop for a choice that a select can make.
+//! - Unrolling by a factor follows the other loop passes, so that it copies their result. `gvn` and the memory passes
+//!   then see across iterations.
+//! - `separate-const-offset` and `codegenprepare` come last, as they hide sums and divisions from the others.
 
 /// `default<O0>` to `default<O3>`.
 pub(crate) const DEFAULT_PIPELINES: [&str; 4] = [O0, O1, O2, O3];

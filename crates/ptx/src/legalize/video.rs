@@ -1,7 +1,7 @@
 //! Sums and differences of the bytes or the halves of a word, which clang's CUDA headers write as inline assembly.
 //!
-//! No GPU since Kepler has these *video instructions*. ptxas takes the word apart for them, and arithmetic on the whole
-//! word, with the carries between lanes cut off, is a third as long. Only assembly that is exactly one such
+//! ptxas has no one machine instruction for these *video instructions*. It takes the word apart, and arithmetic on
+//! the whole word, with the carries between lanes cut off, is shorter. Only assembly that is exactly one such
 //! instruction, and is not volatile, is rewritten.
 
 use raddle_ir::{Function, Target, Type, Value};
