@@ -10,7 +10,7 @@ raddle_base::id!(
 );
 
 /// Where an instruction came from.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Origin {
     /// Its place in the compiler's input, for errors.
     pub position: Position,

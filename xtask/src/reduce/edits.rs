@@ -240,6 +240,13 @@ pub fn text(module: &Module) -> String {
     print::module(&module)
 }
 
+/// The text of the module without any of its symbols.
+pub fn bare(module: &Module) -> String {
+    let mut module = module.clone();
+    module.retain(&module.reachable_from([]));
+    print::module(&module)
+}
+
 pub fn count_instructions(module: &Module) -> usize {
     module.functions().map(|(_, function)| function.view(&OpcodeSet::PLACED).count()).sum()
 }

@@ -6,7 +6,7 @@ mod wrong;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
@@ -81,7 +81,10 @@ fn reduce_file(options: &Options, input: &Path) -> Result<()> {
             fs::write(&draft, text)?;
             let mut shell = Command::new("sh");
             shell.args(["-c", command, "sh"]).arg(draft.path()).args(passes);
-            Ok(pipe(&mut shell, &[])?.status.success().then(|| "the command succeeds".to_owned()))
+            let Output { status, stderr, .. } = pipe(&mut shell, &[])?;
+            // The shell's statuses for a program that it cannot start.
+            ensure!(!matches!(status.code(), Some(126 | 127)), "{}", String::from_utf8_lossy(&stderr).trim_end());
+            Ok(status.success().then(|| "the command succeeds".to_owned()))
         });
     }
 
@@ -136,6 +139,8 @@ fn reduce(
     let failure =
         judge(&text, passes.as_deref())?.context("the module does not fail, as raddle reads and prints it")?;
     let kind = gist(&failure);
+    let blames_no_code = judge(&edits::bare(&module), passes.as_deref())?.is_some_and(|said| gist(&said) == kind);
+    ensure!(!blames_no_code, "a module with no code fails too, so look at the options: {}", failure.trim_end());
     eprintln!("{before} instructions fail with: {kind}");
     let mut fails = |text: &str, passes: Option<&str>| Ok(judge(text, passes)?.is_some_and(|said| gist(&said) == kind));
     if let Some((compiler, level)) = level {

@@ -1,7 +1,7 @@
 //! How often a loop runs: for each test that every iteration makes, the iteration in which it fails.
 
 use raddle_ir::IntPredicate::{self, *};
-use raddle_ir::{Block, Function, Inst, Opcode, Type, Value};
+use raddle_ir::{Block, Flags, Function, Inst, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use super::bounds::{conjuncts, type_bounds};
@@ -94,7 +94,11 @@ impl Evolution<'_> {
             return self.until_equal(function, &second.start.plus(&first.start, -1), step, ty.as_int());
         }
         match (first.is_invariant(), second.is_invariant()) {
-            _ if predicate.is_equality() || ty.is_pointer() => None,
+            _ if predicate.is_equality() => None,
+            (false, true) if ty.is_pointer() => self.until_end(function, predicate, (left, &first), (right, &second)),
+            (true, false) if ty.is_pointer() => {
+                self.until_end(function, predicate.swapped(), (right, &second), (left, &first))
+            }
             (false, true) => self.until_past(function, predicate, (left, &first), right),
             (true, false) => self.until_past(function, predicate.swapped(), (right, &second), left),
             _ => None,
@@ -116,6 +120,44 @@ impl Evolution<'_> {
         let zeros = distance.terms.iter().map(zeros).fold(distance.constant.trailing_zeros(), u32::min);
         (stride.is_power_of_two() && stride.ilog2() <= zeros)
             .then(|| Count { exact: Some((self.quotient(&distance, stride, ty), ty)), max: ty.mask() as u64 / stride })
+    }
+
+    /// The first iteration in which a pointer is no longer before `end`. Within one object, they compare as their
+    /// offsets do.
+    fn until_end(
+        &mut self,
+        function: &Function,
+        predicate: IntPredicate,
+        (pointer, moving): (Value, &Recurrence),
+        (end, fixed): (Value, &Recurrence),
+    ) -> Option<Count> {
+        let (ty, step) = (function.ty(pointer).as_int(), moving.step.as_constant()?);
+        let is_within = |pointer| self.stays_in_bounds(function, pointer);
+        if !(predicate == Ult && step > 0 && moving.base == fixed.base && is_within(pointer) && is_within(end)) {
+            return None;
+        }
+        Some(match self.wrapped(function, &fixed.start.plus(&moving.start, -1), ty).as_constant() {
+            Some(distance) => Count::constant((distance.max(0) as u64).div_ceil(step as u64), ty),
+            None => {
+                let count = self.steps_to(Slt, (&moving.start, step), &fixed.start, ty);
+                Count { exact: Some((count, ty)), max: ty.mask() as u64 / step as u64 }
+            }
+        })
+    }
+
+    /// Whether all offsets that lead from its base to a pointer, which has a recurrence, are `inbounds`.
+    fn stays_in_bounds(&self, function: &Function, pointer: Value) -> bool {
+        let root = |mut pointer| {
+            while function.opcode(pointer) == Opcode::PtrAdd {
+                function.inst(pointer).flags.contains(Flags::INBOUNDS).then_some(())?;
+                pointer = function.operand(pointer, 0);
+            }
+            Some(pointer).filter(|&root| function.as_address(root).is_none_or(|(_, offset)| offset >= 0))
+        };
+        root(pointer).is_some_and(|first| {
+            let edges = self.is_header_phi(function, first).then(|| self.shape.start_and_next(function, first));
+            edges.is_none_or(|(start, next)| root(start).and(root(next)).is_some())
+        })
     }
 
     /// The first iteration in which `counter`, moving towards `limit`, is no longer on its side of it.

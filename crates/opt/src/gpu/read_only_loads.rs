@@ -17,8 +17,6 @@ use crate::memory::families::{self, Families, Traits};
 const BARRIERS: &[&str] = &["llvm.nvvm.barrier", "llvm.nvvm.bar.", "llvm.trap", "llvm.nvvm.exit"];
 /// What marks an intrinsic or inline assembly that waits for another grid, or takes over what one has written.
 const WAITS: &[&str] = &["griddepcontrol.wait", "membar.sys", "fence.sc.sys", "fence.acq_rel.sys", "acquire.sys"];
-/// The functions of the runtime that wait for no grid.
-const RUNTIME: &[&str] = &["vprintf", "__assertfail", "malloc", "free"];
 
 /// Why a load is not read-only.
 #[derive(Clone, Copy)]
@@ -88,7 +86,7 @@ fn may_wait(function: &Function, symbols: &Symbols, value: Value) -> bool {
         && match &function.callee(value).target {
             Target::Intrinsic(name) => is_wait(name),
             Target::Asm(asm) => is_wait(&asm.template),
-            Target::Function => function.direct_callee(value).is_none_or(|id| !RUNTIME.contains(&&*symbols[id].name)),
+            Target::Function => function.direct_callee(value).is_none_or(|id| !super::is_runtime(&symbols[id])),
         }
 }
 
@@ -128,7 +126,8 @@ fn explain(function: &Function, families: &Families, load: Value, obstacle: Obst
         Obstacle::Write(write) => match families.traits(head).contains(Traits::RESTRICTED).then(escape).flatten() {
             Some(escape) => format!("its `__restrict__` pointer gets out of sight in {}: use `__ldg`", name(escape)),
             None => format!(
-                "the memory may change at {}: in CUDA C++, declare the kernel's pointers `__restrict__`, or use `__ldg`",
+                "the memory may change at {}: if it does not, say so in CUDA C++ by `__ldg`, or by `__restrict__` on \
+                 the kernel's own parameters",
                 name(write)
             ),
         },

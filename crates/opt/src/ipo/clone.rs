@@ -180,7 +180,11 @@ impl Cloner<'_> {
                     self.maps.phis.push(value);
                     self.builder.emit(Inst::new(Opcode::Phi, inst.ty, []))
                 }
-                Opcode::Alloca => self.builder.alloca(inst.ty, callee.slot_layout(value)),
+                // A library's slot stays without a position, so that no remark takes it for the caller's.
+                Opcode::Alloca => {
+                    self.builder.origin.position = callee.origin(value).position;
+                    self.builder.alloca(inst.ty, callee.slot_layout(value))
+                }
                 opcode if opcode.shape() == Shape::List => {
                     let operands = self.operands(value);
                     if opcode.is(Properties::CALLS) {

@@ -300,8 +300,8 @@ impl Vectorizer<'_, '_> {
         if let Some(&[(span, _, index), _]) = sides.windows(2).find(is_pair) {
             self.explain(span.stream, index, |_| {
                 format!(
-                    "the address is only known to be aligned to {} bytes: in CUDA C++, read and write through an aligned \
-                     type such as `float4`",
+                    "the address is only known to be aligned to {} bytes: if it always is to more, say so in CUDA C++ \
+                     by a type such as `float4`",
                     grid.align
                 )
             });

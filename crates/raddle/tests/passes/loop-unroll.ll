@@ -190,3 +190,46 @@ done:
   %result = load i32, ptr %chosen
   ret i32 %result
 }
+
+define void @a_pointer_that_walks_to_its_end(ptr %begin) {
+entry:
+  %end = getelementptr inbounds i8, ptr %begin, i64 10
+  br label %loop
+loop:
+  %p = phi ptr [ %begin, %entry ], [ %next, %loop ]
+  store volatile i32 0, ptr %p
+  %next = getelementptr inbounds i32, ptr %p, i64 1
+  %more = icmp ult ptr %next, %end
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+define void @a_pointer_that_walks_to_a_varying_end(ptr %begin, i64 %n) {
+entry:
+  %end = getelementptr inbounds i32, ptr %begin, i64 %n
+  br label %loop
+loop:
+  %p = phi ptr [ %begin, %entry ], [ %next, %loop ]
+  store volatile i32 0, ptr %p
+  %next = getelementptr inbounds i32, ptr %p, i64 1
+  %more = icmp ugt ptr %end, %next
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+; The end may lie beyond the top of the address space, and so below the beginning.
+define void @keep_a_pointer_whose_end_may_wrap(ptr %begin) {
+entry:
+  %end = getelementptr i8, ptr %begin, i64 10
+  br label %loop
+loop:
+  %p = phi ptr [ %begin, %entry ], [ %next, %loop ]
+  store volatile i32 0, ptr %p
+  %next = getelementptr inbounds i32, ptr %p, i64 1
+  %more = icmp ult ptr %next, %end
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}

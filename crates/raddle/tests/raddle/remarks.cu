@@ -40,3 +40,12 @@ __global__ void narrow(const float *in, float *out) {
   const float *own = in + 4 * threadIdx.x;
   out[threadIdx.x] = own[0] + own[1] + own[2] + own[3]; // loads
 }
+
+extern "C" __device__ int printf(const char *, ...);
+
+__global__ void partly(volatile int *out) {
+#pragma unroll
+  for (int i = 0; i < 100000; i++) // long
+    out[i] = out[i] * 3;
+  printf("%d", out[0]);
+}

@@ -34,12 +34,12 @@ fn lines(comments: &[&str]) -> Vec<u32> {
 #[test]
 fn each_question_is_answered_at_its_line() {
     let answers: &[(&str, &str, &[&str], &[&str])] = &[
-        ("stack-coloring", "local", &["index", "pick"], &["local memory", "not a constant", "shared memory"]),
+        ("stack-coloring", "local", &["index", "pick"], &["32 bytes", "not a constant", "shared memory"]),
         ("loop-unroll", "rolled", &["loop"], &["despite its pragma", "trip count", "constant step"]),
+        ("loop-unroll", "partly", &["long"], &["only by 16", "despite its pragma", "too many", "`#pragma unroll N`"]),
         ("inline", "calls", &["call"], &["`apart`", "noinline"]),
         ("inline", "tree::size", &["recursion"], &["`tree::size`", "recursive"]),
         ("load-store-vectorizer", "narrow", &["loads"], &["wide", "aligned", "`float4`"]),
-        ("stack-coloring", "local", &["index", "pick"], &["32 bytes", "local memory", "not a constant"]),
         ("read-only-loads", "narrow", &["loads"], &["not read-only", "`__restrict__`"]),
     ];
     let output = compile(true);
@@ -60,7 +60,7 @@ fn remarks_are_said_once_and_change_nothing() {
     let (output, silent) = (compile(true), compile(false));
     assert_eq!((output.text(), silent.remarks()), (silent.text(), &[][..]));
     for (index, remark) in output.remarks().iter().enumerate() {
-        assert!(!output.remarks()[..index].contains(remark), "{remark}");
+        assert!(!output.remarks()[..index].contains(remark) && !remark.message().contains("vprintf"), "{remark}");
     }
 }
 
@@ -82,21 +82,32 @@ fn remarks_are_the_same_on_any_number_of_threads() {
     assert_eq!((first.lines()[0].to_string(), first.function()), ("test.ll:2".into(), "k0"));
 }
 
-#[test]
-fn nothing_is_said_of_libdevices_insides() {
-    let mut program = program(
-        "declare double @__nv_sin(double)
-        define double @f(double %x) {
-          %y = call double @__nv_sin(double %x)
-          ret double %y
-        }",
-    );
+fn with_libdevice(ty: &str, name: &str) -> Output {
+    let mut program = program(format!(
+        "declare {ty} @{name}({ty})
+        define {ty} @f({ty} %x) {{
+          %y = call {ty} @{name}({ty} %x)
+          ret {ty} %y
+        }}"
+    ));
     program.add_library(&Library::new("libdevice", &std::fs::read(raddle_judges::libdevice()).unwrap()));
     let mut options = Options::default();
     options.remarks = true;
-    let output = program.compile(&options).unwrap();
+    program.compile(&options).unwrap()
+}
+
+#[test]
+fn nothing_is_said_of_libdevices_insides() {
+    let output = with_libdevice("double", "__nv_sin");
     assert!(output.text().contains("trig_reduction_slowpath"));
     assert_eq!(output.remarks(), []);
+}
+
+#[test]
+fn an_array_of_libdevice_is_not_blamed_on_its_caller() {
+    let output = with_libdevice("float", "__nv_sinf");
+    let messages = Vec::from_iter(output.remarks().iter().map(Remark::message));
+    assert!(matches!(messages[..], [only] if only.contains("28 bytes") && only.contains("libdevice")), "{messages:?}");
 }
 
 #[test]
@@ -109,5 +120,6 @@ fn the_command_picks_remarks_by_pass() {
     assert_eq!(said("--remarks=inline"), (0, [true, false]));
     assert_eq!(said("--remarks=sroa,read-only-loads"), (0, [false, true]));
     assert_eq!(said("--remarks=inline,read-only-loads"), (0, [true, true]));
-    assert_ne!(said("--remarks=inlin").0, 0);
+    let (status, _, messages) = outcome(raddle().args(["compile", "--remarks=unroll"]).arg(example("saxpy.ll")));
+    assert!(status != 0 && messages.contains("did you mean `loop-unroll`?"), "{messages}");
 }

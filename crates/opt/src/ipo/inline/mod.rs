@@ -127,6 +127,7 @@ impl<'a> Policy<'a> {
             return None;
         }
         let verdict = match &self.callees.bodies[id] {
+            None if crate::gpu::is_runtime(symbol) => return None,
             None if wish == Inlining::Never => Err(Refusal::Forbidden),
             None if self.callees.graph.recursive.contains(id) => Err(Refusal::Recursive),
             None => Err(Refusal::NoBody),

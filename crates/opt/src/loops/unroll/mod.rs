@@ -14,6 +14,7 @@ mod size;
 use raddle_analysis::{Forest, LoopShape};
 use raddle_base::{Result, View};
 use raddle_ir::{Block, Builder, Function, LoopHints, Origin, Unroll, Value};
+use rustc_hash::FxHashSet;
 
 use super::copy::{self, Copier};
 use super::{Threads, lcssa, simplify};
@@ -30,6 +31,8 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let mut changed = function.block_count() != blocks;
     // The headers of the loops that have been unrolled by a factor, or are the remainders of such.
     let mut finished = View::default();
+    // One reason is enough for all the copies of a loop.
+    let mut explained = FxHashSet::default();
     // Factors come last, as a trip count may yet become a constant. That stage also explains what is left.
     for allows_factors in [false, true].into_iter().take(if context.option("partial") == 0 { 1 } else { 2 }) {
         limits.allows_factors = allows_factors;
@@ -42,7 +45,13 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
                 break;
             }
             for (shape, plan) in &chosen {
-                context.routine_remark(function, origin(function, shape), || plan.to_string());
+                let origin = origin(function, shape);
+                match &plan.shortfall {
+                    Some(refusal) if explained.insert(origin) => {
+                        context.remark(function, origin, || refusal.to_string())
+                    }
+                    _ => context.routine_remark(function, origin, || plan.to_string()),
+                }
             }
             let is_nested = |this| current.loops.height(this) > 0 || current.loops.parent(this).is_some();
             let may_free_more = chosen.iter().any(|(shape, _)| is_nested(shape.id));
@@ -53,7 +62,9 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
             }
         }
         for (branch, refusal) in refusals.into_iter().filter(|_| allows_factors) {
-            context.remark(function, function.origin(branch), || refusal.to_string());
+            if explained.insert(function.origin(branch)) {
+                context.remark(function, function.origin(branch), || refusal.to_string());
+            }
             if refusal.is_final {
                 function.set_loop_hints(branch, LoopHints { unroll: Unroll::Never, ..function.loop_hints(branch) });
                 changed = true;

@@ -51,6 +51,8 @@ pub struct Plan {
     pub exits: SmallVec<[ExitCount; 1]>,
     /// The hints of the loop that is left.
     pub hints: LoopHints,
+    /// Why it is not unrolled in full, if a pragma or an array called for that.
+    pub shortfall: Option<Refusal>,
 }
 
 pub enum Method {
@@ -72,7 +74,9 @@ pub enum Method {
 /// Why a loop is not unrolled.
 pub struct Refusal {
     cause: Cause,
-    is_asked: bool,
+    wish: Unroll,
+    /// The factor that it got instead, or 1.
+    factor: u64,
     keeps_array: bool,
     /// Whether a later compiler should leave the loop too.
     pub is_final: bool,
@@ -103,22 +107,25 @@ pub(in crate::loops) fn decide(
     let exits = evolution.exit_counts(function);
     let is_asked = hints.unroll >= Unroll::Enable;
     if exits.iter().all(|exit| exit.max >= PRAGMA_SIZE) && !limits.allows_factors {
-        return Err(Refusal { cause: Cause::UnknownCount, is_asked, keeps_array: false, is_final: false });
+        return Err(Refusal::new(Cause::UnknownCount, hints));
     }
     let size = size::measure(function, forest, shape);
     // What `ptxas` adds to a loop with a count of 64 bits costs many registers. It adds nothing to NVIDIA's.
     let is_wide = threads.is_gpu && exits.iter().any(|exit| exit.exact.as_ref().is_some_and(|(_, ty)| ty.bits() > 32));
     let refuse = |cause| {
         let is_final = is_wide && matches!(cause, Cause::InOrder);
-        Refusal { cause, is_asked, keeps_array: size.indexes_slot, is_final }
+        Refusal { keeps_array: size.indexes_slot, is_final, ..Refusal::new(cause, hints) }
     };
     let planner = Planner { threads, shape, exits: &exits, size: &size, wish: hints.unroll, limits };
-    let (method, factor) = match planner.in_full() {
-        Ok(trips) => (Method::Full, trips),
+    let (method, factor, shortfall) = match planner.in_full() {
+        Ok(trips) => (Method::Full, trips, None),
         Err(cause) if !limits.allows_factors || hints.unroll == Unroll::Full => return Err(refuse(cause)),
-        // Only unrolling in full frees an array, so then that is what the user needs explained.
         Err(first) => {
-            planner.by_factor(&evolution).map_err(|it| refuse(it.filter(|_| !size.indexes_slot).unwrap_or(first)))?
+            // Only unrolling in full frees an array, so then that is what the user needs explained.
+            let explained = |cause: Option<Cause>| refuse(cause.filter(|_| !size.indexes_slot).unwrap_or(first));
+            let (method, factor) = planner.by_factor(&evolution).map_err(explained)?;
+            let falls_short = size.indexes_slot || hints.unroll == Unroll::Enable;
+            (method, factor, falls_short.then(|| Refusal { factor, ..refuse(first) }))
         }
     };
     if !lcssa::can_close(function, shape) {
@@ -128,7 +135,7 @@ pub(in crate::loops) fn decide(
     // A pragma has had its say, so `ptxas` must add nothing. Nor is any loop unrolled twice here.
     let is_final = is_asked || (matches!(method, Method::Remainder { .. }) && is_wide);
     let unroll = if is_final { Unroll::Never } else { Unroll::NotAtRunTime };
-    Ok(Plan { method, factor, exits, hints: LoopHints { unroll, ..hints } })
+    Ok(Plan { method, factor, exits, hints: LoopHints { unroll, ..hints }, shortfall })
 }
 
 struct Planner<'a> {
@@ -222,9 +229,13 @@ impl Planner<'_> {
 }
 
 impl Refusal {
+    fn new(cause: Cause, hints: LoopHints) -> Self {
+        Self { cause, wish: hints.unroll, factor: 1, keeps_array: false, is_final: false }
+    }
+
     /// For a loop that has no shape.
     pub fn tangled(hints: LoopHints) -> Self {
-        Self { cause: Cause::Tangled, is_asked: hints.unroll >= Unroll::Enable, keeps_array: false, is_final: false }
+        Self::new(Cause::Tangled, hints)
     }
 }
 
@@ -246,10 +257,13 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const CONSTANT: &str = "make its bounds constants (a template argument in C++, a global or a closure's \
                                 variable in Numba)";
-        const BY_FACTOR: &str = "`#pragma unroll N` unrolls it by N";
-        let despite = if self.is_asked { ", despite its pragma" } else { "" };
+        const BY_FACTOR: &str = "in CUDA C++, `#pragma unroll N` unrolls it by N";
+        let despite = if self.wish >= Unroll::Enable { ", despite its pragma" } else { "" };
         let array = if self.keeps_array { ", so an array that it indexes stays in local memory" } else { "" };
-        write!(f, "did not unroll this loop{despite}{array}: ")?;
+        match self.factor {
+            1 => write!(f, "did not unroll this loop{despite}{array}: ")?,
+            factor => write!(f, "unrolled this loop only by {factor}{despite}{array}: ")?,
+        }
         match self.cause {
             Cause::Tangled => {
                 write!(f, "it has too many levels of loops, or a jump into one; simplify its control flow")
@@ -257,7 +271,8 @@ impl fmt::Display for Refusal {
             Cause::UnknownCount => {
                 write!(
                     f,
-                    "its trip count cannot be told on entry; count by a constant step to a bound that stays the same"
+                    "its trip count cannot be told on entry; that takes a constant step, a bound that stays the same, \
+                     and a counter that cannot wrap, such as a signed one"
                 )
             }
             Cause::VariableCount => write!(f, "its trip count is not a constant; {CONSTANT}"),
@@ -266,11 +281,11 @@ impl fmt::Display for Refusal {
                     Some(trips) => write!(f, "{trips} iterations of {size} instructions are too many")?,
                     None => write!(f, "its body of {size} instructions is too large")?,
                 }
-                f.write_str(if self.is_asked {
-                    "; ask for a smaller factor"
-                } else {
-                    "; `#pragma unroll` raises the limit"
-                })
+                match self.wish {
+                    Unroll::Count(_) => f.write_str("; ask for a smaller factor"),
+                    Unroll::Enable | Unroll::Full => write!(f, "; {BY_FACTOR}"),
+                    _ => f.write_str("; in CUDA C++, `#pragma unroll` raises the limit"),
+                }
             }
             Cause::Convergent => {
                 write!(

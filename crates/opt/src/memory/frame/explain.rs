@@ -1,7 +1,7 @@
 //! Says of each slot that is left which use keeps it in local memory, and what to do about that.
 
 use raddle_analysis::{Linear, Loops};
-use raddle_base::Table;
+use raddle_base::{Position, Table};
 use raddle_ir::{Function, Opcode, OpcodeSet, Properties, Symbols, Value};
 
 use crate::manager::pass::Context;
@@ -18,6 +18,8 @@ enum Cause {
     IndexInLoop,
     Volatile,
     Escape,
+    /// It came with a function of libdevice.
+    Library,
     /// It holds the arguments of a `printf`, which is nothing that the user could change.
     Printing,
 }
@@ -40,6 +42,7 @@ pub fn slots(function: &Function, context: &mut Context, families: &Families) {
     for slot in &function.view(&const { OpcodeSet::of(&[Opcode::Alloca]) }) {
         if let Some((cause, user)) = causes[families.head(slot)].filter(|&(cause, _)| cause != Cause::Printing) {
             let (origin, size) = (function.origin(user), function.slot_layout(slot).size);
+            let cause = if function.origin(slot).position == Position::NONE { Cause::Library } else { cause };
             let message =
                 format!("a variable of {size} bytes is in local memory, since {}", reason(function, cause, user));
             // Each inlined or unrolled copy of a function has its own slot, for one line of the source.
@@ -88,8 +91,10 @@ fn reason(function: &Function, cause: Cause, user: Value) -> &'static str {
              or use shared memory"
         }
         (Cause::IndexInLoop, _) => {
-            "this index counts in a loop that is not fully unrolled: give the loop a small constant count, or in CUDA C++ \
-             `#pragma unroll`"
+            "this index counts in a loop that is not unrolled in full: see the remark on that loop"
+        }
+        (Cause::Library, _) => {
+            "this math function of libdevice has a table there, as sines do for huge arguments: fast math avoids it"
         }
         (Cause::Volatile, _) => "this access is volatile or atomic: drop that, as no other thread sees the variable",
         (_, Opcode::Call) => {
