@@ -7,6 +7,7 @@
 mod alias;
 mod cache;
 mod call_graph;
+pub mod conditions;
 mod evolution;
 mod frontiers;
 pub mod layout;

@@ -2,6 +2,7 @@
 //!
 //! Hints stand on a terminator that leads back to the header, in place of its [`Flags`]. So they stay with the loop
 //! for as long as a pass that rewrites a terminator keeps its flags. They speak of the innermost loop that it closes.
+//! A terminator that may have lost that edge must drop them, or they would pass to the loop around.
 
 use crate::{Flags, Function, Value};
 

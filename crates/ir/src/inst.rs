@@ -209,6 +209,22 @@ impl IntPredicate {
             Self::Ule | Self::Sle => order.is_le(),
         }
     }
+
+    /// The orders for which it holds, as a set like that of a [`FloatPredicate`].
+    pub const fn orders(self) -> u8 {
+        [1, 6, 2, 3, 4, 5, 2, 3, 4, 5][self as usize]
+    }
+
+    /// Whether both speak of one order, which a signed and an unsigned one do not.
+    pub const fn is_like(self, other: Self) -> bool {
+        self.is_equality() || other.is_equality() || self.is_signed() == other.is_signed()
+    }
+
+    /// The outcome of `asked` on any two values of which this one holds, if that is always the same.
+    pub fn decides(self, asked: Self) -> Option<bool> {
+        let shared = self.orders() & asked.orders();
+        (self.is_like(asked) && (shared == 0 || shared == self.orders())).then_some(shared != 0)
+    }
 }
 
 impl From<IntPredicate> for u32 {

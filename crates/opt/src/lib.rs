@@ -16,7 +16,6 @@ mod memory;
 mod pipelines;
 mod redundancy;
 mod scalar;
-#[allow(dead_code)]
 mod ssa;
 mod table;
 mod target;

@@ -4,6 +4,7 @@ use raddle_ir::IntPredicate::{self, *};
 use raddle_ir::{Function, Opcode, Type, Value};
 
 use super::{Evolution, Recurrence};
+use crate::conditions::consequences;
 use crate::{Extension, Known};
 
 /// How many dominators are searched for a test that guards the loop.
@@ -40,10 +41,9 @@ impl Evolution<'_> {
             let (Opcode::Branch, &[if_true, if_false]) = (function.opcode(branch), function.targets(branch)) else {
                 return false;
             };
-            let (condition, outcome) = (function.operand(branch, 0), if_true == to);
-            let facts = conjuncts(function, condition, outcome).unwrap_or([condition; 2]);
+            let mut facts = consequences(function, function.operand(branch, 0), if_true == to);
             (if_true == to) != (if_false == to)
-                && facts.iter().any(|&fact| implies(function, fact, outcome, (predicate, left, right)))
+                && facts.any(|(fact, outcome)| implies(function, fact, outcome, (predicate, left, right)))
         })
     }
 
@@ -77,18 +77,6 @@ impl Evolution<'_> {
     }
 }
 
-/// The two conditions that are both `outcome` whenever this one is.
-pub(super) fn conjuncts(function: &Function, condition: Value, outcome: bool) -> Option<[Value; 2]> {
-    let inst = function.inst(condition);
-    let [first, second, third] = inst.args;
-    match (inst.opcode, outcome) {
-        (Opcode::And, true) | (Opcode::Or, false) => Some([first, second]),
-        (Opcode::Select, true) if function.as_constant(third) == Some(0) => Some([first, second]),
-        (Opcode::Select, false) if function.as_constant(second) == Some(1) => Some([first, third]),
-        _ => None,
-    }
-}
-
 /// Whether `goal` holds if `fact` is `outcome`.
 fn implies(function: &Function, fact: Value, outcome: bool, goal: (IntPredicate, Value, Value)) -> bool {
     let inst = function.inst(fact);
@@ -98,7 +86,7 @@ fn implies(function: &Function, fact: Value, outcome: bool, goal: (IntPredicate,
     let known = if outcome { inst.int_predicate() } else { inst.int_predicate().inverse() };
     let [a, b, _] = inst.args;
     let (wanted, left, right) = if goal.1 == a { goal } else { (goal.0.swapped(), goal.2, goal.1) };
-    if left != a || (right == b && known == wanted) {
+    if left != a || (right == b && known.decides(wanted) == Some(true)) {
         return left == a;
     }
     // Both compare one value with a constant: the numbers that pass the first test are a range.

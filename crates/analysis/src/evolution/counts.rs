@@ -4,9 +4,9 @@ use raddle_ir::IntPredicate::{self, *};
 use raddle_ir::{Block, Flags, Function, Inst, Opcode, Type, Value};
 use smallvec::SmallVec;
 
-use super::bounds::{conjuncts, type_bounds};
+use super::bounds::type_bounds;
 use super::{Evolution, Recurrence, trace, whole};
-use crate::{Extension, Linear};
+use crate::{Extension, Linear, conditions};
 
 /// How many levels of `and` and `or` a condition may have.
 const CONDITION_DEPTH: u32 = 3;
@@ -72,14 +72,14 @@ impl Evolution<'_> {
         let solved = if inst.opcode == Opcode::ICmp {
             let predicate = if stays { inst.int_predicate() } else { inst.int_predicate().inverse() };
             self.comparison(function, predicate, inst.args[0], inst.args[1])
-        } else if let Some(parts) = conjuncts(function, condition, stays).filter(|_| depth > 0) {
-            let counts = parts.into_iter().filter_map(|part| self.condition(function, part, stays, depth - 1));
-            counts.map(|count| count.max).min().map(|max| Count { exact: None, max })
         } else {
-            None
+            let parts = conditions::parts(function, condition, stays).into_iter().flatten();
+            let counts = parts.filter_map(|(part, stays)| self.condition(function, part, stays, depth.checked_sub(1)?));
+            counts.map(|count| count.max).min().map(|max| Count { exact: None, max })
         };
-        if solved.as_ref().is_some_and(|count| count.exact.is_some()) {
-            return solved;
+        if let Some((sum, ty)) = solved.as_ref().and_then(|count| count.exact.as_ref()) {
+            // The terms of a start and a limit may cancel, and then the bound from their ranges is too high.
+            return sum.as_constant().map(|count| Count::constant(count as u64 & ty.mask() as u64, *ty)).or(solved);
         }
         let traced = trace::first_failure(function, self.shape, condition, stays);
         traced.map(|count| Count::constant(count, Type::I32)).or(solved)

@@ -1,12 +1,9 @@
 //! What the outcome of a condition says of the values that it is made from.
 
 use raddle_ir::{Flags, Function, IntPredicate, Opcode, Type, Value};
-use smallvec::{SmallVec, smallvec};
 
 use super::Known;
-
-/// How many parts of a conjunction are looked at.
-const MAX_PARTS: usize = 16;
+use crate::conditions::consequences;
 
 /// One thing that an outcome says of a value.
 #[derive(Clone, Copy, Debug)]
@@ -21,31 +18,20 @@ pub(super) enum Claim {
 
 /// Tells `claim` all that follows when `condition` has this outcome.
 pub(super) fn claims(function: &Function, condition: Value, outcome: bool, mut claim: impl FnMut(Value, Claim)) {
-    let mut parts: SmallVec<[(Value, bool); 8]> = smallvec![(condition, outcome)];
-    for _ in 0..MAX_PARTS {
-        let Some((condition, outcome)) = parts.pop() else { return };
+    for (condition, outcome) in consequences(function, condition, outcome) {
         let inst = function.inst(condition);
-        let [a, b, c] = inst.args;
-        let is = |value, bit: bool| function.as_constant(value) == Some(bit.into());
-        if inst.opcode.is_constant() {
-            continue;
+        let [a, b, _] = inst.args;
+        if !inst.opcode.is_constant() {
+            claim(condition, Claim::Is(outcome));
         }
-        claim(condition, Claim::Is(outcome));
-        match (inst.opcode, outcome) {
-            (Opcode::And, true) | (Opcode::Or, false) => parts.extend([(a, outcome), (b, outcome)]),
-            (Opcode::Select, _) if is(c, !outcome) => parts.extend([(a, true), (b, outcome)]),
-            (Opcode::Select, _) if is(b, !outcome) => parts.extend([(a, false), (c, outcome)]),
-            (Opcode::Xor, _) if is(b, true) => parts.push((a, !outcome)),
-            (Opcode::ICmp, _) if Known::of_type(function.ty(a)).is_some() => {
-                let predicate = if outcome { inst.int_predicate() } else { inst.int_predicate().inverse() };
-                for (value, predicate, other) in [(a, predicate, b), (b, predicate.swapped(), a)] {
-                    if !function.opcode(value).is_constant() {
-                        claim(value, Claim::Compares(predicate, other));
-                        source(function, value).into_iter().for_each(|source| claim(source, Claim::Feeds(value)));
-                    }
+        if inst.opcode == Opcode::ICmp && Known::of_type(function.ty(a)).is_some() {
+            let predicate = if outcome { inst.int_predicate() } else { inst.int_predicate().inverse() };
+            for (value, predicate, other) in [(a, predicate, b), (b, predicate.swapped(), a)] {
+                if !function.opcode(value).is_constant() {
+                    claim(value, Claim::Compares(predicate, other));
+                    source(function, value).into_iter().for_each(|source| claim(source, Claim::Feeds(value)));
                 }
             }
-            _ => {}
         }
     }
 }

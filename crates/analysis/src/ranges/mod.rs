@@ -94,7 +94,7 @@ impl Ranges {
     pub fn compare(&self, predicate: IntPredicate, left: Value, right: Value, block: Block) -> Option<bool> {
         self.at(left, block)?.compare(predicate, &self.at(right, block)?).or_else(|| {
             self.enclosing(self.innermost_fact(left, block)).find_map(|fact| match fact.claim {
-                Claim::Compares(known, other) if other == right => implication(known, predicate),
+                Claim::Compares(known, other) if other == right => known.decides(predicate),
                 _ => None,
             })
         })
@@ -189,15 +189,6 @@ fn edge_condition(function: &Function, from: Block, to: Block) -> Option<(Value,
         }
         _ => None,
     }
-}
-
-/// The outcome of `asked` on two values of which `known` holds.
-fn implication(known: IntPredicate, asked: IntPredicate) -> Option<bool> {
-    use std::cmp::Ordering::*;
-    let is_same_order = known.is_equality() || asked.is_equality() || known.is_signed() == asked.is_signed();
-    let mut outcomes = [Less, Equal, Greater].into_iter().filter(|&it| known.holds(it)).map(|it| asked.holds(it));
-    let first = outcomes.next()?;
-    (is_same_order && outcomes.all(|outcome| outcome == first)).then_some(first)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

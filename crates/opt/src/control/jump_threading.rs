@@ -16,10 +16,11 @@
 use raddle_analysis::{Cfg, Dominators};
 use raddle_base::{Result, Table, View};
 use raddle_ir::{Block, Builder, Effects, Function, Opcode, OpcodeSet, Properties, Shape, Type, Value, eval};
-use smallvec::SmallVec;
 
+use super::edges::{join_edges, redirect};
 use super::facts::{Facts, MAX_CASES};
-use super::{leading_to_convergent, remove_unreachable, simplifycfg, split_edge};
+use super::{leading_to_convergent, remove_unreachable, simplifycfg};
+use crate::loops::copy;
 use crate::manager::pass::Context;
 use crate::ssa::{Variable, Variables};
 
@@ -205,7 +206,7 @@ fn thread(function: &mut Function, plans: &[Plan]) {
         for group in plan.edges.chunk_by(|a, b| a.0 == b.0) {
             let successor = function.successors(plan.block)[group[0].0];
             if function.phis(successor).next().is_some() {
-                split_edge(function, plan.block, successor);
+                join_edges(function, &[plan.block], successor);
             }
         }
     }
@@ -250,8 +251,7 @@ fn bypass(function: &mut Function, plan: &Plan, bypasses: &mut Table<Block, Bloc
         let copy = function.add_block();
         for &(_, from) in group {
             bypasses[from] = copy;
-            let targets = function.targets_mut(function.terminator(from));
-            targets.iter_mut().filter(|target| **target == plan.block).for_each(|target| *target = copy);
+            redirect(function, from, plan.block, copy);
         }
         let mut builder = Builder::at_end(function, copy, function.origin(terminator));
         for &value in &code {
@@ -260,7 +260,12 @@ fn bypass(function: &mut Function, plan: &Plan, bypasses: &mut Table<Block, Bloc
                 let incoming = Vec::from_iter(builder.incoming(value).filter(|&(from, _)| bypasses[from] == copy));
                 join(&mut builder, &incoming)
             } else {
-                copy_inst(&mut builder, value, plan.block, copies)
+                let is_own = |function: &Function, operand| function.block_of(operand) == Some(plan.block);
+                copy::instruction(
+                    &mut builder,
+                    value,
+                    |function, it| if is_own(function, it) { copies[it] } else { it },
+                )
             };
         }
         builder.origin = builder.origin(terminator);
@@ -280,16 +285,4 @@ fn join(builder: &mut Builder, incoming: &[(Block, Value)]) -> Value {
     let phi = builder.add_phi(block, ty, origin);
     builder.set_incoming(phi, incoming);
     phi
-}
-
-fn copy_inst(builder: &mut Builder, value: Value, block: Block, copies: &Table<Value, Value>) -> Value {
-    let in_copy = |operand| if builder.block_of(operand) == Some(block) { copies[operand] } else { operand };
-    let operands = SmallVec::<[Value; 4]>::from_iter(builder.operands(value).map(in_copy));
-    let mut inst = builder.inst(value);
-    if inst.opcode.shape() == Shape::List {
-        let list = builder.list(inst.opcode, inst.ty, operands);
-        return builder.emit(list.with_immediate(inst.immediate()).with_flags(inst.flags));
-    }
-    inst.args[..operands.len()].copy_from_slice(&operands);
-    builder.build(inst)
 }

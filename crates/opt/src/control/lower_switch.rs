@@ -39,8 +39,7 @@ fn add_landings(function: &mut Function, switch: Value, landings: &mut Table<Blo
         }
         if landings[target].0 != switch {
             let landing = function.add_block();
-            let jump = Builder::at_end(function, landing, origin).jump(target);
-            function.inherit_loop_hints(jump, switch);
+            Builder::at_end(function, landing, origin).jump(target);
             function.rename_predecessor(target, block, landing);
             landings[target] = (switch, landing);
         }

@@ -1,5 +1,6 @@
 //! Passes on the control-flow graph, and what they share.
 
+pub mod edges;
 mod facts;
 pub mod jump_threading;
 pub mod lower_switch;
@@ -9,7 +10,7 @@ pub mod tail_calls;
 
 use raddle_analysis::Cfg;
 use raddle_base::View;
-use raddle_ir::{Block, Builder, Effects, Function, OpcodeSet, Properties, Value, cfg};
+use raddle_ir::{Block, Effects, Function, OpcodeSet, Properties, Value, cfg};
 
 /// Where a terminator with these operands and targets goes, if it is a branch or a switch on a constant.
 pub fn taken_successor(
@@ -40,16 +41,6 @@ pub fn remove_unreachable(function: &mut Function) -> Vec<Block> {
         function.retain_predecessors(block, |predecessor| reachable.contains(predecessor));
     }
     order
-}
-
-/// Puts a new block on the edges from `from` to `to`, which only jumps on.
-pub fn split_edge(function: &mut Function, from: Block, to: Block) -> Block {
-    let (between, terminator) = (function.add_block(), function.terminator(from));
-    let origin = function.origin(terminator);
-    Builder::at_end(function, between, origin).jump(to);
-    function.targets_mut(terminator).iter_mut().filter(|target| **target == to).for_each(|target| *target = between);
-    function.rename_predecessor(to, from, between);
-    between
 }
 
 /// The blocks from whose start some path reaches a convergent operation.

@@ -232,10 +232,8 @@ impl Cloner<'_> {
                 _ => Inst::new(opcode, Type::VOID, [operands.first().copied().unwrap_or(Value(0))]),
             };
             let inst = self.builder.with_targets(inst, targets);
-            self.builder.emit(inst);
+            self.builder.emit(inst.with_flags(callee.inst(terminator).flags));
         }
-        let copy = self.builder.terminator(self.maps.blocks[block]);
-        self.builder.set_flags(copy, callee.inst(terminator).flags);
     }
 
     fn fill_phis(&mut self) {

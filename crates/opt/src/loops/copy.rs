@@ -8,7 +8,7 @@ use raddle_base::Table;
 use raddle_ir::{Block, Builder, Function, Inst, LoopHints, Opcode, Origin, Shape, Type, Value};
 use smallvec::SmallVec;
 
-use super::simplify::redirect;
+use crate::control::edges::redirect;
 use crate::control::taken_successor;
 use crate::scalar::phis::only_value;
 

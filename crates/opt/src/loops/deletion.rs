@@ -7,6 +7,7 @@ use raddle_base::{Result, Table};
 use raddle_ir::{Function, Properties, Value};
 
 use super::simplify;
+use crate::control::edges::redirect;
 use crate::control::remove_unreachable;
 use crate::manager::pass::Context;
 use crate::scalar::phis::only_value;
@@ -36,7 +37,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     simplify::isolate(function, &forest, dead.iter_mut());
     for shape in &dead {
         let exit = shape.exits[0].1;
-        simplify::redirect(function, shape.entry, shape.header, exit);
+        redirect(function, shape.entry, shape.header, exit);
         function.rename_predecessor(exit, shape.exits[0].0, shape.entry);
     }
     remove_unreachable(function);

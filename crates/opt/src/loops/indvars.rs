@@ -197,15 +197,17 @@ impl Simplifier<'_> {
         (*counter, self.changed) = (Counter { phi, start, step, next, is_used: true }, true);
     }
 
+    /// The counter that stays has no flag that the other lacks. To drop one would falsify the ranges of inner loops.
     fn merge_equal(&mut self, counters: &mut [Counter]) {
+        let flags = Vec::from_iter(counters.iter().map(|counter| self.function.inst(counter.next).flags));
+        let mut order = Vec::from_iter(0..counters.len());
+        order.sort_by_key(|&index| [Flags::NSW, Flags::NUW].map(|flag| flags[index].contains(flag)));
         let mut known = FxHashMap::<_, usize>::default();
-        for index in 0..counters.len() {
+        for index in order {
             let counter = counters[index];
             let first = *known.entry((counter.start, counter.step)).or_insert(index);
             // Two phis of `undef` need not be equal.
-            if first != index && !self.function.is_undefined(counter.start) {
-                let [kept, other] = [counters[first].next, counter.next].map(|next| self.function.inst(next).flags);
-                self.function.set_flags(counters[first].next, kept & other);
+            if first != index && flags[index].contains(flags[first]) && !self.function.is_undefined(counter.start) {
                 self.function.replace(counter.phi, counters[first].phi);
                 counters[first].is_used |= counter.is_used;
                 (counters[index], self.changed) = (counters[first], true);

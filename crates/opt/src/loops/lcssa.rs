@@ -6,11 +6,15 @@
 use raddle_analysis::{Forest, LoopShape};
 use raddle_base::{Result, Table};
 use raddle_ir::{Block, Function, Opcode, OpcodeSet, Type, Value};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::simplify;
 use crate::manager::pass::Context;
 use crate::ssa::Variables;
+
+/// A value may get a phi in each exit block, so their number must be small.
+const MAX_EXITS: usize = 64;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let values = function.value_count();
@@ -30,12 +34,14 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
 
 /// Whether a phi or a variable could carry each value that may be used outside the loop.
 pub fn can_close(function: &Function, shape: &LoopShape) -> bool {
-    shape.insts(function).all(|value| match function.ty(value) {
-        Type::VOID => true,
-        // `close` moves the picks of a call's results into the loop.
-        Type::TUPLE => function.callee(value).signature.result_types().all(Variables::can_hold),
-        ty => Variables::can_hold(ty),
-    })
+    let targets = FxHashSet::from_iter(shape.exits.iter().map(|&(_, target)| target));
+    targets.len() <= MAX_EXITS
+        && shape.insts(function).all(|value| match function.ty(value) {
+            Type::VOID => true,
+            // `close` moves the picks of a call's results into the loop.
+            Type::TUPLE => function.callee(value).signature.result_types().all(Variables::can_hold),
+            ty => Variables::can_hold(ty),
+        })
 }
 
 /// Closes loops that are [isolated](simplify::isolate), in one sweep over the function.

@@ -1,6 +1,6 @@
 //! Passes on loops.
 
-mod copy;
+pub mod copy;
 pub mod deletion;
 pub mod indvars;
 pub mod lcssa;

@@ -13,6 +13,7 @@ use raddle_base::{Result, Table};
 use raddle_ir::{Block, Builder, Effects, Function, LoopHints, Opcode, OpcodeSet, Type, Value};
 
 use super::{copy, simplify};
+use crate::control::edges::join_edges;
 use crate::control::remove_unreachable;
 use crate::manager::pass::Context;
 use crate::ssa::{Variable, Variables};
@@ -61,7 +62,7 @@ fn prepare(function: &mut Function, forest: &Forest, this: Loop) -> Option<Rotat
         function.set_loop_hints(function.terminator(latch), LoopHints::default());
     }
     let is_preheader = function.successors(entry).len() == 1;
-    let preheader = if is_preheader { entry } else { simplify::join_edges(function, &[entry], header) };
+    let preheader = if is_preheader { entry } else { join_edges(function, &[entry], header) };
     Some(Rotation { preheader, header, hints })
 }
 
@@ -73,7 +74,7 @@ fn keep_loops_apart(function: &mut Function, forest: &Forest, header: Block) {
             Some(outer) if forest.loops.contains(outer, header) => {
                 simplify::join_back_edges(function, forest, outer, &[header]);
             }
-            Some(_) => _ = simplify::join_edges(function, &[header], successor),
+            Some(_) => _ = join_edges(function, &[header], successor),
             None => {}
         }
     }

@@ -124,9 +124,7 @@ impl Manager<'_> {
             return Ok(false);
         }
         let start = self.switches.timing.then(Instant::now);
-        let remarks = self.switches.remarks.then_some(&mut report.remarks);
-        let changed =
-            run(module, &mut ModuleContext { target: self.target, pass, options, remarks, dump: &mut report.dump })?;
+        let changed = run(module, &mut ModuleContext { target: self.target, pass, options })?;
         report.spans.extend(start.map(|start| Span::since(start, pass.name, "", changed)));
         if self.prints(pass, changed) {
             report.dump += &format!("; *** after {} ***\n{}\n", pass.name, print::module(module));

@@ -168,38 +168,16 @@ impl std::fmt::Debug for Pass {
 }
 
 /// What a pass on the whole module is given.
-#[allow(dead_code)]
 pub(crate) struct ModuleContext<'a> {
     pub target: &'a dyn Target,
     pub(super) pass: &'static Pass,
     pub(super) options: &'a [u32],
-    pub(super) remarks: Option<&'a mut Vec<Remark>>,
-    pub(super) dump: &'a mut String,
 }
 
-#[allow(dead_code)]
 impl ModuleContext<'_> {
     /// The value of one of the pass's options.
     pub fn option(&self, name: &str) -> u32 {
         self.options[self.pass.option_index(name)]
-    }
-
-    /// Tells the user of a decision about a symbol, if they asked. `origin` is in its body, or none.
-    pub fn remark(&mut self, module: &Module, id: SymbolId, origin: Origin, message: impl FnOnce() -> String) {
-        if let Some(remarks) = &mut self.remarks {
-            remarks.push(Remark::new(
-                self.pass.name,
-                &module.symbols[id],
-                module.bodies[id].as_ref(),
-                origin,
-                message(),
-            ));
-        }
-    }
-
-    /// Adds to the text of the report, for a pass whose job is to print.
-    pub fn print(&mut self, text: &str) {
-        *self.dump += text;
     }
 }
 
@@ -268,11 +246,6 @@ impl<'a> Context<'a> {
     /// Adds to the text of the report, for a pass whose job is to print.
     pub fn print(&mut self, text: &str) {
         *self.dump += text;
-    }
-
-    /// Drops the cached analyses, for a pass that seldom changes what its row says that it preserves.
-    pub fn forget_analyses(&mut self) {
-        self.cache.invalidate(AnalysisSet::NONE);
     }
 
     /// Whether the user asked for remarks, so that it is worth looking for what to say.

@@ -60,7 +60,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     if !switches.is_empty() {
         switches.into_iter().for_each(|cases| rebuild_switch(function, &cases));
         control::remove_unreachable(function);
-        context.forget_analyses();
+        context.control_flow_changed();
     }
     Ok(changed)
 }
@@ -316,12 +316,14 @@ fn rebuild_switch(function: &mut Function, &Cases { switch, ty, ref cases }: &Ca
     let (value, block) = (builder.cast(Trunc, value, ty), builder.block());
     let cases = Vec::from_iter(cases.iter().map(|&(bits, target)| (builder.constant(ty, bits), target)));
     let rebuilt = builder.switch(value, lost[0], &cases);
-    function.inherit_loop_hints(rebuilt, switch);
-    function.remove(switch);
     let mut kept = function.targets(rebuilt).to_vec();
     kept.sort_unstable();
     lost.sort_unstable();
     lost.dedup();
     lost.retain(|target| kept.binary_search(target).is_err());
+    if lost.is_empty() {
+        function.inherit_loop_hints(rebuilt, switch);
+    }
+    function.remove(switch);
     lost.into_iter().for_each(|target| function.remove_predecessor(target, block));
 }

@@ -17,7 +17,7 @@ const FOREVER: u32 = 0;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let (cfg, dominators) = (context.analysis::<Cfg>(function), context.analysis::<Dominators>(function));
-    let mut table = Known {
+    let mut table = Available {
         facts: Vec::with_capacity(function.view(&OpcodeSet::PLACED).count()).into(),
         index: Index::new(function.value_count()),
         tests: Table::new(),
@@ -57,7 +57,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     Ok(changed)
 }
 
-struct Known<'a> {
+struct Available<'a> {
     facts: Table<FactId, Fact>,
     index: Index<FactId>,
     /// For each condition, the latest blocks that are entered only when it is true, and only when it is false.
@@ -75,7 +75,7 @@ struct Fact {
     block: Block,
 }
 
-impl Known<'_> {
+impl Available<'_> {
     /// Notes the outcome of the branch that alone leads to `block`.
     fn assume_edge(&mut self, function: &Function, predecessor: Block, block: Block) {
         let branch = function.terminator(predecessor);

@@ -65,3 +65,28 @@ loop:
 done:
   ret void
 }
+
+; Rule: a counter that wraps does not get the range of an equal one that must not.
+define void @equal_counters_with_other_flags(ptr %p) {
+entry:
+  br label %outer
+outer:
+  %strict = phi i8 [ 100, %entry ], [ %strict.next, %latch ]
+  %wrapping = phi i8 [ 100, %entry ], [ %wrapping.next, %latch ]
+  br label %inner
+inner:
+  %j = phi i32 [ 0, %outer ], [ %j.next, %inner ]
+  %is_negative = icmp slt i8 %wrapping, 0
+  store volatile i1 %is_negative, ptr %p
+  %j.next = add nsw i32 %j, 1
+  %more = icmp slt i32 %j.next, 9
+  br i1 %more, label %inner, label %latch
+latch:
+  %strict.next = add nsw i8 %strict, 10
+  %wrapping.next = add i8 %wrapping, 10
+  %again = load volatile i1, ptr %p
+  br i1 %again, label %outer, label %done
+done:
+  store i8 %strict, ptr %p
+  ret void
+}

@@ -94,3 +94,25 @@ define void @takes_a_tree() {
   call void @keep_for_its_caller()
   ret void
 }
+
+; Rule: when an inner loop's back edge goes, its hints do not pass to the loop around it.
+define internal void @nest(ptr %p, i1 %again) {
+entry:
+  br label %outer
+outer:
+  %stop = load volatile i1, ptr %p
+  br i1 %stop, label %done, label %inner
+inner:
+  store volatile i32 0, ptr %p
+  br i1 %again, label %inner, label %outer, !llvm.loop !900
+done:
+  ret void
+}
+
+define void @hints_go_with_their_loop(ptr %p) {
+  call void @nest(ptr %p, i1 false)
+  ret void
+}
+
+!900 = distinct !{!900, !901}
+!901 = !{!"llvm.loop.mustprogress"}

@@ -233,3 +233,20 @@ loop:
 done:
   ret void
 }
+
+; Rule: a trip count whose terms cancel is that constant, and not the bound that their ranges give.
+define i32 @a_start_and_a_limit_that_cancel(i32 %x) {
+entry:
+  %n = and i32 %x, 3
+  br label %loop
+loop:
+  %i = phi i32 [ %n, %entry ], [ %next, %loop ]
+  %trips = phi i32 [ 0, %entry ], [ %more, %loop ]
+  %more = add i32 %trips, 1
+  %next = add i32 %i, 1
+  %limit = add i32 %n, 10
+  %goes = icmp ult i32 %next, %limit
+  br i1 %goes, label %loop, label %done
+done:
+  ret i32 %more
+}

@@ -408,3 +408,20 @@ join:
   %either = phi i32 [ undef, %entry ], [ %x, %yes ]
   ret i32 %either
 }
+
+; Rule: when an inner loop's back edge goes, its hints do not pass to the loop around it.
+define void @hints_go_with_their_loop(ptr %p) {
+entry:
+  br label %outer
+outer:
+  %stop = load volatile i1, ptr %p
+  br i1 %stop, label %done, label %inner
+inner:
+  store volatile i32 0, ptr %p
+  br i1 false, label %inner, label %outer, !llvm.loop !900
+done:
+  ret void
+}
+
+!900 = distinct !{!900, !901}
+!901 = !{!"llvm.loop.mustprogress"}

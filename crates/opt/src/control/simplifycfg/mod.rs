@@ -12,7 +12,7 @@ mod switches;
 
 use raddle_analysis::Cfg;
 use raddle_base::{Result, Table, View};
-use raddle_ir::{Block, Builder, Function, Inst, Opcode, OpcodeSet, Type};
+use raddle_ir::{Block, Builder, Function, Inst, LoopHints, Opcode, OpcodeSet, Type};
 use smallvec::SmallVec;
 
 use super::{remove_unreachable, taken_successor};
@@ -234,6 +234,9 @@ impl<'f> Simplifier<'f> {
         new.sort_unstable();
         for successor in old.into_iter().filter(|successor| new.binary_search(successor).is_err()) {
             function.remove_predecessor(successor, block);
+            if self.headers.contains(successor) {
+                function.set_loop_hints(terminator, LoopHints::default());
+            }
         }
     }
 

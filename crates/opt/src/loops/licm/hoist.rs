@@ -10,7 +10,7 @@ use raddle_base::{Table, View};
 use raddle_ir::{Effects, Function, Opcode, OpcodeSet, Properties, Value};
 
 use super::{Survey, is_always_readable};
-use crate::loops::simplify::join_edges;
+use crate::control::edges::join_edges;
 use crate::manager::pass::Context;
 use crate::memory::spans::{Budget, Extent, Operation};
 

@@ -10,7 +10,8 @@ use raddle_analysis::{Aliases, Base, Forest, Loop};
 use raddle_ir::{Access, Block, Builder, Flags, Function, Opcode, OpcodeSet, Origin, Symbols, Type, Value};
 
 use super::{Survey, is_safe};
-use crate::loops::simplify::{join_back_edges, join_edges};
+use crate::control::edges::join_edges;
+use crate::loops::simplify::join_back_edges;
 use crate::manager::pass::Context;
 use crate::memory::families::{Families, Traits};
 use crate::memory::spans::{ACCESS, Budget, Extent, Operation};

@@ -266,7 +266,7 @@ impl fmt::Display for Refusal {
         }
         match self.cause {
             Cause::Tangled => {
-                write!(f, "it has too many levels of loops, or a jump into one; simplify its control flow")
+                write!(f, "it has too many exits or levels of loops, or a jump into one; simplify its control flow")
             }
             Cause::UnknownCount => {
                 write!(

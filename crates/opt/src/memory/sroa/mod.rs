@@ -38,7 +38,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
         let goes_on =
             survey.frees_more || may_choose && choices::resolve(function, context.symbols, &dominators, max_elements);
         if function.block_count() != cfg.block_count() {
-            context.forget_analyses();
+            context.control_flow_changed();
         }
         if !goes_on {
             return Ok(round > 0 || qualifies);

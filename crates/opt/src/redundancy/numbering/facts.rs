@@ -3,17 +3,16 @@
 //! An outcome may make two values equal. But not every equality lets one stand for the other: equal pointers may belong
 //! to different objects, and the two zeros of a float are equal too.
 
+use raddle_analysis::conditions::consequences;
 use raddle_base::{Id, Table};
 use raddle_ir::{Block, FloatPredicate, Function, Inst, IntPredicate, Kind, Opcode, Type, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::expressions::{Class, swapped};
 use super::solver::Solver;
 
 /// How many of the latest facts about a class are looked at.
 const RECENT: usize = 8;
-/// How many parts of one condition are looked at.
-const PARTS: usize = 8;
 /// Finding a block's case is a linear search, so larger switches teach nothing.
 const MAX_CASES: usize = 64;
 
@@ -88,28 +87,18 @@ impl Solver<'_> {
 
     /// Notes the outcome of a condition, and of the parts that decide it.
     fn learn_outcome(&mut self, condition: Class, outcome: bool, edge: Edge) {
-        let mut pending: SmallVec<[_; PARTS]> = smallvec![(condition, outcome)];
-        for _ in 0..PARTS {
-            let Some((condition, outcome)) = pending.pop() else { return };
-            let constant = self.expressions.boolean(outcome);
+        let implied = consequences(&self.expressions.graph, condition.node(), outcome);
+        for (condition, outcome) in SmallVec::<[_; 8]>::from_iter(implied) {
+            let (condition, constant) = (Class::of(condition), self.expressions.boolean(outcome));
             self.learn_equality(condition, constant, edge);
             let inst = self.expressions.inst(condition);
-            let [x, y, z] = inst.args.map(Class::of);
-            let is = |class: Class, bit: bool| self.expressions.graph.as_constant(class.node()) == Some(bit.into());
-            match (inst.opcode, outcome) {
-                (Opcode::And, true) | (Opcode::Or, false) => pending.extend([(x, outcome), (y, outcome)]),
-                (Opcode::Select, _) if is(z, !outcome) => pending.extend([(x, true), (y, outcome)]),
-                (Opcode::Select, _) if is(y, !outcome) => pending.extend([(x, false), (z, outcome)]),
-                (Opcode::Xor, _) if is(y, true) => pending.push((x, !outcome)),
-                (Opcode::ICmp | Opcode::FCmp, true) => self.learn_comparison(inst, edge),
-                (Opcode::ICmp, false) => {
-                    self.learn_comparison(inst.with_immediate(inst.int_predicate().inverse()), edge)
-                }
-                (Opcode::FCmp, false) => {
-                    self.learn_comparison(inst.with_immediate(inst.float_predicate().inverse()), edge)
-                }
-                _ => {}
-            }
+            let holding = match (inst.opcode, outcome) {
+                (Opcode::ICmp | Opcode::FCmp, true) => inst,
+                (Opcode::ICmp, false) => inst.with_immediate(inst.int_predicate().inverse()),
+                (Opcode::FCmp, false) => inst.with_immediate(inst.float_predicate().inverse()),
+                _ => continue,
+            };
+            self.learn_comparison(holding, edge);
         }
     }
 
@@ -193,15 +182,10 @@ fn is_only_spelling(ty: Type, bits: u128) -> bool {
 
 /// The outcome of `asked`, if `known` holds for the same operands and decides it.
 fn implies(known: &Inst, asked: &Inst) -> Option<bool> {
+    if known.opcode == Opcode::ICmp {
+        return known.int_predicate().decides(asked.int_predicate());
+    }
     // A predicate is the set of orders for which it holds.
-    let orders = |comparison: &Inst| match comparison.opcode {
-        Opcode::FCmp => comparison.immediate(),
-        _ => (0..3).filter(|place| comparison.int_predicate().holds(place.cmp(&1))).map(|place| 1 << place).sum(),
-    };
-    let are_comparable = known.opcode == Opcode::FCmp || {
-        let (known, asked) = (known.int_predicate(), asked.int_predicate());
-        known.is_equality() || asked.is_equality() || known.is_signed() == asked.is_signed()
-    };
-    let shared = orders(known) & orders(asked);
-    (are_comparable && (shared == 0 || shared == orders(known))).then_some(shared != 0)
+    let shared = known.immediate() & asked.immediate();
+    (shared == 0 || shared == known.immediate()).then_some(shared != 0)
 }

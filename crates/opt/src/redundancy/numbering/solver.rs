@@ -327,7 +327,7 @@ impl<'a> Solver<'a> {
                 let terminator = function.terminator(block);
                 function.targets(terminator).iter().for_each(|&target| _ = bereft.insert(target));
                 let jump = function.with_targets(Inst::new(Opcode::Jump, Type::VOID, []), [taken]);
-                function.set_inst(terminator, jump.with_flags(function.inst(terminator).flags));
+                function.set_inst(terminator, jump);
                 changed = true;
             }
         }

@@ -22,7 +22,7 @@ use super::eliminate::Leaders;
 use super::expressions::Atom;
 use super::loads::Read;
 use super::solver::{Role, Solver};
-use crate::control::split_edge;
+use crate::control::edges::join_edges;
 
 /// The most predecessors of a join.
 const MAX_EDGES: usize = 8;
@@ -245,7 +245,7 @@ impl Translator<'_, '_> {
     /// Copies `value` to `edge`, after those of its operands that are missing there.
     fn insert(&mut self, value: Value, edge: Edge) -> Value {
         if self.function.successors(self.source(edge)).len() > 1 {
-            split_edge(self.function, edge.from, edge.join);
+            join_edges(self.function, &[edge.from], edge.join);
         }
         let mut inst = self.function.inst(value);
         for operand in &mut inst.args[..inst.opcode.arity()] {

@@ -1,11 +1,12 @@
 //! Comparisons of integers.
 
+use raddle_analysis::conditions::Region;
 use raddle_ir::IntPredicate::*;
 use raddle_ir::Opcode::*;
 use raddle_ir::{Flags, Inst, IntPredicate, Type, Value, eval};
 
 use super::Combiner;
-use super::conditions::{Question, Region, implied};
+use super::conditions::{Question, implied};
 
 pub(super) fn integers(code: &mut Combiner, inst: Inst) -> Option<Value> {
     let (predicate, [x, y, _]) = (inst.int_predicate(), inst.args);

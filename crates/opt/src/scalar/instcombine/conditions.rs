@@ -1,5 +1,6 @@
 //! Truth values: what one says of another, and when two make one.
 
+use raddle_analysis::conditions::Region;
 use raddle_ir::IntPredicate::*;
 use raddle_ir::Opcode::*;
 use raddle_ir::{Flags, FloatPredicate, Inst, IntPredicate, Type, Value};
@@ -55,28 +56,16 @@ fn implied_within(code: &Combiner, given: (Value, bool), question: Question, dep
 type Comparison = (IntPredicate, Value, Value);
 
 fn compare_implied(code: &Combiner, known: Comparison, asked: Comparison) -> Option<bool> {
-    if let Some((known_orders, asked_orders, _)) = orders(known, asked) {
-        return (known_orders & asked_orders == 0)
-            .then_some(false)
-            .or((known_orders & !asked_orders == 0).then_some(true));
+    if let Some(outcome) = on_operands_of(known, asked).and_then(|asked| known.0.decides(asked)) {
+        return Some(outcome);
     }
-    let ((x, known), (y, asked)) = (Region::of(code, known)?, Region::of(code, asked)?);
-    (x == y).then(|| asked.covers(known).then_some(true).or(asked.complement().covers(known).then_some(false)))?
+    let ((x, known), (y, asked)) = (region(code, known)?, region(code, asked)?);
+    (x == y).then(|| known.decides(asked))?
 }
 
-/// For comparisons of the same two values in one sense: the set of orders that each holds for, and whether it is signed.
-fn orders(first: Comparison, second: Comparison) -> Option<(u8, u8, bool)> {
-    let (a, b) = match (first, second) {
-        ((a, x, y), (b, left, right)) if (x, y) == (left, right) => (a, b),
-        ((a, x, y), (b, left, right)) if (y, x) == (left, right) => (a, b.swapped()),
-        _ => return None,
-    };
-    let is_one_sense = a.is_equality() || b.is_equality() || a.is_signed() == b.is_signed();
-    is_one_sense.then(|| (order_set(a), order_set(b), a.is_signed() || b.is_signed()))
-}
-
-fn order_set(predicate: IntPredicate) -> u8 {
-    (0..3).map(|order: u8| u8::from(predicate.holds(order.cmp(&1))) << order).sum()
+/// The predicate by which `second` compares the operands of `first`, if it has the same.
+fn on_operands_of((_, x, y): Comparison, (predicate, left, right): Comparison) -> Option<IntPredicate> {
+    if (x, y) == (left, right) { Some(predicate) } else { ((y, x) == (left, right)).then(|| predicate.swapped()) }
 }
 
 /// A conjunction or a disjunction. As a select, it is not poison if only its second part is and the first decides.
@@ -128,15 +117,16 @@ pub(super) fn merge(code: &mut Combiner, value: Value) -> Option<Value> {
 
 fn merge_integers(code: &mut Combiner, is_and: bool, parts: [Value; 2]) -> Option<Value> {
     let (first, second) = (code.comparison(parts[0])?, code.comparison(parts[1])?);
-    if let Some((a, b, is_signed)) = orders(first, second) {
+    if let Some(other) = on_operands_of(first, second).filter(|&other| first.0.is_like(other)) {
+        let (a, b, is_signed) = (first.0.orders(), other.orders(), first.0.is_signed() || other.is_signed());
         let set = if is_and { a & b } else { a | b };
-        let fits = |it: &IntPredicate| order_set(*it) == set && (it.is_equality() || it.is_signed() == is_signed);
+        let fits = |it: &IntPredicate| it.orders() == set && (it.is_equality() || it.is_signed() == is_signed);
         return Some(match IntPredicate::ALL.into_iter().find(fits) {
             Some(predicate) => code.icmp(predicate, first.1, first.2),
             None => code.boolean(set != 0),
         });
     }
-    let ((x, a), (y, b)) = (Region::of(code, first)?, Region::of(code, second)?);
+    let ((x, a), (y, b)) = (region(code, first)?, region(code, second)?);
     let region = if is_and { a.complement().union(b.complement())?.complement() } else { a.union(b)? };
     if x != y {
         return None;
@@ -153,14 +143,14 @@ fn merge_integers(code: &mut Combiner, is_and: bool, parts: [Value; 2]) -> Optio
 /// `0 <= x && x < n` is one unsigned comparison if `n` is not negative.
 fn bounds_check(code: &mut Combiner, is_and: bool, [a, b]: [Value; 2]) -> Option<Value> {
     [(a, b), (b, a)].into_iter().find_map(|(lower, upper)| {
-        let (x, region) = Region::of(code, code.comparison(lower)?)?;
-        let region = if is_and { region } else { region.complement() };
+        let (x, passing) = region(code, code.comparison(lower)?)?;
+        let region = if is_and { passing } else { passing.complement() };
         let (predicate, limit) = match code.comparison(upper)? {
             (predicate, left, right) if left == x => (predicate, right),
             (predicate, left, right) => (predicate.swapped(), (right == x).then_some(left)?),
         };
         let is_upper = matches!(if is_and { predicate } else { predicate.inverse() }, Slt | Sle);
-        let is_check = is_upper && (region.start, region.span) == (0, region.mask >> 1) && code.is_non_negative(limit);
+        let is_check = is_upper && region.as_sign_test() == Some(false) && code.is_non_negative(limit);
         is_check.then(|| code.icmp(predicate.unsigned(), x, limit))
     })
 }
@@ -179,70 +169,9 @@ fn merge_floats(code: &mut Combiner, is_and: bool, parts: [Value; 2], is_eager: 
     tests_two.then(|| code.fcmp(test, flags, x, left))
 }
 
-/// The integers from `start` to `start + span`, around the circle. It is neither empty nor all.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Region {
-    start: u128,
-    span: u128,
-    mask: u128,
-}
-
-impl Region {
-    /// The value that a comparison with a constant tests, less a constant addend, and where that passes.
-    fn of(code: &Combiner, (predicate, left, right): Comparison) -> Option<(Value, Self)> {
-        let ty = Some(code.ty(left)).filter(|ty| ty.is_int())?;
-        let region = Self::passing(predicate, code.as_constant(right)?, ty)?;
-        Some(code.with_constant(left, Add).map_or((left, region), |(x, addend)| (x, region.less(addend))))
-    }
-
-    pub fn passing(predicate: IntPredicate, constant: u128, ty: Type) -> Option<Self> {
-        let (mask, least) = (ty.mask(), if predicate.is_signed() { ty.sign_bit() } else { 0 });
-        let (start, span) = match predicate {
-            Eq => (constant, 0),
-            Ule | Sle => (least, constant ^ least),
-            Ult | Slt => (least, (constant ^ least).checked_sub(1)?),
-            _ => return Some(Self::passing(predicate.inverse(), constant, ty)?.complement()),
-        };
-        (span < mask).then_some(Self { start, span, mask })
-    }
-
-    pub fn less(self, amount: u128) -> Self {
-        Self { start: self.start.wrapping_sub(amount) & self.mask, ..self }
-    }
-
-    fn complement(self) -> Self {
-        Self { start: self.start.wrapping_add(self.span + 1) & self.mask, span: self.mask - self.span - 1, ..self }
-    }
-
-    fn covers(self, other: Self) -> bool {
-        other.less(self.start).start.saturating_add(other.span) <= self.span
-    }
-
-    fn union(self, other: Self) -> Option<Self> {
-        [(self, other), (other, self)].into_iter().find_map(|(first, second)| {
-            let distance = second.less(first.start).start;
-            let span = first.span.max(distance.saturating_add(second.span));
-            (distance <= first.span + 1 && span < first.mask).then_some(Self { span, ..first })
-        })
-    }
-
-    /// The one comparison that tests for it, if there is one.
-    pub fn as_comparison(self) -> Option<(IntPredicate, u128)> {
-        let (sign, after) = (self.mask ^ self.mask >> 1, self.complement());
-        let before = self.start.wrapping_sub(1) & self.mask;
-        Some(match (self.start, after.start) {
-            _ if self.span == 0 => (Eq, self.start),
-            _ if after.span == 0 => (Ne, after.start),
-            (start, end) if start == sign => (Slt, end),
-            (_, end) if end == sign => (Sgt, before),
-            (0, end) => (Ult, end),
-            (_, 0) => (Ugt, before),
-            _ => return None,
-        })
-    }
-
-    /// Whether it is the negative numbers, or all others.
-    pub fn as_sign_test(self) -> Option<bool> {
-        (self.span == self.mask >> 1 && self.start & self.span == 0).then_some(self.start != 0)
-    }
+/// The value that a comparison with a constant tests, less a constant addend, and where that passes.
+fn region(code: &Combiner, (predicate, left, right): Comparison) -> Option<(Value, Region)> {
+    let ty = Some(code.ty(left)).filter(|ty| ty.is_int())?;
+    let region = Region::passing(predicate, code.as_constant(right)?, ty)?;
+    Some(code.with_constant(left, Add).map_or((left, region), |(x, addend)| (x, region.less(addend))))
 }

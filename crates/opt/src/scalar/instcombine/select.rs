@@ -1,9 +1,10 @@
 //! Selects.
 
+use raddle_analysis::conditions::Region;
 use raddle_ir::Opcode::*;
 use raddle_ir::{Flags, FloatPredicate, Inst, IntPredicate, Properties, Shape, Type, Value};
 
-use super::conditions::{Question, Region, implied};
+use super::conditions::{Question, implied};
 use super::{Combiner, merges};
 
 pub(super) fn simplify(code: &mut Combiner, inst: Inst) -> Option<Value> {
