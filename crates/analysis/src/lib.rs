@@ -22,7 +22,7 @@ mod uses;
 
 pub use alias::{
     Alias, AliasMemo, Aliases, FunctionAliases, MemoryLocation, ModuleAliases, Provider, Providers, Treatment,
-    Treatments,
+    Treatments, keeps_type,
 };
 pub use cache::{Analysis, AnalysisId, AnalysisSet, Cache, Counts, check_dependencies};
 pub use call_graph::{CallGraph, CallSite};

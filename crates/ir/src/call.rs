@@ -112,6 +112,11 @@ impl Signature {
         Self { params: params.iter().copied().map(Param::scalar).collect(), result, variadic_from: None }
     }
 
+    /// Whether a call copies some argument from memory.
+    pub fn passes_by_value(&self) -> bool {
+        self.params.iter().any(|param| matches!(param.passing, Passing::ByValue { .. }))
+    }
+
     /// The types of the flat parameters.
     pub fn param_types(&self) -> impl Iterator<Item = Type> + Clone {
         self.params.iter().flat_map(Param::types)

@@ -177,6 +177,13 @@ pub struct Variable {
     pub initializer: Option<Initializer>,
 }
 
+impl Variable {
+    /// Whether no running code can write it. The host may have.
+    pub fn is_read_only(&self) -> bool {
+        self.is_constant || self.space == AddressSpace::CONSTANT
+    }
+}
+
 /// What a variable is, by its NVVM annotation.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[allow(missing_docs)]
@@ -257,6 +264,12 @@ impl Module {
     /// The symbol with this name, by a linear search.
     pub fn find(&self, name: &str) -> Option<SymbolId> {
         self.symbols.iter().find_map(|(id, symbol)| (symbol.name == name).then_some(id))
+    }
+
+    /// Whether something that is out of sight may name the symbol, whatever its linkage: the host, or assembly.
+    pub fn is_pinned(&self, id: SymbolId) -> bool {
+        let symbol = &self.symbols[id];
+        symbol.used || symbol.is_kernel() || (!self.assembly.is_empty() && self.assembly.contains(&symbol.name))
     }
 
     /// Whether the symbol has a body or an initializer.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use raddle_base::{Position, Result, Table};
 use raddle_ir::{
-    AddressSpace, Callee, Entity, FunctionInfo, LaunchBounds, Layout, Linkage, Module, Symbol, SymbolId, Target,
-    Variable, VariableKind,
+    AddressSpace, Callee, Effects, Entity, FunctionInfo, LaunchBounds, Layout, Linkage, Module, Symbol, SymbolId,
+    Target, Variable, VariableKind,
 };
 
 use crate::attributes::{self, Attributes, Code, Formal, Marks};
@@ -220,7 +220,7 @@ impl Unit {
             prototype.callee = Some(Arc::new(lower::intrinsic(&global.name, signature, attributes)));
             return Ok(());
         }
-        let effects = attributes.effects(Code::Function);
+        let effects = attributes.effects(Code::Function) | Effects::READS.when(signature.passes_by_value());
         let callee =
             Callee { target: Target::Function, signature: signature.clone(), effects, inlining: Default::default() };
         prototype.callee = Some(Arc::new(callee));

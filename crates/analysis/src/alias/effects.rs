@@ -91,11 +91,13 @@ impl Query<'_> {
         if self.has(Provider::Gpu) && Spaces::OWN.contains(sources.spaces) {
             return false;
         }
-        sources.indices().is_empty() || !self.all_objects(location.pointer, Self::is_unseen)
+        !self.all_objects(location.pointer, Self::is_unseen)
     }
 
     pub(super) fn is_constant(&mut self, location: &MemoryLocation) -> bool {
-        if location.access.is_invariant() {
+        // The mark may date from before the load was turned to a copy on the stack.
+        let is_no_copy = |query: &mut Self, object: Object| !matches!(object.base, Base::Value(slot) if query.function.opcode(slot) == Opcode::Alloca);
+        if location.access.is_invariant() && self.all_objects(location.pointer, is_no_copy) {
             return true;
         }
         let sources = self.sources(location.pointer);
@@ -103,15 +105,14 @@ impl Query<'_> {
         if self.has(Provider::Gpu) && read_only.contains(sources.spaces) {
             return true;
         }
-        !sources.indices().is_empty()
-            && self.all_objects(location.pointer, |query, object| match object.base {
-                Base::Symbol(id) => query.aliases.symbols[id].variable().is_some_and(|variable| variable.is_constant),
-                Base::Value(value) => {
-                    object.kind == Kind::Slot
-                        && query.function.opcode(value) == Opcode::Param
-                        && query.param(value).is_some_and(|param| param.flags.contains(ParamFlags::GRID_CONSTANT))
-                }
-            })
+        self.all_objects(location.pointer, |query, object| match object.base {
+            Base::Symbol(id) => query.aliases.symbols[id].variable().is_some_and(|variable| variable.is_constant),
+            Base::Value(value) => {
+                object.kind == Kind::Slot
+                    && query.function.opcode(value) == Opcode::Param
+                    && query.param(value).is_some_and(|param| param.flags.contains(ParamFlags::GRID_CONSTANT))
+            }
+        })
     }
 
     fn touches(&mut self, own: &MemoryLocation, location: &MemoryLocation, timing: Timing) -> bool {

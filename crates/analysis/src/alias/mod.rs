@@ -27,6 +27,7 @@ pub use memo::AliasMemo;
 use memo::Tables;
 use objects::{Kind, Object, Sources};
 pub use providers::{Provider, Providers};
+pub use tags::keeps_type;
 pub use treatment::{Treatment, Treatments};
 pub use whole::{FunctionAliases, ModuleAliases};
 
@@ -124,13 +125,6 @@ impl<'a> Aliases<'a> {
         self.ask(function, |query| query.all_objects(pointer, |_, object| object.kind == Kind::Slot))
     }
 
-    /// Whether it is local and has not escaped: no other thread sees it, nor any callee that it is not passed to.
-    pub fn is_private(&self, function: &Function, pointer: Value) -> bool {
-        self.ask(function, |query| {
-            query.all_objects(pointer, |query, object| object.kind == Kind::Slot && query.is_confined(object))
-        })
-    }
-
     #[inline]
     fn ask<T>(&self, function: &Function, question: impl FnOnce(&mut Query) -> T) -> T {
         question(&mut Query { function, aliases: self, tables: &mut self.memo.tables(function) })
@@ -186,9 +180,10 @@ impl Query<'_> {
         self.aliases.providers.has(provider)
     }
 
+    /// Whether the pointer has objects, and all pass the test.
     fn all_objects(&mut self, pointer: Value, mut test: impl FnMut(&mut Self, Object) -> bool) -> bool {
         let sources = self.sources(pointer);
-        sources.indices().all(|index| test(self, self.tables.objects[index]))
+        !sources.indices().is_empty() && sources.indices().all(|index| test(self, self.tables.objects[index]))
     }
 }
 

@@ -1,6 +1,6 @@
 //! `tbaa` and `scoped-noalias-aa`: what the tags of two accesses say.
 
-use raddle_ir::{Tag, Tags, TypeTag};
+use raddle_ir::{Function, Opcode, Tag, Tags, TypeTag, Value};
 
 /// Whether the source language forbids the two accesses to overlap.
 pub(super) fn types_differ(a: &Tag, b: &Tag) -> bool {
@@ -11,6 +11,14 @@ pub(super) fn types_differ(a: &Tag, b: &Tag) -> bool {
         // Types of two languages say nothing about each other.
         None => root(a) == root(b),
     }
+}
+
+/// Whether a store of what `earlier` has read or written leaves the memory with the type that it has.
+///
+/// Otherwise it must stay though it changes no bit: loads of its own type would pass the stores before it.
+pub fn keeps_type(function: &Function, earlier: Value, store: Value) -> bool {
+    let ty = |value| function.tags.of(function.inst(value).access())?.ty.as_ref();
+    ty(earlier) == ty(store) || (ty(earlier).is_none() && function.opcode(earlier) != Opcode::Load)
 }
 
 /// If `outer` goes through an object of the type that `inner` starts from: whether they may go to the same field.

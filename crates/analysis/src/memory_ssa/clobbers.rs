@@ -52,11 +52,6 @@ impl<'a> Clobbers<'a> {
         &self.aliases
     }
 
-    /// [`Self::find`] for what a load or a copy reads. Other instructions, and new ones, have no answer.
-    pub fn of_read(&mut self, function: &Function, read: Value) -> Option<MemoryState> {
-        Some(self.find(function, self.memory.before(read)?, &MemoryLocation::read_by(function, read)?))
-    }
-
     /// The earliest state found in which `location` holds what it does in `start`. It dominates `start`.
     ///
     /// It is the entry, or a write or a phi that may change the location, or else where the budget ran out. The
@@ -85,11 +80,6 @@ impl<'a> Clobbers<'a> {
         self.savings = (self.savings + STEPS_EARNED - (allowance - steps)).min(STEPS_AT_FIRST);
         self.walks.insert(key, (start, state));
         state
-    }
-
-    /// Forgets earlier walks. A pass calls this when it has made a write touch more than it did.
-    pub fn forget(&mut self) {
-        self.walks.clear();
     }
 
     /// Whether `location` is known to hold the same in `state` as in the previous one.

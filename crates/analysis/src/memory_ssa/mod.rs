@@ -134,11 +134,6 @@ impl MemorySsa {
         }
     }
 
-    /// Every state, in reverse post-order.
-    pub fn states(&self) -> impl DoubleEndedIterator<Item = MemoryState> + ExactSizeIterator + use<> {
-        self.states.ids()
-    }
-
     /// What makes a state.
     #[inline]
     pub fn definition(&self, state: MemoryState) -> MemoryDefinition {

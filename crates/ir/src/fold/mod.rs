@@ -14,7 +14,7 @@ mod lanes;
 
 pub(crate) use lanes::vector;
 
-use crate::{Builder, Flags, Function, Inst, Opcode, Properties, Shape, Value, eval};
+use crate::{Builder, Flags, Function, Inst, Opcode, Properties, Shape, Type, Value, eval};
 
 /// A simpler value for `inst`, which is pure and has resolved operands.
 #[inline]
@@ -64,6 +64,10 @@ fn freeze(builder: &mut Builder, inst: Inst) -> Option<Value> {
 
 fn pointer_add(builder: &mut Builder, inst: Inst) -> Option<Value> {
     let [pointer, bytes, _] = inst.args;
+    // Null has no object, so the integer is all of the address.
+    if inst.ty == Type::PTR && builder.as_constant(pointer) == Some(0) && builder.as_constant(bytes).is_none() {
+        return Some(builder.cast(Opcode::IntToPtr, bytes, inst.ty));
+    }
     let bytes = builder.as_signed(bytes)? as i64;
     if bytes == 0 {
         return Some(pointer);

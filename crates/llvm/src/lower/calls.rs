@@ -103,6 +103,7 @@ impl Lowering<'_> {
             Some(name) if name.starts_with("llvm.") => intrinsic(name, signature, attributes),
             _ => {
                 let (effects, inlining) = (attributes.effects(Code::Function), call.attributes.inlining());
+                let effects = effects | Effects::READS.when(signature.passes_by_value());
                 Callee { target: Target::Function, signature, effects, inlining }
             }
         };

@@ -8,7 +8,9 @@
 //! or every write that the kernel has goes to some other family that is.
 
 use raddle_base::{Id, Result, View};
-use raddle_ir::{AddressSpace, Effects, Function, Opcode, OpcodeSet, Properties, Symbols, Target, Value};
+use raddle_ir::{
+    AddressSpace, Effects, Function, Opcode, OpcodeSet, Ordering, Properties, Scope, Symbols, Target, Value,
+};
 
 use crate::manager::pass::Context;
 use crate::memory::families::{self, Families, Traits};
@@ -42,8 +44,9 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     }
     let families = Families::new(function, context.symbols);
     let writers = function.view(&const { OpcodeSet::having(Properties::WRITES.with(Properties::CALLS)) });
-    let wait = writers.iter().find(|&value| may_wait(function, context.symbols, value));
-    let stray = writers.iter().chain(loads_that_order(function)).find(|&value| is_stray(function, &families, value));
+    let writers = Vec::from_iter(writers.iter().chain(loads_that_order(function)));
+    let wait = writers.iter().copied().find(|&value| may_wait(function, context.symbols, value));
+    let stray = writers.iter().copied().find(|&value| is_stray(function, &families, value));
 
     let (mut changed, mut explained) = (false, View::default());
     for load in loads {
@@ -78,8 +81,9 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
 
 fn may_wait(function: &Function, symbols: &Symbols, value: Value) -> bool {
     if !function.opcode(value).is(Properties::CALLS) {
-        return function.opcode(value) == Opcode::Fence
-            && function.inst(value).access().scope() == raddle_ir::Scope::System;
+        let access = function.inst(value).access();
+        let acquires = matches!(access.ordering(), Ordering::Acquire | Ordering::AcquireRelease | Ordering::Sequential);
+        return access.scope() == Scope::System && (acquires || function.opcode(value) == Opcode::Fence);
     }
     let is_wait = |text: &str| WAITS.iter().any(|wait| text.contains(wait));
     function.effects(value).contains(Effects::SIDE_EFFECT)

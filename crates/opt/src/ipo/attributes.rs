@@ -67,7 +67,7 @@ fn summarize(module: &Module, id: SymbolId, members: &[SymbolId]) -> Summary {
     let providers = [Provider::Basic].into_iter().collect();
     let aliases = Aliases::new(symbols, &symbols[id], providers, None, AliasMemo::new(body).into());
     let has_loop = body.block_count() > 1 && Cfg::new(body).blocks_in_cycles().any();
-    let copies = body.signature.params.iter().any(|param| matches!(param.passing, Passing::ByValue { .. }));
+    let copies = body.signature.passes_by_value();
     let effects = Effects::SIDE_EFFECT.when(has_loop) | Effects::READS.when(copies);
 
     let class = const { OpcodeSet::having(Properties::READS.with(Properties::WRITES).with(Properties::CALLS)) };

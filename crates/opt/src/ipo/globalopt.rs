@@ -13,7 +13,7 @@ use crate::manager::pass::ModuleContext;
 
 pub fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bool> {
     let candidates =
-        View::from_iter(module.symbols.iter().filter(|(_, symbol)| is_candidate(symbol)).map(|(id, _)| id));
+        View::from_iter(module.symbols.ids().filter(|&id| is_candidate(&module.symbols[id]) && !module.is_pinned(id)));
     if !candidates.any() {
         return Ok(false);
     }
@@ -48,7 +48,7 @@ fn is_candidate(symbol: &Symbol) -> bool {
     symbol.variable().is_some_and(|variable| {
         (symbol.linkage, variable.kind) == (Linkage::Internal, VariableKind::Plain)
             && variable.initializer.is_some()
-            && !(symbol.used || variable.is_constant || variable.externally_initialized)
+            && !(variable.is_constant || variable.externally_initialized)
     })
 }
 

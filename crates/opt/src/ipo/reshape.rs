@@ -6,16 +6,15 @@ use raddle_analysis::CallGraph;
 use raddle_base::{Id, View};
 use raddle_ir::{
     Access, Builder, Callee, Entity, Flags, Function, Linkage, Module, Opcode, OpcodeSet, Origin, Param, Signature,
-    Symbol, SymbolId, Type, Value,
+    SymbolId, Type, Value,
 };
 
 /// The module's call graph, and the functions that only its direct calls can reach, unless there are none.
 pub fn closed_functions(module: &Module) -> Option<(CallGraph, View<SymbolId>)> {
     // Other modules that want a `linkonce` function have their own copy.
-    let is_private = |symbol: &Symbol| {
-        matches!(symbol.linkage, Linkage::Internal | Linkage::LinkOnce) && !symbol.used && !symbol.is_kernel()
-    };
-    let mut private = module.functions().filter(|&(id, _)| is_private(&module.symbols[id])).peekable();
+    let is_private =
+        |id| matches!(module.symbols[id].linkage, Linkage::Internal | Linkage::LinkOnce) && !module.is_pinned(id);
+    let mut private = module.functions().filter(|&(id, _)| is_private(id)).peekable();
     private.peek()?;
     let graph = CallGraph::new(module);
     let is_closed = |&(id, body): &(SymbolId, &Function)| {

@@ -40,6 +40,8 @@ impl SingleCalls {
 /// Translates the tags of one callee, for one call.
 pub struct Retagger<'a> {
     callee: &'a Function,
+    /// Whether a by-value argument gets a slot, which is filled for each call: then loads lose their invariance.
+    fills_slots: bool,
     /// The caller's number for the callee's first scope, unless those are dropped.
     first_scope: Option<u32>,
     /// The `noalias` parameters with their scopes, and what tells which accesses are through them.
@@ -53,7 +55,8 @@ impl<'a> Retagger<'a> {
         (callee, symbol, symbols): (&'a Function, &Symbol, &'a Symbols),
         single_calls: &mut SingleCalls,
     ) -> Self {
-        let mut this = Self { callee, first_scope: None, restricted: None };
+        let fills_slots = callee.signature.passes_by_value();
+        let mut this = Self { callee, fills_slots, first_scope: None, restricted: None };
         let params = restricted_params(callee);
         if (params.is_empty() && callee.tags.domains().is_empty()) || !single_calls.contains(function, call) {
             return this;
@@ -72,7 +75,10 @@ impl<'a> Retagger<'a> {
     /// The details of the copy of a memory operation, with its tag among the caller's `tags`.
     #[inline]
     pub fn access(&self, tags: &mut Tags, original: Value) -> Access {
-        let access = self.callee.inst(original).access();
+        let mut access = self.callee.inst(original).access();
+        if self.fills_slots && self.callee.opcode(original) == Opcode::Load {
+            access = access.with_invariant(false);
+        }
         if (access.tag() == 0 && self.restricted.is_none()) || !TAGGED.contains(self.callee.opcode(original)) {
             return access.without_tag();
         }

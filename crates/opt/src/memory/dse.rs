@@ -4,7 +4,7 @@
 //! life of their slot, before anything may read them. A barrier reads all that other threads can see. A copy or a fill
 //! whose ends are overwritten is made shorter.
 
-use raddle_analysis::{Aliases, Base, Cfg};
+use raddle_analysis::{Aliases, Base, Cfg, keeps_type};
 use raddle_base::{Result, Table, View};
 use raddle_ir::{Block, Builder, Effects, Flags, Function, Opcode, OpcodeSet, Type, Value};
 use smallvec::SmallVec;
@@ -144,7 +144,7 @@ impl Paths<'_> {
                 }
                 _ => false,
             };
-            match holds_it {
+            match holds_it && keeps_type(function, other.value, store.value) {
                 true => Verdict::Settled,
                 false if other.may(Effects::WRITES, &extent, function, aliases) => Verdict::Failed,
                 false => Verdict::GoOn,

@@ -4,7 +4,7 @@
 //! sweep, where alias analysis would need one for each pair of accesses: is it ever written, is it ever read?
 
 use raddle_base::{Id, Table};
-use raddle_ir::{AddressSpace, Effects, Function, Opcode, OpcodeSet, ParamFlags, Passing, Symbols, Value};
+use raddle_ir::{Effects, Function, Opcode, OpcodeSet, ParamFlags, Passing, Symbols, Value};
 
 raddle_base::flags! {
     /// Where a family's pointers start, and what is done with them.
@@ -130,7 +130,7 @@ impl Families {
 fn start_of(function: &Function, symbols: &Symbols, pointer: Value) -> Traits {
     let variable = function.as_address(pointer).and_then(|(id, _)| symbols[id].variable());
     match variable {
-        Some(variable) if variable.is_constant || variable.space == AddressSpace::CONSTANT => Traits::CONSTANT,
+        Some(variable) if variable.is_read_only() => Traits::CONSTANT,
         _ if function.opcode(pointer) == Opcode::Alloca => Traits::SLOT,
         _ => Traits::FOREIGN,
     }

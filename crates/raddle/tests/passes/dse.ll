@@ -133,3 +133,28 @@ define void @keep_what_puts_back_an_old_value(ptr %p, ptr %q) {
   store volatile i32 2, ptr %q
   ret void
 }
+
+; Rule: a store that gives memory another type stays, though it changes no bit.
+define void @a_store_of_another_type(ptr %p, ptr %q) {
+  store i32 0, ptr %p, !tbaa !803
+  store float 0.0, ptr %p, !tbaa !804
+  %old = load i32, ptr %q, !tbaa !803
+  store i32 %old, ptr %q, !tbaa !804
+  ret void
+}
+
+; Rule: a call reads its by-value arguments, whatever its function does to memory.
+define i32 @keep_an_argument_for_a_pure_function(i32 %x) {
+  %slot = alloca i32
+  store i32 %x, ptr %slot
+  %y = call i32 @pure_by_value(ptr byval(i32) %slot)
+  ret i32 %y
+}
+
+declare i32 @pure_by_value(ptr byval(i32)) nounwind willreturn memory(none)
+
+!800 = !{!"root"}
+!801 = !{!"int", !800, i64 0}
+!802 = !{!"float", !800, i64 0}
+!803 = !{!801, !801, i64 0}
+!804 = !{!802, !802, i64 0}

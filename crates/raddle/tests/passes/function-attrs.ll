@@ -19,7 +19,7 @@ define void @copies(ptr %to, ptr %from, ptr %compared) {
 
 define i32 @copies_to_its_stack(ptr %p) {
   %slot = alloca i32
-  call void @copies(ptr %slot, ptr %p, ptr null)
+  call void @copies(ptr %slot, ptr %p, ptr %p)
   %x = load i32, ptr %slot
   ret i32 %x
 }
@@ -76,5 +76,12 @@ define ptx_kernel void @calls(ptr %p, ptr %q) {
   call void @spins(ptr %p)
   %b = call i32 @recurses(i32 1)
   %c = call i32 @keep_replaceable(ptr %p)
+  ret void
+}
+
+; Rule: an offset from null may be any address.
+define void @a_store_from_null(i64 %address) {
+  %p = getelementptr i8, ptr null, i64 %address
+  store i32 1, ptr %p
   ret void
 }

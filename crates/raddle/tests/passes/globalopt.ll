@@ -32,3 +32,12 @@ define i32 @keep_reader() {
   %x = load i32, ptr addrspace(3) @tile
   ret i32 %x
 }
+
+; Rule: the module's assembly may write a variable that it names.
+module asm ".func set() { st.global.u32 [named_in_assembly], 7; ret; }"
+@named_in_assembly = internal addrspace(1) global i32 0
+
+define i32 @keep_what_assembly_names() {
+  %x = load i32, ptr addrspace(1) @named_in_assembly
+  ret i32 %x
+}

@@ -63,3 +63,9 @@ define ptx_kernel void @address_in_an_argument(ptr byval(i64) align 8 %argument)
   store i32 1, ptr %p
   ret void
 }
+
+define ptx_kernel void @a_frozen_pointer(ptr %p) {
+  %frozen = freeze ptr %p
+  store i32 1, ptr %frozen
+  ret void
+}

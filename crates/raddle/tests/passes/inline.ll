@@ -116,3 +116,14 @@ define void @hints_go_with_their_loop(ptr %p) {
 
 !900 = distinct !{!900, !901}
 !901 = !{!"llvm.loop.mustprogress"}
+
+; Rule: what is invariant in a by-value argument is not so in the slot that each call fills.
+define internal i32 @first_of(ptr byval([2 x i32]) %pair) {
+  %first = load i32, ptr %pair, !invariant.load !{}
+  ret i32 %first
+}
+
+define i32 @a_copy_is_not_invariant(ptr %pair) {
+  %first = call i32 @first_of(ptr byval([2 x i32]) %pair)
+  ret i32 %first
+}

@@ -425,3 +425,18 @@ done:
 
 !900 = distinct !{!900, !901}
 !901 = !{!"llvm.loop.mustprogress"}
+
+; Rule: a store that gives memory another type stays, though it changes no bit.
+define void @a_store_of_another_type(ptr %p, ptr %q, i32 %bits) {
+  store i32 %bits, ptr %p, !tbaa !803
+  store i32 %bits, ptr %p, !tbaa !804
+  %old = load i32, ptr %q, !tbaa !803
+  store i32 %old, ptr %q, !tbaa !804
+  ret void
+}
+
+!800 = !{!"root"}
+!801 = !{!"int", !800, i64 0}
+!802 = !{!"float", !800, i64 0}
+!803 = !{!801, !801, i64 0}
+!804 = !{!802, !802, i64 0}

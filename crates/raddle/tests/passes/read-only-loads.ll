@@ -83,3 +83,11 @@ define ptx_kernel void @keep_in_a_kernel_whose_callee_may_wait(ptr addrspace(1) 
   store i32 %x, ptr addrspace(1) %out
   ret void
 }
+
+; Rule: a load that acquires from the whole system may wait for another grid.
+define ptx_kernel void @keep_what_is_acquired(ptr addrspace(1) %flag, ptr addrspace(1) noalias %in, ptr addrspace(1) noalias %out) {
+  %ready = load atomic i32, ptr addrspace(1) %flag acquire, align 4
+  %x = load i32, ptr addrspace(1) %in
+  store i32 %x, ptr addrspace(1) %out
+  ret void
+}

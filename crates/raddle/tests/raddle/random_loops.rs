@@ -1,6 +1,6 @@
 //! Random counted loops must print the same after the passes on loops as before. lli is the judge.
 //!
-//! Their counters run up to and across the ends of their types, where a trip count is most easily wrong. The generator
+//! Rule: their counters run up to and across the ends of their types, where a trip count is easily wrong. The generator
 //! runs each counter itself, to keep the loops that end and to give them just the flags that hold.
 
 use std::fmt::Write;
@@ -129,7 +129,7 @@ fn function(random: &mut Rng, number: usize, counter: Counter, [nsw, nuw]: [bool
     let Counter { ty, step, predicate, tests_first, .. } = counter;
     let mut pick = |choices: &[&str]| choices[random.usize(..choices.len())].to_owned();
     let start = pick(&["%start", "%low_start", &ty.signed(counter.start).to_string()]);
-    let limit = pick(&["%limit", "%limit", "%near_limit", &ty.signed(counter.limit).to_string()]);
+    let limit = pick(&["%limit", "%limit", "%near_limit", "%own_limit", &ty.signed(counter.limit).to_string()]);
     let flags = pick(&["", if nuw { "nuw " } else { "" }]) + &pick(&["", if nsw { "nsw " } else { "" }]);
     let tested = if tests_first { "%i" } else { "%next" };
     let test = pick(&[
@@ -161,7 +161,7 @@ fn function(random: &mut Rng, number: usize, counter: Counter, [nsw, nuw]: [bool
     };
     let (first, stride) = (pick(&["0", "0", "%stop", "%round", "2147483640", "-5"]), pick(&["1", "1", "-3", "%stop"]));
     let (result, rounds) = (pick(&["add i64 %j, 0", &wide("%i"), "add i64 %stop, 0"]), pick(&["1", "2", "%stop"]));
-    // Both of these are what they were, but a compiler learns a range or a distance from them.
+    // All of these are what they were, but a compiler learns a range or a distance from them.
     let (mask, distance) =
         (ty.signed(counter.start | 7), ty.signed(counter.limit.wrapping_sub(counter.start) & ty.mask()));
     let is_exact = ty.signed(counter.start) + distance == ty.signed(counter.limit);
@@ -176,6 +176,7 @@ outer:  %round = phi i64 [0, %entry], [%next_round, %left]
         br label %header
 header: %i = phi {ty} [{start}, %outer], [%next, %latch]
         %j = phi i64 [{first}, %outer], [%next_j, %latch]
+        %own_limit = add {ty} %low_start, {distance}
         {top}
 body:   {fork}
 work:   %old = load i64, ptr @trace

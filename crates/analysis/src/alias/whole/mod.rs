@@ -85,8 +85,6 @@ fn is_private(module: &Module, id: SymbolId) -> bool {
     let is_open = |variable| super::objects::is_dynamic_shared(variable) || variable.externally_initialized;
     symbol.linkage == raddle_ir::Linkage::Internal
         && module.defines(id)
-        && !symbol.used
-        && !symbol.is_kernel()
+        && !module.is_pinned(id)
         && !symbol.variable().is_some_and(is_open)
-        && module.assembly.is_empty()
 }

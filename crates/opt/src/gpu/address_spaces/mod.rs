@@ -144,6 +144,7 @@ fn transfer(function: &Function, spaces: &Spaces, pointer: Value, boundary: &Bou
     match function.opcode(pointer) {
         Opcode::Alloca | Opcode::DynamicAlloca => Some(AddressSpace::LOCAL),
         Opcode::AddrSpaceCast => source_space(),
+        Opcode::Freeze => of(function.operand(pointer, 0)),
         Opcode::Load | Opcode::ExtractElement | Opcode::IntToPtr
             if boundary.is_kernel() && is_argument_field(function, pointer) =>
         {

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use raddle_analysis::{Base, Forest, LinearAddress, Loop, MemoryLocation};
 use raddle_base::{Result, Table, View};
-use raddle_ir::{AddressSpace, Block, Function, Linkage, Opcode, Symbols, Value};
+use raddle_ir::{Block, Function, Linkage, Opcode, Symbols, Value};
 
 use super::simplify;
 use crate::manager::pass::Context;
@@ -134,9 +134,7 @@ fn is_safe(function: &Function, symbols: &Symbols, location: &MemoryLocation) ->
     let address = LinearAddress::of(function, location.pointer);
     let is_quiet = match address.base {
         Base::Symbol(id) => {
-            let is_constant =
-                |variable: &raddle_ir::Variable| variable.is_constant || variable.space == AddressSpace::CONSTANT;
-            symbols[id].linkage != Linkage::Weak && symbols[id].variable().is_some_and(is_constant)
+            symbols[id].linkage != Linkage::Weak && symbols[id].variable().is_some_and(|it| it.is_read_only())
         }
         Base::Value(_) => true,
     };

@@ -9,7 +9,7 @@
 
 use raddle_analysis::{Base, Dominators, LinearAddress};
 use raddle_base::{Table, View};
-use raddle_ir::{AddressSpace, Block, Builder, Flags, Function, Opcode, Symbols, Type, Value};
+use raddle_ir::{Block, Builder, Flags, Function, Opcode, Symbols, Type, Value};
 
 use super::BULK;
 use crate::memory::alignment;
@@ -126,8 +126,7 @@ impl Merger<'_> {
             _ if !is_possible => return None,
             Base::Symbol(id) => {
                 let variable = self.symbols[id].variable()?;
-                let is_constant = variable.is_constant || variable.space == AddressSpace::CONSTANT;
-                (is_constant && can_borrow && ty == Type::PTR).then(|| function.address(ty, id, offset))?
+                (variable.is_read_only() && can_borrow && ty == Type::PTR).then(|| function.address(ty, id, offset))?
             }
             Base::Value(base) if function.ty(base) != ty => return None,
             Base::Value(base) => {

@@ -8,6 +8,8 @@ use raddle_ir::Type;
 
 use super::slots::{Survey, Touch};
 
+const MAX_SWEEPS: usize = 32;
+
 raddle_base::id!(
     /// The bytes from one cut to the next.
     pub Piece, "piece"
@@ -38,8 +40,12 @@ impl Pieces {
             }
             bulk.extend(touch.ty.is_none().then_some(*touch));
         }
-        // Copies mostly form chains, which a sweep in each direction settles.
-        while bulk.iter().chain(bulk.iter().rev()).fold(false, |added, touch| added | refine(&mut cuts, touch)) {}
+        // Copies mostly form chains, which a sweep in each direction settles. Single bytes settle any.
+        let mut sweep = || bulk.iter().chain(bulk.iter().rev()).fold(false, |added, it| added | refine(&mut cuts, it));
+        if (0..MAX_SWEEPS).all(|_| sweep()) {
+            let bytes = bulk.iter().flat_map(|touch| touch.starts().flat_map(|start| start..start + touch.size));
+            bytes.for_each(|byte| _ = cuts.insert(Byte(byte)));
+        }
 
         let starts = Table::from_iter(cuts.iter().map(|cut| cut.0));
         let mut numbers = vec![Piece::NONE; survey.bytes as usize + 1];

@@ -3,7 +3,7 @@
 //! If the write is a store, a fill or a copy that covers the load, the load is those bytes of what was written.
 //! Otherwise it may be some bytes of an earlier load. Memory is little-endian on every target.
 
-use raddle_analysis::{Clobbers, LinearAddress, MemoryDefinition, MemoryLocation, MemoryState};
+use raddle_analysis::{Clobbers, LinearAddress, MemoryDefinition, MemoryLocation, MemoryState, keeps_type};
 use raddle_base::{Id, Table};
 use raddle_ir::{Access, Block, Builder, Flags, Function, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
@@ -40,6 +40,14 @@ pub struct Read {
     pub location: MemoryLocation,
     pub offset: i64,
     pub state: MemoryState,
+    /// The store that asks whether it is idle. Only an access that [keeps its type](keeps_type) may answer.
+    pub store: Option<Value>,
+}
+
+impl Read {
+    fn accepts(&self, function: &Function, access: Value) -> bool {
+        self.store.is_none_or(|store| keeps_type(function, access, store))
+    }
 }
 
 impl<'a> Loads<'a> {
@@ -76,16 +84,17 @@ impl Solver<'_> {
         let (address, class) = (self.class(function, location.pointer), self.class(function, value));
         // A store that was found idle under an assumption is tested again, whatever has been seen since.
         let is_likely = self.loads.see(address, class) == class || self.member(store).role == Role::Copies;
-        let read = self.read_before(store, function.ty(value), location);
-        if is_likely && self.contents(function, read, block, Some(store)).0 == class {
-            Role::Copies
-        } else {
-            Role::Computes
+        if !is_likely {
+            return Role::Computes;
         }
+        let mut read = Read { store: Some(store), ..self.read_before(store, function.ty(value), location) };
+        let found = self.trace(function, &mut read).or_else(|| self.earlier_load(function, &read, block, Some(store)));
+        if found.is_some_and(|found| found.0 == class) { Role::Copies } else { Role::Computes }
     }
 
     fn read_before(&self, access: Value, ty: Type, location: MemoryLocation) -> Read {
-        Read { ty, location, offset: 0, state: self.setting.memory.before(access).expect("an access has a state") }
+        let state = self.setting.memory.before(access).expect("an access has a state");
+        Read { ty, location, offset: 0, state, store: None }
     }
 
     /// The class of what is read just before an instruction of `block` or, with none, at its end.
@@ -131,7 +140,7 @@ impl Solver<'_> {
             if end <= 0 || i128::from(offset) >= size {
                 continue;
             }
-            if offset < 0 || end > size {
+            if offset < 0 || end > size || !read.accepts(function, write) {
                 return None;
             }
             let operand = self.class(function, function.operand(write, 1));
@@ -208,6 +217,7 @@ impl Solver<'_> {
             let room = function.ty(load).store_size().checked_sub(read.ty.store_size());
             let fits = |offset: &i64| room.is_some_and(|room| (0..=i64::from(room)).contains(offset));
             if fits(&fingerprint.constant.wrapping_sub(constant))
+                && read.accepts(function, load)
                 && self.dominates(function, load, block, before)
                 && memory.before(load).is_some_and(|seen| memory.dominates(read.state, seen))
                 && let Some(offset) = self.distance(function, function.operand(load, 0), pointer).filter(fits)

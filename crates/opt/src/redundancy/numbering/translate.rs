@@ -183,7 +183,7 @@ impl Translator<'_, '_> {
         let location = MemoryLocation::read_by(self.function, value)?;
         let pointer = self.translate(location.pointer, edge, MAX_DEPTH)?;
         let (ty, state) = (self.function.ty(value), self.solver.setting.memory.at_end(edge.from));
-        let read = Read { ty, location: MemoryLocation { pointer, ..location }, offset: 0, state };
+        let read = Read { ty, location: MemoryLocation { pointer, ..location }, offset: 0, state, store: None };
         let (class, _) = self.solver.contents(self.function, read, edge.from, None);
         self.leaders.at_end(self.function, self.solver, class, edge.from)
     }
