@@ -106,17 +106,16 @@ join:
   ret i1 %again
 }
 
-define ptr @round_trip(ptr %p, i64 %i, i64 %stride) {
+define ptr @round_trip(ptr %p) {
   %address = ptrtoint ptr %p to i64
-  %offset = mul i64 %i, %stride
-  %sum = add i64 %offset, %address
-  %back = inttoptr i64 %sum to ptr
+  %back = inttoptr i64 %address to ptr
   ret ptr %back
 }
 
-; The sum may be an address within what %q points to.
-define ptr @keep_two_addresses(ptr %p, i64 %distance) {
+; Rule: a sum of integers may be an address in another object, even if one term is scaled.
+define ptr @keep_two_addresses(ptr %p, i64 %words) {
   %address = ptrtoint ptr %p to i64
+  %distance = shl i64 %words, 2
   %sum = add i64 %address, %distance
   %q = inttoptr i64 %sum to ptr
   ret ptr %q

@@ -9,7 +9,7 @@ use crate::memory::alignment;
 use crate::memory::families::{DERIVATIONS, Families, Traits};
 
 /// A pointer that steps through a loop has more places with each sweep, and soon more than this.
-const MAX_PLACES: usize = 4;
+const MAX_PLACES: usize = 16;
 /// An unfinished search proves nothing, and is thrown away.
 const MAX_SWEEPS: usize = 2 * MAX_PLACES + 2;
 

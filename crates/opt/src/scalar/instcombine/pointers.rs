@@ -1,42 +1,19 @@
 //! Pointers that are compared, subtracted, or sent through integers.
 
-use raddle_analysis::{Extension, Linear, LinearAddress};
+use raddle_analysis::LinearAddress;
 use raddle_ir::Opcode::*;
-use raddle_ir::{AddressSpace, Flags, Inst, IntPredicate, Type, Value};
+use raddle_ir::{AddressSpace, Flags, Inst, IntPredicate, Value};
 
 use super::Combiner;
 
-/// How many sums may lie between a pointer's integer and its way back.
-const MAX_SUMS: usize = 4;
-
 pub(super) fn cast(code: &mut Combiner, inst: Inst) -> Option<Value> {
+    // A sum stays an integer: either of its terms may lead to another object.
     if inst.opcode == IntToPtr {
-        return indexed(code, inst.args[0], inst.ty, MAX_SUMS);
+        return code.source(inst.args[0], PtrToInt).filter(|&pointer| code.ty(pointer) == inst.ty);
     }
     let (base, offset) = code.pair(inst.args[0], PtrAdd).filter(|_| code.has_one_use(inst.args[0]))?;
     let address = if code.is(base, 0) { code.constant(inst.ty, 0) } else { code.source(base, IntToPtr)? };
     Some(code.binary(Add, address, offset))
-}
-
-/// `inttoptr(ptrtoint(p) + index)` as `p + index`, which keeps its space and its object in sight.
-fn indexed(code: &mut Combiner, address: Value, ty: Type, budget: usize) -> Option<Value> {
-    if let Some(pointer) = code.source(address, PtrToInt) {
-        return (code.ty(pointer) == ty).then_some(pointer);
-    }
-    let ((a, b), budget) = (code.pair(address, Add)?, budget.checked_sub(1)?);
-    [(a, b), (b, a)].into_iter().find_map(|(base, offset)| {
-        let pointer = (matches!(code.opcode(base), PtrToInt | Add) && is_index(code, offset))
-            .then(|| indexed(code, base, ty, budget))??;
-        Some(code.binary(PtrAdd, pointer, offset))
-    })
-}
-
-/// Whether an integer is made of products and narrow values only. Any other might carry an address of its own.
-fn is_index(code: &Combiner, offset: Value) -> bool {
-    Linear::of(code, offset).terms.iter().all(|term| {
-        let is_scaled = term.scale.unsigned_abs() > 1 || code.opcode(term.value) == Mul;
-        code.opcode(term.value) != PtrToInt && (is_scaled || term.extension != Extension::None)
-    })
 }
 
 /// The distance between two addresses that have one base.
