@@ -12,4 +12,4 @@ pub mod view;
 pub use error::{Error, Result};
 pub use ids::{Groups, Id, Table};
 pub use source::{Place, Position, Source, Sources};
-pub use view::View;
+pub use view::{Descent, View};

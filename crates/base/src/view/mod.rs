@@ -1,5 +1,6 @@
 //! Views: a fact about a program, as one bit for each node of a flat array.
 
+mod descent;
 mod kernels;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::Id;
+pub use descent::Descent;
 pub use kernels::{ByteSet, Kernels};
 
 /// A set of ids, as a bit mask. Ids past its end are not in it, and inserting one makes it grow.

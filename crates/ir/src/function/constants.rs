@@ -61,7 +61,7 @@ impl Function {
 
     #[inline]
     fn intern(&mut self, inst: Inst) -> Value {
-        let hash = inst.hash();
+        let hash = place(&inst);
         if let Some(&value) = self.constants.find(hash, |&value| self.insts[value] == inst) {
             return value;
         }
@@ -69,7 +69,7 @@ impl Function {
             self.constants = hashbrown::HashTable::with_capacity(FIRST_CAPACITY);
         }
         let value = self.push(inst, Origin::NONE);
-        self.constants.insert_unique(hash, value, |&value| self.insts[value].hash());
+        self.constants.insert_unique(hash, value, |&value| place(&self.insts[value]));
         value
     }
 
@@ -109,7 +109,7 @@ impl Function {
     pub fn remap_symbols(&mut self, map: impl Fn(SymbolId) -> SymbolId) {
         let addresses = self.view(&const { crate::OpcodeSet::of(&[Opcode::Address]) });
         for value in &addresses {
-            if let Ok(entry) = self.constants.find_entry(self.insts[value].hash(), |&other| other == value) {
+            if let Ok(entry) = self.constants.find_entry(place(&self.insts[value]), |&other| other == value) {
                 entry.remove();
             }
         }
@@ -118,14 +118,23 @@ impl Function {
             let inst = self.insts[value].with_immediate(symbol.0);
             if symbol == SymbolId::NONE {
                 self.remove(value);
-            } else if let Some(&twin) = self.constants.find(inst.hash(), |&other| self.insts[other] == inst) {
+            } else if let Some(&twin) = self.constants.find(place(&inst), |&other| self.insts[other] == inst) {
                 self.replace(value, twin);
             } else {
                 self.insts[value] = inst;
-                self.constants.insert_unique(inst.hash(), value, |&value| self.insts[value].hash());
+                self.constants.insert_unique(place(&inst), value, |&value| place(&self.insts[value]));
             }
         }
     }
+}
+
+/// The hash of a constant. Neighbouring numbers get neighbouring places, so that a huge function's offsets and cases
+/// mostly find the table in the cache. The top bits tell neighbours apart.
+#[inline]
+fn place(inst: &Inst) -> u64 {
+    let (mut stem, low) = (*inst, u64::from(inst.args[0].0 % 32));
+    stem.args[0].0 /= 32;
+    stem.hash().wrapping_add(low << 57 | low)
 }
 
 /// Most functions have fewer constants, and so never rehash.

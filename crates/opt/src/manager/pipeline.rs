@@ -254,7 +254,7 @@ mod tests {
         let at = |column, message| format!("at column {column} of the pipeline: {message}");
         assert_eq!(spelled("sroa,instcombin"), at(6, "there is no pass `instcombin`; did you mean `instcombine`?"));
         assert_eq!(spelled("function(inline)"), at(10, "a cgscc step cannot stand within `function(...)`"));
-        assert_eq!(spelled("sroa<size=1>"), at(6, "`sroa` has no option `size`; it has `max-size`"));
+        assert_eq!(spelled("sroa<size=1>"), at(6, "`sroa` has no option `size`; it has `max-size`, `max-elements`"));
         assert_eq!(spelled("function(sroa"), at(14, "expected `)`"));
         assert_eq!(spelled("sroa,"), at(6, "expected the name of a pass"));
         assert!(spelled(&"function(".repeat(10_000)).ends_with("may nest only 32 deep"));

@@ -5,7 +5,7 @@
 //! of a value may thus change, so the flags of what is computed from them are dropped.
 
 use raddle_analysis::{Cfg, Uses};
-use raddle_base::{Result, Table, View};
+use raddle_base::{Descent, Result, Table, View};
 use raddle_ir::Opcode::*;
 use raddle_ir::{Builder, Flags, Function, Inst, OpcodeSet, Properties, Type, Value};
 
@@ -68,7 +68,7 @@ fn is_transparent(function: &Function, value: Value) -> bool {
 fn demanded_bits(function: &Function) -> Table<Value, u64> {
     let mut demanded = Table::filled(function.value_count(), 0);
     let placed = function.view(&OpcodeSet::PLACED);
-    let mut pending = Vec::from_iter(placed.iter().filter(|&value| !is_transparent(function, value)));
+    let mut pending = Descent::from(View::from_iter(placed.iter().filter(|&value| !is_transparent(function, value))));
     while let Some(user) = pending.pop() {
         let narrows = is_transparent(function, user);
         for (index, operand) in function.operands(user).enumerate().filter(|it| is_tracked(function.ty(it.1))) {

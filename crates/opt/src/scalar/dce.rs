@@ -5,7 +5,7 @@
 //! cycle may never end. A dead branch gets a constant condition, and `simplifycfg` removes the edge that is not taken.
 
 use raddle_analysis::{Cfg, Dominators};
-use raddle_base::{Groups, Result, View};
+use raddle_base::{Descent, Groups, Result, View};
 use raddle_ir::{Block, Function, Opcode, OpcodeSet, Properties, Value};
 
 use crate::manager::pass::Context;
@@ -40,12 +40,12 @@ pub fn values_and_branches(function: &mut Function, context: &mut Context) -> Re
 }
 
 fn remove_dead_values(function: &mut Function) -> bool {
-    let candidates = function.view(&MAY_HAVE_EFFECT);
-    let mut pending = Vec::from_iter(candidates.iter().filter(|&value| function.effects(value).must_run()));
     let mut live = View::empty(function.value_count());
-    pending.iter().for_each(|&root| _ = live.insert(root));
+    let candidates = function.view(&MAY_HAVE_EFFECT);
+    candidates.iter().filter(|&value| function.effects(value).must_run()).for_each(|root| _ = live.insert(root));
+    let mut pending = Descent::from(live.clone());
     while let Some(value) = pending.pop() {
-        pending.extend(function.operands(value).filter(|&operand| live.insert(operand)));
+        function.operands(value).filter(|&operand| live.insert(operand)).for_each(|operand| pending.push(operand));
     }
     let mut dead = function.view(&OpcodeSet::PLACED);
     dead.and_not(&live);

@@ -146,8 +146,7 @@ impl Available<'_> {
             fact.key.same_operation(&key)
                 && (key.opcode.shape() != Shape::List || same_list(function, fact.value, value))
         };
-        let operands =
-            key.args[..key.opcode.arity()].iter().filter(|&&operand| !function.opcode(operand).is_constant());
+        let operands = key.args[..key.opcode.arity()].iter();
         let place = Key { anchor: operands.max().map(|newest| newest.index()), hash: key.hash() };
         let fact = Fact { key, value, block };
         match self.index.find(place, matches) {

@@ -19,6 +19,8 @@ raddle_base::id!(
 
 /// The steps of work that each instruction pays for. Past them, moves stay.
 const STEPS_PER_INSTRUCTION: usize = 24;
+/// A value that lives through more blocks keeps its own registers.
+const MAX_SEGMENTS: usize = 1 << 10;
 
 /// Who shares registers with whom.
 #[derive(Default)]
@@ -193,7 +195,7 @@ impl<'a> Coalescer<'a> {
         }
         let mut segments: Range = smallvec![Segment { start: definition, end: definition + 1, value }];
         while let Some((block, end)) = pending.pop() {
-            self.budget = self.budget.checked_sub(1)?;
+            self.budget = self.budget.checked_sub(1).filter(|_| segments.len() < MAX_SEGMENTS)?;
             segments.push(Segment {
                 start: if block == home { definition } else { self.spans[block].start },
                 end,

@@ -3,7 +3,7 @@
 //! It starts from the instructions that have effects and follows the operands that their PTX reads. So dead code
 //! drops out, and so does an offset that an address absorbs or an extension that a pattern does.
 
-use raddle_base::{Result, Table, View, bail};
+use raddle_base::{Descent, Result, Table, View, bail};
 use raddle_ir::{Block, Function, Inst, Layout, Opcode, OpcodeSet, Type, Unroll, Value};
 
 use super::memory::{Addressing, Base, Use, stored_value};
@@ -59,7 +59,7 @@ pub(super) struct Plan {
     /// Those among them whose loops ptxas must not unroll.
     pub rolled_loops: View<Block>,
     pub frame: Option<Layout>,
-    pending: Vec<Value>,
+    pending: Descent<Value>,
 }
 
 impl Plan {
@@ -78,7 +78,7 @@ impl Plan {
             loop_headers: View::default(),
             rolled_loops: View::default(),
             frame: None,
-            pending: Vec::with_capacity(count),
+            pending: View::empty(count).into(),
         };
         for &block in order {
             plan.reachable.insert(block);

@@ -140,7 +140,7 @@ impl Expressions {
     /// Where the index has an expression. An atom's first word is no class, so atoms have anchors of their own.
     #[inline]
     fn key(&self, inst: &Inst, hash: u64) -> Key {
-        let operands = inst.args[..inst.opcode.arity()].iter().filter(|&&node| !self.is_constant(Class::of(node)));
+        let operands = inst.args[..inst.opcode.arity()].iter();
         let anchor = match inst.opcode {
             Opcode::Placeholder => Some(2 * inst.args[0].index() + 1),
             _ => operands.max().map(|newest| 2 * newest.index()),
