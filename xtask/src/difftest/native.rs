@@ -12,6 +12,8 @@ use crate::driver::Argument;
 use crate::memo::{Question, Verdict};
 use crate::project::{output_path, read, write_output};
 
+/// Some processors have bfloat instructions, which flush to zero. lli takes the host's features whatever its `-mcpu`.
+const WITHOUT_BFLOAT: &str = "-mattr=-avx512bf16,-avxneconvert";
 const RUNTIME: &str = include_str!("native.c");
 const OBJECT: &str = "difftest/native.o";
 
@@ -57,20 +59,23 @@ impl Host {
     /// What each case leaves in its buffers.
     pub fn run(&self, cases: &[&Case]) -> Result<Verdict<Vec<Buffers>>> {
         let program = program(cases);
-        let printed = Question::new("native", &llvm("lli"))?.with(RUNTIME).with(&program).ask_bytes(|| {
-            let [mut scalarize, mut run] = self.commands(Path::new("-"));
-            let bitcode = match judge(&mut scalarize, program.as_bytes()) {
-                Ok(output) => output.stdout,
-                Err(complaint) => return Ok(Err(complaint)),
-            };
-            let output = pipe(&mut run, &bitcode)?;
-            Ok(match output.status.code() {
-                Some(0) => Ok(output.stdout),
-                // This answer is worth remembering too.
-                Some(STATUS_TOO_LONG) => Ok(Vec::new()),
-                _ => Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr))),
-            })
-        })?;
+        let printed =
+            Question::new("native", &llvm("lli"))?.with(RUNTIME).with(WITHOUT_BFLOAT).with(&program).ask_bytes(
+                || {
+                    let [mut scalarize, mut run] = self.commands(Path::new("-"));
+                    let bitcode = match judge(&mut scalarize, program.as_bytes()) {
+                        Ok(output) => output.stdout,
+                        Err(complaint) => return Ok(Err(complaint)),
+                    };
+                    let output = pipe(&mut run, &bitcode)?;
+                    Ok(match output.status.code() {
+                        Some(0) => Ok(output.stdout),
+                        // This answer is worth remembering too.
+                        Some(STATUS_TOO_LONG) => Ok(Vec::new()),
+                        _ => Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr))),
+                    })
+                },
+            )?;
         Ok(printed.and_then(|printed| {
             let mut rest = &printed[..];
             let mut take = |buffer: &Vec<u8>| rest.split_off(..buffer.len()).map(<[u8]>::to_vec);
@@ -84,9 +89,8 @@ impl Host {
         // LLVM's x86 code for vectors of odd widths is not always right.
         let mut scalarize = Command::new(llvm("opt"));
         scalarize.arg("-passes=scalarizer").arg(program);
-        // Some processors have bfloat instructions, which flush to zero.
         let mut run = Command::new(llvm("lli"));
-        run.args(["-O0", "-mcpu=generic", "--extra-object"]).arg(&self.object).arg("-");
+        run.args(["-O0", "-mcpu=generic", WITHOUT_BFLOAT, "--extra-object"]).arg(&self.object).arg("-");
         [scalarize, run]
     }
 }

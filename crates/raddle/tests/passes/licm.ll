@@ -91,7 +91,7 @@ loop:
 done:
   ret void
 }
-define i32 @promotes_a_rare_store_to_private_memory(i64 %k, i1 %c, i1 %d) {
+define i32 @keep_a_rare_store_to_unwritten_memory(i64 %k, i1 %c, i1 %d) {
 entry:
   %array = alloca [4 x i32]
   br label %loop

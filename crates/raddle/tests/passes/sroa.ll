@@ -138,3 +138,13 @@ define void @keep_a_choice_that_escapes(ptr %out, i1 %c) {
   store ptr %p, ptr %out
   ret void
 }
+
+define i16 @a_comparison_of_a_slot_chooses_it(ptr %other) {
+  %slot = alloca [16 x i8]
+  store i16 7, ptr %slot
+  %inside = getelementptr i8, ptr %slot, i64 8
+  %is_null = icmp eq ptr null, %inside
+  %chosen = select i1 %is_null, ptr %slot, ptr %other
+  %value = load i16, ptr %chosen
+  ret i16 %value
+}

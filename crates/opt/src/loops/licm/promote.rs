@@ -2,18 +2,16 @@
 //!
 //! Its address must be invariant, and nothing in the loop may touch it but plain loads and stores of just that piece.
 //! A store on a path that had none could race with another thread's, so the stores leave the loop only if one of them is
-//! certain to run, or the memory is private. Otherwise they stay, and only the loads go.
+//! certain to run. Otherwise they stay, and only the loads go. Nor is private memory stored back on such a path: that would
+//! read what may be unwritten, which the simulator reports.
 
-use std::cell::LazyCell;
+use raddle_analysis::{Aliases, Forest, Loop};
+use raddle_ir::{Access, Block, Builder, Flags, Function, Opcode, OpcodeSet, Origin, Type, Value};
 
-use raddle_analysis::{Aliases, Base, Forest, Loop};
-use raddle_ir::{Access, Block, Builder, Flags, Function, Opcode, OpcodeSet, Origin, Symbols, Type, Value};
-
-use super::{Survey, is_safe};
+use super::Survey;
 use crate::control::edges::join_edges;
 use crate::loops::simplify::join_back_edges;
 use crate::manager::pass::Context;
-use crate::memory::families::{Families, Traits};
 use crate::memory::spans::{ACCESS, Budget, Extent, Operation};
 use crate::ssa::{Variable, Variables};
 
@@ -48,11 +46,8 @@ pub fn has_candidates(function: &Function, forest: &Forest) -> bool {
 }
 
 pub fn run(function: &mut Function, context: &mut Context, forest: &Forest) -> bool {
-    let (aliases, symbols) = (context.aliases(function).across_iterations(), context.symbols);
-    let families = LazyCell::new(|| Families::new(function, symbols));
-    let is_private = |slot| function.opcode(slot) == Opcode::Alloca && !families.traits(slot).contains(Traits::ESCAPES);
-    let mut planner =
-        Planner { function, symbols, aliases, survey: Survey::new(function, forest), budget: Budget::FULL };
+    let aliases = context.aliases(function).across_iterations();
+    let mut planner = Planner { function, aliases, survey: Survey::new(function, forest), budget: Budget::FULL };
     let (mut promotions, mut transfers) = (Vec::new(), Vec::new());
     for shape in forest.loops.inner_first().rev().filter_map(|this| forest.shape(function, this)) {
         if !(1..=MAX_EXITS).contains(&shape.exits.len()) {
@@ -60,7 +55,7 @@ pub fn run(function: &mut Function, context: &mut Context, forest: &Forest) -> b
         }
         for place in planner.survey.operations(shape.id) {
             let store = planner.survey.listing.operations[place];
-            if let Some(promotion) = planner.plan(shape.id, store, is_private) {
+            if let Some(promotion) = planner.plan(shape.id, store) {
                 let entry = promotion.needs_first_value.then_some(((shape.entry, shape.header), Transfer::Load));
                 let exits = shape.exits.iter().filter(|_| promotion.sinks_stores).map(|&edge| (edge, Transfer::Store));
                 transfers.extend(exits.chain(entry).map(|(edge, transfer)| (edge, transfer, promotions.len())));
@@ -89,7 +84,6 @@ fn invariant_place(function: &Function, forest: &Forest, this: Loop, store: Valu
 
 struct Planner<'a> {
     function: &'a Function,
-    symbols: &'a Symbols,
     aliases: Aliases<'a>,
     survey: Survey<'a>,
     budget: Budget,
@@ -97,7 +91,7 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     /// Promotes what `store` writes, if it can. The accesses that will go are taken out of the survey.
-    fn plan(&mut self, this: Loop, store: Operation, is_private: impl Fn(Value) -> bool) -> Option<Promotion> {
+    fn plan(&mut self, this: Loop, store: Operation) -> Option<Promotion> {
         let function = self.function;
         let mut extent = store.target(function).filter(|_| function.opcode(store.value) == Opcode::Store)?;
         let place = invariant_place(function, self.survey.forest, this, store.value)?;
@@ -109,11 +103,7 @@ impl Planner<'_> {
         let always = |value: Value| self.survey.always_runs(function, this, value);
         let always_stores = accesses.iter().any(|&value| !is_load(value) && always(value));
         let has_loads = accesses.iter().any(|&value| is_load(value));
-        // Private memory may be unwritten before the loop. Only putting that back is no read of it.
-        let can_restore = !has_loads && is_safe(function, self.symbols, &extent.location);
-        let base = self.survey.listing.streams.origin(extent.span.stream).base;
-        let sinks_stores = always_stores && !self.survey.loops[this].has_stop
-            || can_restore && matches!(base, Base::Value(slot) if is_private(slot));
+        let sinks_stores = always_stores && !self.survey.loops[this].has_stop;
         let hoists_loads = has_loads && accesses.iter().any(|&value| always(value));
         if !sinks_stores && !hoists_loads {
             return None;
@@ -122,15 +112,7 @@ impl Planner<'_> {
             self.survey.listing.operations[place] = Operation::GONE;
         }
         let (access, origin) = (extent.location.access.without_tag(), function.origin(store.value));
-        Some(Promotion {
-            place,
-            ty,
-            access,
-            origin,
-            accesses,
-            needs_first_value: has_loads || !always_stores,
-            sinks_stores,
-        })
+        Some(Promotion { place, ty, access, origin, accesses, needs_first_value: has_loads, sinks_stores })
     }
 
     /// The places of the loop's loads and stores of just `extent`, if nothing else there may touch it.

@@ -144,7 +144,9 @@ struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     fn with_twins(function: &'a mut Function, pointers: &'a Pointers, members: &[Value]) -> Self {
         let twins = Table::filled(function.value_count(), None);
-        let mut rewriter = Self { builder: Builder::at_end(function, Block::ENTRY, Origin::NONE), pointers, twins };
+        // A fold could copy a comparison of pointers that are about to go.
+        let builder = Builder::at_end(function, Block::ENTRY, Origin::NONE).without_folding();
+        let mut rewriter = Self { builder, pointers, twins };
         members.iter().for_each(|&pointer| rewriter.twins[pointer] = Some(rewriter.make_twins(pointer)));
         for &phi in members {
             if rewriter.builder.opcode(phi) == Opcode::Phi {
