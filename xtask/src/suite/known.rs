@@ -131,9 +131,9 @@ const KNOWN: &[Known] = &[
     },
     Known {
         class: Class::NvidiaOutput,
-        cause: "looks for a vector load, after its check of the result",
-        symptoms: &["Regex didn't match: 'ld"],
-        tests: &["test_constmem::test_const_array_3d"],
+        cause: "counts the two branches of NVIDIA's PTX, where ours has one",
+        symptoms: &["AssertionError: 2 != 1"],
+        tests: &["test_intrinsics::test_selp"],
     },
     Known {
         class: Class::Upstream,
