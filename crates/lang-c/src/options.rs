@@ -1,0 +1,51 @@
+//! How to read a source file.
+
+use std::path::PathBuf;
+
+/// A language, and with it the machine that it is compiled for.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub enum Dialect {
+    /// C17 with GNU's extensions, for x86-64 Linux.
+    #[default]
+    C,
+    /// CUDA C with some of C++17, for a GPU.
+    Cuda,
+}
+
+/// A `-D` or a `-U`.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Macro {
+    /// `NAME`, `NAME=BODY` or `NAME(a,b)=BODY`.
+    Define(String),
+    /// A name.
+    Undefine(String),
+}
+
+/// How to read a source file.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The language.
+    pub dialect: Dialect,
+    /// `-I`, in order.
+    pub include_paths: Vec<PathBuf>,
+    /// Headers that are in memory, by the names that include them. They come before all files.
+    pub headers: Vec<(String, Vec<u8>)>,
+    /// `-include`: headers that are read before the source.
+    pub first_headers: Vec<String>,
+    /// `-D` and `-U`, in order.
+    pub macros: Vec<Macro>,
+    /// The value of `__CUDA_ARCH__`, such as 900.
+    pub arch: u32,
+    /// Whether the target has the features of its `a` variant.
+    pub is_arch_specific: bool,
+    /// Whether the source is compiled as by NVRTC, and not as by nvcc. It then has no host code.
+    pub is_run_time: bool,
+    /// `--use_fast_math`: math functions become their approximations.
+    pub fast_math: bool,
+    /// `-lineinfo`.
+    pub line_info: bool,
+    /// `-fno-strict-aliasing`: accesses get no type tags.
+    pub ignores_types_in_aliasing: bool,
+    /// NVRTC's name expressions, such as `&table` or `kernel<float, 4>`. Each is instantiated.
+    pub name_expressions: Vec<String>,
+}
