@@ -6,12 +6,15 @@ use raddle_base::Place;
 
 /// Why a compilation failed, or a launch was refused.
 ///
-/// It prints as `file:line:column: error: message`, with the text at that place.
+/// It prints as `file:line:column: error: message`, with the text at that place. An error in C or CUDA C prints
+/// as all that the front end had to say, and its message and place are those of the first error.
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     place: Option<Place>,
+    /// The front end's diagnostics.
+    log: Option<Box<str>>,
 }
 
 /// What kind of thing went wrong.
@@ -34,11 +37,19 @@ pub enum ErrorKind {
     InvalidPtx,
     /// The kernel's name, its arguments or the launch's shape are wrong, or its memory cannot be had.
     InvalidLaunch,
+    /// A source file is not valid, or uses what the front end lacks.
+    InvalidSource,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl ToString) -> Self {
-        Self { kind, message: message.to_string(), place: None }
+        Self { kind, message: message.to_string(), place: None, log: None }
+    }
+
+    /// The error of a source file that the front end refused with this log.
+    pub(crate) fn from_log(log: &str) -> Self {
+        let (place, message) = log.lines().find_map(first_line_of_error).unwrap_or((None, log.trim_end()));
+        Self { log: Some(log.trim_end().into()), ..Self::new(ErrorKind::InvalidSource, message).at(place) }
     }
 
     pub(crate) fn at(self, place: Option<Place>) -> Self {
@@ -55,7 +66,7 @@ impl Error {
         &self.message
     }
 
-    /// The name of the module that it is in, if it is in one.
+    /// The name of the module or the file that it is in, if it is in one.
     pub fn file(&self) -> Option<&str> {
         self.place.as_ref().map(|place| &*place.file)
     }
@@ -66,8 +77,27 @@ impl Error {
     }
 }
 
+/// Reads `file:line:column: error: message`, `file: error: message` or `error: message`.
+fn first_line_of_error(line: &str) -> Option<(Option<Place>, &str)> {
+    if let Some(message) = line.strip_prefix("error: ") {
+        return Some((None, message));
+    }
+    // The lines of source that a diagnostic quotes are indented.
+    let (place, message) = line.split_once(": error: ").filter(|_| !line.starts_with(' '))?;
+    let numbered = || {
+        let (rest, column) = place.rsplit_once(':')?;
+        let (file, line) = rest.rsplit_once(':')?;
+        Some((file, Some((line.parse().ok()?, column.parse().ok()?))))
+    };
+    let (file, line_and_column) = numbered().unwrap_or((place, None));
+    Some((Some(Place { file: file.to_owned(), line_and_column, excerpt: String::new() }), message))
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(log) = &self.log {
+            return f.write_str(log);
+        }
         let Some(place) = &self.place else { return write!(f, "error: {}", self.message) };
         write!(f, "{place}: error: {}", self.message)?;
         place.excerpt.lines().try_for_each(|line| write!(f, "\n    {line}"))

@@ -1,4 +1,4 @@
-//! raddle compiles NVVM IR and LLVM IR, as text or bitcode, to PTX. Its [`simulator`] runs kernels with no GPU.
+//! raddle compiles CUDA C, and NVVM IR and LLVM IR as text or bitcode, to PTX. Its [`simulator`] runs kernels with no GPU.
 //!
 //! ```
 //! let kernel = "define ptx_kernel void @clear(ptr %out) {
@@ -31,15 +31,18 @@ mod program;
 mod remark;
 #[cfg(feature = "simulator")]
 pub mod simulator;
+mod source;
+mod toolkit;
 
 pub use error::{Error, ErrorKind};
 pub use library::Library;
 pub use line::Line;
-pub use options::{Arch, Emit, OptLevel, Options, PtxVersion};
+pub use options::{Arch, Emit, Macro, OptLevel, Options, PtxVersion};
 pub use program::{Output, Program};
 pub use remark::Remark;
+pub use source::Language;
 
-/// What the `raddle` command and the drop-in libnvvm need beyond the public interface. It may change in any release.
+/// What the `raddle` command and the drop-in libraries need beyond the public interface. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use raddle_opt::Pipeline;
@@ -47,4 +50,6 @@ pub mod internal {
     pub use crate::program::Tuning;
     #[cfg(feature = "simulator")]
     pub use crate::simulator::argument::round;
+    pub use crate::source::RunTime;
+    pub use crate::toolkit::find_ptxas;
 }

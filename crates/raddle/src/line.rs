@@ -47,18 +47,16 @@ pub(crate) struct Quoter<'a> {
     files: FxHashMap<String, Vec<String>>,
 }
 
-#[cfg(feature = "simulator")]
 impl<'a> Quoter<'a> {
     pub fn new(inputs: &'a [(String, Vec<u8>)]) -> Self {
         Self { inputs, files: FxHashMap::default() }
     }
 
+    #[cfg(feature = "simulator")]
     pub fn quote(&mut self, line: raddle_sim::Line) -> Line {
         self.quote_in("", &line.file, line.line)
     }
-}
 
-impl Quoter<'_> {
     /// A line of a file whose name is relative to `directory`. It keeps that name.
     pub fn quote_in(&mut self, directory: &str, file: &str, number: u32) -> Line {
         let path = Path::new(directory).join(file).to_string_lossy().into_owned();

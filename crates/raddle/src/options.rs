@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
@@ -38,6 +39,30 @@ pub struct Options {
     pub remarks: bool,
     /// The most threads to use. With none, `RADDLE_THREADS` or else every core. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
+    /// For source: the folders to search for headers, in order.
+    pub include_paths: Vec<PathBuf>,
+    /// For source: headers to read before each file.
+    pub first_headers: Vec<String>,
+    /// For source: macros to define and undefine, in order.
+    pub macros: Vec<Macro>,
+    /// For source: write line tables. Off by default.
+    pub line_info: bool,
+    /// For source: let `sinf`, `expf` and their like be the GPU's approximations. Off by default.
+    pub fast_math_functions: bool,
+    /// For source: take accesses of unrelated types to be apart. On by default.
+    pub strict_aliasing: bool,
+    /// For source: keep `__device__` functions visible, so that other PTX can call them. Off by default.
+    pub relocatable: bool,
+}
+
+/// A change to the macros that a source file starts with.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Macro {
+    /// `-D`: `NAME`, `NAME=BODY` or `NAME(a,b)=BODY`.
+    Define(String),
+    /// `-U`: a name.
+    Undefine(String),
 }
 
 impl Default for Options {
@@ -57,11 +82,24 @@ impl Default for Options {
             max_registers: None,
             remarks: false,
             threads: None,
+            include_paths: Vec::new(),
+            first_headers: Vec::new(),
+            macros: Vec::new(),
+            line_info: false,
+            fast_math_functions: false,
+            strict_aliasing: true,
+            relocatable: false,
         }
     }
 }
 
 impl Options {
+    /// Does as nvcc's `--use_fast_math`: flushes to zero, fuses, and approximates divisions, roots and math functions.
+    pub fn use_fast_math(&mut self) {
+        (self.flush_to_zero, self.fma, self.fast_math_functions) = (true, true, true);
+        (self.precise_division, self.precise_sqrt) = (false, false);
+    }
+
     /// The back end's options for an input of so many bytes.
     pub(crate) fn for_ptx(&self, input_size: usize) -> raddle_ptx::Options {
         raddle_ptx::Options {
@@ -132,7 +170,7 @@ macro_rules! named {
     ($(#[$doc:meta])* $name:ident($inner:ty)) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-        pub struct $name($inner);
+        pub struct $name(pub(crate) $inner);
 
         impl FromStr for $name {
             type Err = Error;
@@ -152,6 +190,14 @@ macro_rules! named {
 named! {
     /// A GPU architecture, from `sm_70` to `sm_121`. Parse it from `sm_90a` or `compute_90a`.
     Arch(raddle_ptx::Target)
+}
+
+impl Arch {
+    /// Every architecture, oldest first.
+    #[doc(hidden)]
+    pub fn all() -> impl Iterator<Item = Self> {
+        raddle_ptx::Target::all().map(Self)
+    }
 }
 
 named! {

@@ -9,16 +9,29 @@ use raddle_llvm::Linker;
 use raddle_opt::{Pipeline, Providers, Report, Span, Switches, Target};
 
 use crate::machine::{Gpu, Host};
-use crate::{Emit, Error, ErrorKind, Library, Options, Remark, input_lines, libdevice, remark};
+use crate::source::{DeviceFunctions, RunTime, SourceFile};
+use crate::{Emit, Error, ErrorKind, Language, Library, Options, Remark, input_lines, libdevice, remark};
 
 /// The newest major version of NVVM IR.
 const NVVM_IR_MAJOR: u32 = 2;
 
-/// Modules that are linked and compiled together.
+/// About how many bytes of IR an instruction takes, to weigh what came from source as if it were IR.
+const BYTES_PER_INSTRUCTION: usize = 32;
+
+const NO_HOST_BACK_END: &str = "C is compiled for the host, for which raddle writes only LLVM IR: ask for that \
+     (`--emit llvm`), or say that this is CUDA C (`-x cuda`)";
+
+/// A name, and the contents that go by it.
+pub(crate) type File = (String, Vec<u8>);
+
+/// Modules and source files that are linked and compiled together.
 #[derive(Default, Debug)]
 pub struct Program {
-    /// Each module's name and contents.
-    pub(crate) inputs: Vec<(String, Vec<u8>)>,
+    pub(crate) modules: Vec<File>,
+    sources: Vec<SourceFile>,
+    headers: Vec<File>,
+    /// The sources and all that they included when they were last read. Their positions follow those of the modules.
+    pub(crate) source_files: Vec<File>,
     libraries: Vec<Library>,
     finds_libdevice: bool,
     /// What [`Self::verify`] read, which the next compilation takes over.
@@ -29,6 +42,7 @@ pub struct Program {
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Output {
     text: String,
+    warnings: String,
     remarks: Vec<Remark>,
 }
 
@@ -41,6 +55,11 @@ impl Output {
     /// The same, without a copy.
     pub fn into_text(self) -> String {
         self.text
+    }
+
+    /// The warnings about the source files, as users read them. Each ends its line.
+    pub fn warnings(&self) -> &str {
+        &self.warnings
     }
 
     /// What the optimizer left undone and why, if [`Options::remarks`] asked: function by function, in the order of their lines.
@@ -58,8 +77,12 @@ pub struct Tuning {
     pub switches: Switches,
     /// Whether functions with no debug information get the lines of their own text.
     pub input_lines: bool,
+    /// Has sources compiled as by NVRTC, and not as by nvcc.
+    pub run_time: Option<RunTime>,
     /// What happened.
     pub report: Report,
+    /// The warnings about the sources that the front end accepted, even if a later stage failed.
+    pub warnings: String,
 }
 
 impl Tuning {
@@ -80,8 +103,21 @@ impl Program {
 
     /// Adds a module of NVVM IR or LLVM IR, as text or bitcode. `name` is for messages.
     pub fn add_module(&mut self, name: &str, contents: impl Into<Vec<u8>>) {
-        self.inputs.push((name.to_owned(), contents.into()));
+        self.modules.push((name.to_owned(), contents.into()));
         self.verified = None;
+    }
+
+    /// Adds a source file. `name` is for messages and `__FILE__`, and `#include "..."` looks in its folder first.
+    ///
+    /// It is read by each compilation, with that one's options.
+    pub fn add_source(&mut self, name: &str, language: Language, contents: impl Into<Vec<u8>>) {
+        self.sources.push(SourceFile { name: name.to_owned(), language, bytes: contents.into() });
+        self.verified = None;
+    }
+
+    /// Adds a header, which the sources include by exactly this name. It hides any file of that name.
+    pub fn add_header(&mut self, name: &str, contents: impl Into<Vec<u8>>) {
+        self.headers.push((name.to_owned(), contents.into()));
     }
 
     /// Adds a library, which supplies what the modules declare and do not define. Earlier libraries come first.
@@ -94,10 +130,12 @@ impl Program {
         self.finds_libdevice = true;
     }
 
-    /// Checks that the modules are valid and link. A compilation that follows does not read them again.
+    /// Checks that the modules and sources are valid and link. Without sources, a compilation that follows does not
+    /// read the modules again.
     pub fn verify(&mut self, options: &Options) -> Result<(), Error> {
         without_panic(|| {
-            self.verified = Some(self.read(options, false)?);
+            let module = self.read(options, &mut Tuning::default())?;
+            self.verified = self.sources.is_empty().then_some(module);
             self.libraries
                 .iter()
                 .try_for_each(|library| library.index().map(drop).map_err(|error| library.explain(&error)))
@@ -112,9 +150,9 @@ impl Program {
     #[doc(hidden)]
     pub fn compile_with(&mut self, options: &Options, tuning: &mut Tuning) -> Result<Output, Error> {
         without_panic(|| {
-            let input_lines = tuning.input_lines;
-            let mut module = tuning.time("(read)", || self.read(options, input_lines))?;
-            let mut gpu = Gpu(options.for_ptx(self.size()));
+            self.check_back_end(options)?;
+            let mut module = self.read(options, tuning)?;
+            let mut gpu = Gpu(options.for_ptx(self.size(&module)));
             gpu.0.flush_to_zero |= module.flushes_to_zero();
             let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host };
             let failed = |error| self.locate(ErrorKind::Compilation, &error);
@@ -143,6 +181,7 @@ impl Program {
             });
             Ok(Output {
                 text: text?,
+                warnings: tuning.warnings.clone(),
                 remarks: if options.remarks {
                     self.explain(&tuning.report, |remark| !remark.is_routine)
                 } else {
@@ -152,15 +191,44 @@ impl Program {
         })
     }
 
-    /// The modules, read and linked.
-    fn read(&mut self, options: &Options, input_lines: bool) -> Result<Module, Error> {
+    fn check_back_end(&self, options: &Options) -> Result<(), Error> {
+        match self.sources.iter().find(|source| source.language == Language::C && options.emit == Emit::Ptx) {
+            Some(source) => {
+                let place = Place { file: source.name.clone(), line_and_column: None, excerpt: String::new() };
+                Err(Error::new(ErrorKind::Compilation, NO_HOST_BACK_END).at(Some(place)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The modules and the sources, read and linked.
+    fn read(&mut self, options: &Options, tuning: &mut Tuning) -> Result<Module, Error> {
         if let Some(module) = self.verified.take() {
             return Ok(module);
         }
+        self.source_files.clear();
+        let (mut linker, input_lines) = (None, tuning.input_lines);
+        if !self.modules.is_empty() {
+            tuning.time("(read)", || self.read_modules(&mut linker, options, input_lines))?;
+        }
+        let mut device_functions = DeviceFunctions::default();
+        for source in &self.sources {
+            let (module, files) = source.read(&self.headers, self.positions().1, options, tuning)?;
+            self.source_files.extend(files);
+            if source.language == Language::Cuda && !options.relocatable {
+                device_functions.gather(&module);
+            }
+            link(&mut linker, module).map_err(|error| self.locate(ErrorKind::InvalidSource, &error))?;
+        }
+        let mut module = linker.ok_or_else(|| Error::new(ErrorKind::NoModule, "the program has no module"))?.finish();
+        device_functions.hide_in(&mut module);
+        Ok(module)
+    }
+
+    fn read_modules(&self, linker: &mut Option<Linker>, options: &Options, input_lines: bool) -> Result<(), Error> {
         let invalid = |error| self.locate(ErrorKind::InvalidIr, &error);
         let mut sources = Sources::default();
-        let mut linker: Option<Linker> = None;
-        for (name, bytes) in &self.inputs {
+        for (name, bytes) in &self.modules {
             let source = sources.add(name, bytes).map_err(invalid)?;
             let mut module = raddle_llvm::read(source, options.threads_for(bytes.len())).map_err(invalid)?;
             if let [major, minor, ..] = module.nvvm_version[..]
@@ -173,12 +241,9 @@ impl Program {
             if input_lines {
                 input_lines::attach(&mut module, source);
             }
-            match &mut linker {
-                Some(linker) => linker.link(module).map_err(invalid)?,
-                None => linker = Some(Linker::new(module)),
-            }
+            link(linker, module).map_err(invalid)?;
         }
-        linker.map(Linker::finish).ok_or_else(|| Error::new(ErrorKind::NoModule, "the program has no module"))
+        Ok(())
     }
 
     /// Defines what the libraries can. What they supply is internal to the program.
@@ -224,31 +289,61 @@ impl Program {
         Ok(module)
     }
 
-    /// The same program, with just some of its modules.
+    /// The same program, with its sources and just some of its modules.
     #[cfg(feature = "simulator")]
     pub(crate) fn only(&self, is_kept: impl Fn(&[u8]) -> bool) -> Self {
-        let inputs = self.inputs.iter().filter(|(_, bytes)| is_kept(bytes)).cloned().collect();
-        Self { inputs, libraries: self.libraries.clone(), finds_libdevice: self.finds_libdevice, verified: None }
+        Self {
+            modules: self.modules.iter().filter(|(_, bytes)| is_kept(bytes)).cloned().collect(),
+            sources: self.sources.clone(),
+            headers: self.headers.clone(),
+            libraries: self.libraries.clone(),
+            finds_libdevice: self.finds_libdevice,
+            ..Self::default()
+        }
     }
 
-    fn size(&self) -> usize {
-        self.inputs.iter().map(|(_, bytes)| bytes.len()).sum()
+    #[cfg(feature = "simulator")]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.modules.is_empty() && self.sources.is_empty()
+    }
+
+    /// How many bytes of IR there are to compile. A source's length says little of that, given macros and templates.
+    fn size(&self, module: &Module) -> usize {
+        if self.sources.is_empty() {
+            return self.modules.iter().map(|(_, bytes)| bytes.len()).sum();
+        }
+        module.functions().map(|(_, function)| function.value_count() * BYTES_PER_INSTRUCTION).sum()
     }
 
     #[doc(hidden)]
     pub fn explain(&self, report: &Report, is_wanted: impl Fn(&&raddle_opt::Remark) -> bool) -> Vec<Remark> {
-        remark::explain(&Vec::from_iter(report.remarks.iter().filter(is_wanted)), &self.inputs)
+        remark::explain(&Vec::from_iter(report.remarks.iter().filter(is_wanted)), &self.modules, &self.source_files)
+    }
+
+    /// All that has been read, and the last position in that.
+    fn positions(&self) -> (Sources<'_>, Position) {
+        let mut sources = Sources::default();
+        let files = self.modules.iter().chain(&self.source_files);
+        let ends = files.map_while(|(name, bytes)| Some(sources.add(name, bytes).ok()?.position(bytes.len())));
+        let last = ends.last().unwrap_or(Position::NONE);
+        (sources, last)
     }
 
     fn place(&self, position: Position) -> Option<Place> {
-        let mut sources = Sources::default();
-        self.inputs.iter().try_for_each(|(name, bytes)| sources.add(name, bytes).map(drop)).ok()?;
-        sources.place(position)
+        self.positions().0.place(position)
     }
 
     fn locate(&self, kind: ErrorKind, error: &raddle_base::Error) -> Error {
         Error::new(kind, error.message()).at(self.place(error.position()))
     }
+}
+
+fn link(linker: &mut Option<Linker>, module: Module) -> raddle_base::Result<()> {
+    match linker {
+        Some(linker) => linker.link(module)?,
+        None => *linker = Some(Linker::new(module)),
+    }
+    Ok(())
 }
 
 fn limit_registers(module: &mut Module, limit: Option<u32>) {

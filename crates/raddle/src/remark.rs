@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::input_lines::line_starts;
 use crate::line::{Line, Quoter};
 use crate::names::source_name;
+use crate::program::File;
 
 /// A decision of the optimizer, with its reason and, where there is one, the remedy.
 ///
@@ -41,7 +42,7 @@ impl Remark {
 
     /// The line that it is about, then those of the calls that this was inlined at, outwards.
     ///
-    /// Without debug information it is a line of the IR, and in bitcode there is none.
+    /// For IR without debug information it is a line of that IR, and in bitcode there is none.
     pub fn lines(&self) -> &[Line] {
         &self.lines
     }
@@ -66,15 +67,15 @@ impl fmt::Display for Remark {
     }
 }
 
-/// The passes' remarks on these inputs: each once, function by function, in the order of their lines.
-pub(crate) fn explain(remarks: &[&raddle_opt::Remark], inputs: &[(String, Vec<u8>)]) -> Vec<Remark> {
+/// The passes' remarks on these modules and source files: each once, function by function, in the order of their lines.
+pub(crate) fn explain(remarks: &[&raddle_opt::Remark], modules: &[File], source_files: &[File]) -> Vec<Remark> {
     if remarks.is_empty() {
         return Vec::new();
     }
     let mut sources = Sources::default();
-    let sources = inputs.iter().map_while(|(name, bytes)| sources.add(name, bytes).ok());
-    let mut places =
-        Places { inputs: sources.map(|source| (source, line_starts(source))).collect(), quoter: Quoter::default() };
+    let sources = modules.iter().chain(source_files).map_while(|(name, bytes)| sources.add(name, bytes).ok());
+    let inputs = sources.map(|source| (source, line_starts(source))).collect();
+    let mut places = Places { inputs, modules: modules.len(), quoter: Quoter::new(source_files) };
     let (mut functions, mut said, mut explained) = (FxHashMap::default(), FxHashSet::default(), Vec::new());
     for remark in remarks.iter().filter(|remark| !is_about_a_library(remark)) {
         let next_rank = functions.len();
@@ -104,8 +105,10 @@ fn with_source_names(message: &str) -> String {
 }
 
 struct Places<'a> {
-    /// Each module, and where its lines start.
+    /// Each module, then each source file, and where its lines start.
     inputs: Vec<(Source<'a>, Vec<usize>)>,
+    /// How many of them are modules, whose lines are not worth quoting.
+    modules: usize,
     quoter: Quoter<'a>,
 }
 
@@ -117,11 +120,17 @@ impl Places<'_> {
         Some((lines.collect(), column))
     }
 
-    fn in_input(&self, position: Position) -> Option<(Vec<Line>, Option<u32>)> {
-        let (source, starts) = self.inputs.iter().rev().find(|(source, _)| source.whole() <= position)?;
+    fn in_input(&mut self, position: Position) -> Option<(Vec<Line>, Option<u32>)> {
+        let index = self.inputs.iter().rposition(|(source, _)| source.whole() <= position)?;
+        let (source, starts) = &self.inputs[index];
         let number = starts.partition_point(|&start| source.position(start) <= position);
         let line = starts[number.checked_sub(1)?]..=source.bytes.len();
         let column = line.take_while(|&offset| source.position(offset) <= position).count();
-        Some((vec![Line::unquoted(source.name, number as u32)], Some(column as u32)))
+        let line = if index < self.modules {
+            Line::unquoted(source.name, number as u32)
+        } else {
+            self.quoter.quote_in("", source.name, number as u32)
+        };
+        Some((vec![line], Some(column as u32)))
     }
 }

@@ -39,7 +39,7 @@ pub use kernel::{Checks, Kernel, Launch, Outcome, Parameter};
 pub use profile::{Counters, Profile};
 use raddle_sim::{Device, LoadError, Module};
 
-use crate::program::{Tuning, without_panic};
+use crate::program::{File, Tuning, without_panic};
 use crate::{Emit, Error, ErrorKind, Options, Program};
 
 /// What reports call the PTX that a program's IR became.
@@ -56,14 +56,14 @@ struct Context {
     device: Device,
     /// Held through a launch, and to read a buffer, which a running kernel may be writing.
     turn: Mutex<()>,
-    /// Each module's name and contents, which reports quote.
-    inputs: Vec<(String, Vec<u8>)>,
+    /// The modules and the source files, which reports quote.
+    inputs: Vec<File>,
 }
 
 impl Program {
     /// Loads the program into a new simulator. For this, any of its modules may be PTX, from any compiler.
     ///
-    /// The others are compiled. Where they are text with no debug information, reports give their own lines.
+    /// The rest is compiled. Reports give the lines of its source or, for IR with no debug information, of that IR.
     pub fn simulate(&self, options: &Options) -> Result<Simulator, Error> {
         self.simulate_with(options, &mut Tuning::default())
     }
@@ -71,17 +71,18 @@ impl Program {
     #[doc(hidden)]
     pub fn simulate_with(&self, options: &Options, tuning: &mut Tuning) -> Result<Simulator, Error> {
         let mut compiled = self.only(|bytes| !is_ptx(bytes));
-        let mut inputs = self.only(is_ptx).inputs;
-        if inputs.is_empty() || !compiled.inputs.is_empty() {
+        let mut inputs = Vec::from_iter(self.modules.iter().filter(|(_, bytes)| is_ptx(bytes)).cloned());
+        if inputs.is_empty() || !compiled.is_empty() {
             tuning.input_lines = true;
-            let output = compiled.compile_with(&Options { emit: Emit::Ptx, ..options.clone() }, tuning)?;
+            let relocatable = options.relocatable || !inputs.is_empty();
+            let output = compiled.compile_with(&Options { emit: Emit::Ptx, relocatable, ..options.clone() }, tuning)?;
             inputs.insert(0, (COMPILED.into(), output.into_text().into_bytes()));
         }
         let device = Device::new();
         let texts = Vec::from_iter(inputs.iter().map(|(_, bytes)| String::from_utf8_lossy(bytes)));
         let modules = Vec::from_iter(inputs.iter().zip(&texts).map(|((name, _), text)| Module { name, text }));
         let program = without_panic(|| device.load(&modules).map_err(invalid_ptx))?;
-        inputs.append(&mut compiled.inputs);
+        inputs.extend(compiled.modules.into_iter().chain(compiled.source_files));
         Ok(Simulator { program, context: Arc::new(Context { device, turn: Mutex::new(()), inputs }) })
     }
 }

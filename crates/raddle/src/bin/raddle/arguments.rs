@@ -5,15 +5,16 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use raddle::internal::Tuning;
 use raddle::simulator::{self, Checks};
 use raddle::{Arch, Emit, OptLevel, Options, PtxVersion};
 use raddle_opt::{Pipeline, Switches};
 
 use crate::Failure;
+use crate::front_end::FrontEnd;
 
-/// An optimizing compiler from NVVM IR and LLVM IR to PTX, and a simulator that runs kernels with no GPU.
+/// An optimizing compiler from CUDA C, NVVM IR and LLVM IR to PTX, and a simulator that runs kernels with no GPU.
 #[derive(Parser)]
 #[command(name = "raddle", version)]
 pub struct CommandLine {
@@ -26,7 +27,7 @@ pub enum Command {
     /// Run a kernel in the simulator, and show the arrays that it changed
     #[command(after_help = ARGUMENT_FORMS)]
     Launch(Launch),
-    /// Link modules and compile them to PTX
+    /// Compile source files and modules of IR, linked together, to PTX
     Compile {
         /// What to write
         #[arg(long, value_enum, default_value = "ptx")]
@@ -77,7 +78,7 @@ The types are bool, i8 to i64, u8 to u64, f16, bf16, f32 and f64.";
 
 #[derive(Args)]
 pub struct Launch {
-    /// PTX, or NVVM IR or LLVM IR as text or bitcode; `-` is standard input
+    /// CUDA C, PTX, or NVVM IR or LLVM IR as text or bitcode; `-` is standard input
     pub file: PathBuf,
     /// The kernel's arguments
     #[arg(value_name = "ARG")]
@@ -103,7 +104,7 @@ pub struct Launch {
     /// Do not check for races, uninitialized reads and divergent barriers
     #[arg(long)]
     no_check: bool,
-    /// Another module to link, of either kind
+    /// Another file to link, of any of those kinds
     #[arg(long, value_name = "FILE")]
     pub link: Vec<PathBuf>,
     /// Let the grid synchronize as a whole
@@ -170,7 +171,7 @@ pub struct Code {
     /// The PTX version to write [default: the lowest that the code allows]
     #[arg(long, value_name = "X.Y", value_parser = parse::<PtxVersion>)]
     ptx_version: Option<PtxVersion>,
-    /// Compile for a debugger. Line information needs only the input's debug metadata
+    /// Compile for a debugger. Line tables need only -lineinfo, or the IR's debug metadata
     #[arg(short = 'g')]
     debug: bool,
 }
@@ -185,7 +186,7 @@ impl Code {
 /// What `compile` and `opt` share.
 #[derive(Args)]
 pub struct Job {
-    /// NVVM IR or LLVM IR, as text or bitcode; `-` is standard input
+    /// CUDA C (.cu), C (.c), or NVVM IR or LLVM IR as text or bitcode; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// Where to write [default: standard output]
@@ -199,7 +200,7 @@ pub struct Job {
 #[derive(Args)]
 pub struct Compiler {
     /// The GPU: sm_70 to sm_121, with the `a` and `f` variants
-    #[arg(long, default_value_t = Options::default().arch, value_parser = parse::<Arch>)]
+    #[arg(long, alias = "gpu-architecture", default_value_t = Options::default().arch, value_parser = parse::<Arch>)]
     arch: Arch,
     /// NVIDIA's math library. Without this, `compile` and `launch` look for an installed one when a module calls it
     #[arg(long, value_name = "PATH")]
@@ -207,6 +208,8 @@ pub struct Compiler {
     /// The most threads to use; 0 is the default: RADDLE_THREADS, or every core
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
+    #[command(flatten, next_help_heading = "Source files")]
+    pub front_end: FrontEnd,
     #[command(flatten, next_help_heading = "Floating point")]
     floats: Floats,
     #[command(flatten, next_help_heading = "Pass manager (it prints to standard error)")]
@@ -215,9 +218,12 @@ pub struct Compiler {
 
 #[derive(Args)]
 struct Floats {
+    /// Flush to zero, and approximate single-precision divisions, square roots and math functions
+    #[arg(long = "use_fast_math", alias = "use-fast-math")]
+    use_fast_math: bool,
     /// Flush single-precision subnormals to zero
-    #[arg(long)]
-    ftz: bool,
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    ftz: Option<bool>,
     /// Approximate single-precision divisions
     #[arg(long)]
     no_prec_div: bool,
@@ -227,6 +233,28 @@ struct Floats {
     /// Never fuse a multiplication with an addition
     #[arg(long)]
     no_fma: bool,
+    /// As nvcc spells it: `false` is --no-prec-div
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set)]
+    prec_div: Option<bool>,
+    /// As nvcc spells it: `false` is --no-prec-sqrt
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set)]
+    prec_sqrt: Option<bool>,
+    /// As nvcc spells it: `false` is --no-fma
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set)]
+    fmad: Option<bool>,
+}
+
+impl Floats {
+    /// As with nvcc, an option for one thing wins over `--use_fast_math`, wherever it stands.
+    fn apply(&self, options: &mut Options) {
+        if self.use_fast_math {
+            options.use_fast_math();
+        }
+        options.flush_to_zero = self.ftz.unwrap_or(options.flush_to_zero);
+        options.precise_division = self.prec_div.unwrap_or(options.precise_division) && !self.no_prec_div;
+        options.precise_sqrt = self.prec_sqrt.unwrap_or(options.precise_sqrt) && !self.no_prec_sqrt;
+        options.fma = self.fmad.unwrap_or(options.fma) && !self.no_fma;
+    }
 }
 
 #[derive(Args)]
@@ -265,10 +293,8 @@ impl Compiler {
         let mut options = Options::default();
         options.arch = self.arch;
         options.threads = self.threads.and_then(NonZeroUsize::new);
-        options.flush_to_zero = self.floats.ftz;
-        options.precise_division = !self.floats.no_prec_div;
-        options.precise_sqrt = !self.floats.no_prec_sqrt;
-        options.fma = !self.floats.no_fma;
+        self.front_end.apply(&mut options);
+        self.floats.apply(&mut options);
         options
     }
 }
@@ -297,13 +323,28 @@ impl ManagerSwitches {
 /// The minus sign of typography, which stands for that of a negative number until the number is read.
 pub const MINUS: char = '\u{2212}';
 
+/// nvcc, gcc and LLVM's tools spell these options with one dash, and so do fingers that are used to them.
+const ONE_DASH: [&str; 12] = [
+    "arch",
+    "fmad",
+    "fno-strict-aliasing",
+    "ftz",
+    "include",
+    "lineinfo",
+    "passes",
+    "prec-div",
+    "prec-sqrt",
+    "rdc",
+    "std",
+    "use_fast_math",
+];
+
 /// Rewrites the arguments that clap would take for short options.
 pub fn respell(arguments: Vec<OsString>) -> impl Iterator<Item = OsString> {
     let is_launch = arguments.get(1).is_some_and(|command| command == "launch");
     let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit()) || text.parse::<f64>().is_ok();
     arguments.into_iter().map(move |argument| match argument.to_str().and_then(|text| text.strip_prefix('-')) {
-        // nvcc and LLVM's tools spell these options with one dash, and so do fingers that are used to them.
-        Some(rest) if matches!(rest.split('=').next(), Some("arch" | "passes")) => format!("--{rest}").into(),
+        Some(rest) if rest.split('=').next().is_some_and(|name| ONE_DASH.contains(&name)) => format!("--{rest}").into(),
         // clap's own rule for negative numbers misses `-1e-3`, `-0x10` and `-inf`.
         Some(rest) if is_launch && !rest.starts_with('-') && is_number(rest) => format!("{MINUS}{rest}").into(),
         _ => argument,

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod files;
+mod front_end;
 mod launch;
 mod passes;
 mod report;
@@ -34,7 +35,7 @@ fn main() -> ExitCode {
         }
         Command::Opt { job, passes } => {
             let mut options = job.compiler.options();
-            options.emit = Emit::Llvm;
+            (options.emit, options.relocatable) = (Emit::Llvm, true);
             run(Program::new(), &job, &options, Some(passes))
         }
         Command::Passes => files::write(None, passes::table()),
@@ -53,32 +54,42 @@ fn run(mut program: Program, job: &Job, options: &Options, pipeline: Option<Stri
     let output = job.output.as_deref();
     add_inputs(&mut program, &job.files, &job.compiler, output.as_slice())?;
     let result = program.compile_with(options, &mut tuning);
-    eprint!("{}{}", tuning.report.dump, report::remarks(&tuning, &program, job.compiler.switches.remarks.as_deref()));
+    report_compilation(&tuning, &program, &job.compiler);
     let text = result.map_err(|error| error.to_string())?.into_text();
     let trace = report_passes(&tuning, &job.compiler)?;
     files::write(output, &text)?;
     trace.map_or(Ok(()), Pending::commit)
 }
 
-/// Reads the modules and libdevice, none of which may be among the `outputs`.
+/// Reads the inputs and libdevice, none of which may be among the `outputs`.
 fn add_inputs(
     program: &mut Program,
-    modules: &[PathBuf],
+    inputs: &[PathBuf],
     compiler: &Compiler,
     outputs: &[&Path],
 ) -> Result<(), Failure> {
     let trace = compiler.switches.time_trace.as_deref();
-    for path in modules.iter().chain(&compiler.libdevice) {
+    for path in inputs.iter().chain(&compiler.libdevice) {
         outputs.iter().chain(&trace).try_for_each(|written| files::check_distinct(path, written))?;
     }
-    for path in modules {
-        program.add_module(&files::name(path), files::read(path)?);
+    for path in inputs {
+        match compiler.front_end.language_of(path) {
+            Some(language) => program.add_source(&files::name(path), language, files::read(path)?),
+            None => program.add_module(&files::name(path), files::read(path)?),
+        }
     }
     if let Some(path) = &compiler.libdevice {
         let path = &if path.is_dir() { path.join("libdevice.10.bc") } else { path.clone() };
         program.add_library(&Library::new(&files::name(path), &files::read(path)?));
     }
     Ok(())
+}
+
+/// Prints the warnings, the dumps and the remarks, whether the compilation succeeded or not.
+fn report_compilation(tuning: &Tuning, program: &Program, compiler: &Compiler) {
+    let warnings = if compiler.front_end.disable_warnings { "" } else { &tuning.warnings };
+    let remarks = report::remarks(tuning, program, compiler.switches.remarks.as_deref());
+    eprint!("{warnings}{}{remarks}", tuning.report.dump);
 }
 
 /// Prints the passes' statistics and drafts their trace, where those are wanted.

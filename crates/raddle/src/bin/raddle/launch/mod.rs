@@ -12,9 +12,9 @@ use operand::Operand;
 use raddle::Program;
 use raddle::simulator::{Buffer, Kernel, Outcome, Simulator};
 
+use crate::Failure;
 use crate::arguments::{Launch, Save};
 use crate::files::{self, Pending};
-use crate::{Failure, report};
 
 pub fn run(command: &Launch) -> Result<(), Failure> {
     let operands = command
@@ -59,11 +59,7 @@ fn load(command: &Launch) -> Result<(Simulator, Option<Pending<String>>), Failur
         program.add_installed_libdevice();
     }
     let simulator = program.simulate_with(&command.code.apply(compiler.options()), &mut tuning);
-    eprint!(
-        "{}{}",
-        tuning.report.dump,
-        report::remarks(&tuning, &program, command.compiler.switches.remarks.as_deref())
-    );
+    crate::report_compilation(&tuning, &program, compiler);
     let simulator = simulator.map_err(|error| error.to_string())?;
     Ok((simulator, crate::report_passes(&tuning, compiler)?))
 }

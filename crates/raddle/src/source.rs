@@ -1,0 +1,138 @@
+//! Source files in C and CUDA C, and their way through the front end.
+
+use std::path::Path;
+use std::time::Instant;
+
+use raddle_base::Position;
+use raddle_ir::{Entity, Linkage, Module};
+use raddle_lang_c::{Compiled, Dialect};
+use raddle_opt::Span;
+use raddle_ptx::target::Variant;
+use rustc_hash::FxHashSet;
+
+use crate::program::{File, Tuning};
+use crate::{Error, ErrorKind, Macro, Options};
+
+/// A language that raddle has a front end for.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Language {
+    /// CUDA C, with some of C++17. It compiles to PTX.
+    Cuda,
+    /// C17 with GNU's extensions, for x86-64 Linux. It compiles to [LLVM IR](crate::Emit::Llvm) only.
+    C,
+}
+
+impl Language {
+    /// The language that a file's extension stands for: `.cu` or `.cuh`, and `.c`.
+    pub fn of(path: impl AsRef<Path>) -> Option<Self> {
+        match path.as_ref().extension()?.to_str()? {
+            "cu" | "cuh" => Some(Self::Cuda),
+            "c" => Some(Self::C),
+            _ => None,
+        }
+    }
+}
+
+/// What the drop-in libnvrtc asks of the front end, beyond the options.
+#[derive(Default, Debug)]
+pub struct RunTime {
+    /// Expressions such as `kernel<float, 4>`, each of which is instantiated.
+    pub name_expressions: Vec<String>,
+    /// The symbol of each, once the source is read.
+    pub lowered_names: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SourceFile {
+    pub name: String,
+    pub language: Language,
+    pub bytes: Vec<u8>,
+}
+
+impl SourceFile {
+    /// Its module, and the files that this came from, whose positions follow `last`. Warnings go to `tuning`.
+    pub fn read(
+        &self,
+        headers: &[File],
+        last: Position,
+        options: &Options,
+        tuning: &mut Tuning,
+    ) -> Result<(Module, Vec<File>), Error> {
+        let options = self.front_end_options(headers, options, tuning);
+        let mut start = Instant::now();
+        let Compiled { module, log, files, lowered_names, stages } =
+            raddle_lang_c::compile(&self.name, &self.bytes, last, &options);
+        for (stage, duration) in stages.into_iter().filter(|_| tuning.switches.timing) {
+            tuning.report.spans.push(Span { duration, ..Span::since(start, span_name(stage), "", true) });
+            start += duration;
+        }
+        let module = module.ok_or_else(|| Error::from_log(&log))?;
+        tuning.warnings += &log;
+        if let Some(run_time) = &mut tuning.run_time {
+            run_time.lowered_names = lowered_names;
+        }
+        if tuning.switches.verify_each || cfg!(debug_assertions) {
+            raddle_ir::verify::module(&module).map_err(|error| {
+                Error::new(ErrorKind::Internal, format!("the front end made invalid IR of {}: {error}", self.name))
+            })?;
+        }
+        Ok((module, files))
+    }
+
+    fn front_end_options(&self, headers: &[File], options: &Options, tuning: &Tuning) -> raddle_lang_c::Options {
+        let macros = options.macros.iter().cloned().map(|each| match each {
+            Macro::Define(definition) => raddle_lang_c::Macro::Define(definition),
+            Macro::Undefine(name) => raddle_lang_c::Macro::Undefine(name),
+        });
+        raddle_lang_c::Options {
+            dialect: match self.language {
+                Language::Cuda => Dialect::Cuda,
+                Language::C => Dialect::C,
+            },
+            include_paths: options.include_paths.clone(),
+            headers: headers.to_vec(),
+            first_headers: options.first_headers.clone(),
+            macros: macros.collect(),
+            arch: options.arch.0.sm() * 10,
+            is_arch_specific: options.arch.0.variant() == Variant::Architecture,
+            is_run_time: tuning.run_time.is_some(),
+            fast_math: options.fast_math_functions,
+            line_info: options.line_info || options.debug || tuning.input_lines,
+            ignores_types_in_aliasing: !options.strict_aliasing,
+            name_expressions: tuning.run_time.as_ref().map(|asked| asked.name_expressions.clone()).unwrap_or_default(),
+        }
+    }
+}
+
+/// In reports, parentheses tell a stage from a pass.
+fn span_name(stage: &'static str) -> &'static str {
+    let names = ["(preprocess)", "(parse)", "(views)", "(lower)"];
+    names.into_iter().find(|name| name.trim_matches(['(', ')']) == stage).unwrap_or(stage)
+}
+
+/// The device functions of CUDA sources. As with nvcc, they are private to the program unless it is relocatable.
+#[derive(Default)]
+pub(crate) struct DeviceFunctions(FxHashSet<String>);
+
+impl DeviceFunctions {
+    pub fn gather(&mut self, module: &Module) {
+        let symbols = module.functions().map(|(id, _)| &module.symbols[id]);
+        let exported = symbols.filter(|symbol| !symbol.linkage.is_discardable() && !is_kernel(&symbol.entity));
+        self.0.extend(exported.map(|symbol| symbol.name.clone()));
+    }
+
+    /// A program with no kernel keeps its functions: it would be left with nothing.
+    pub fn hide_in(&self, module: &mut Module) {
+        if self.0.is_empty() || !module.symbols.iter().any(|(_, symbol)| is_kernel(&symbol.entity)) {
+            return;
+        }
+        for symbol in module.symbols.items_mut().iter_mut().filter(|symbol| self.0.contains(&symbol.name)) {
+            symbol.linkage = Linkage::Internal;
+        }
+    }
+}
+
+fn is_kernel(entity: &Entity) -> bool {
+    matches!(entity, Entity::Function(info) if info.is_kernel)
+}
