@@ -1,5 +1,6 @@
 """Finds the pinned outside packages that the corpus scripts read."""
 
+import functools
 import os
 import subprocess
 import sysconfig
@@ -17,3 +18,9 @@ def crate(name: str, version: str) -> Path:
     subprocess.run(["cargo", "info", f"{name}@{version}"], check=True, capture_output=True, cwd=tempfile.gettempdir())
     home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
     return next((home / "registry" / "src").glob(f"*/{name}-{version}"))
+
+
+@functools.cache
+def dfdx() -> Path:
+    """The sources of dfdx, which two sets take their kernels from."""
+    return crate("dfdx", "0.13.0") / "src"
