@@ -2,6 +2,9 @@
 
 use crate::{Error, Result};
 
+/// Some editors start a file with this. It is no part of the text.
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// A byte of some input. All the inputs of a program share one range of positions.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Default)]
 pub struct Position(u32);
@@ -33,6 +36,20 @@ impl<'a> Source<'a> {
         Self { name, bytes, start: Position::NONE }
     }
 
+    /// The input that [`Sources::add`] would give after the position `last`.
+    pub fn after(last: Position, name: &'a str, bytes: &'a [u8]) -> Result<Self> {
+        if u64::from(last.0) + 1 + bytes.len() as u64 >= u64::from(u32::MAX) {
+            return Err(Error::new(Position::NONE, format!("{name}: a program's inputs may not exceed 4 GiB in all")));
+        }
+        Ok(Self { name, bytes, start: Position(last.0 + 1) })
+    }
+
+    /// An input again, from its [`whole`](Self::whole).
+    #[inline]
+    pub fn at(whole: Position, name: &'a str, bytes: &'a [u8]) -> Self {
+        Self { name, bytes, start: whole }
+    }
+
     /// The position of the byte at `offset`, which may be the end.
     #[inline]
     pub fn position(&self, offset: usize) -> Position {
@@ -42,6 +59,32 @@ impl<'a> Source<'a> {
     /// The position of the input as a whole, for formats that have no lines.
     pub fn whole(&self) -> Position {
         self.start
+    }
+
+    /// The position of its end.
+    pub fn end(&self) -> Position {
+        self.position(self.bytes.len())
+    }
+
+    /// The offset of one of its positions, unless that is the input as a whole.
+    #[inline]
+    pub fn offset(&self, position: Position) -> Option<usize> {
+        (position.0 - self.start.0).checked_sub(1).map(|offset| self.bytes.len().min(offset as usize))
+    }
+
+    /// The line and column of one of its positions.
+    pub fn place(&self, position: Position) -> Place {
+        let file = self.name.to_owned();
+        let Some(offset) = self.offset(position) else {
+            return Place { file, line_and_column: None, excerpt: String::new() };
+        };
+        let (before, after) = self.bytes.split_at(offset);
+        let before = before.strip_prefix(BYTE_ORDER_MARK).unwrap_or(before);
+        let line = memchr::memchr_iter(b'\n', before).count() + 1;
+        let before = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];
+        let after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
+        let column = String::from_utf8_lossy(before).chars().count() + 1;
+        Place { file, line_and_column: Some((line as u32, column as u32)), excerpt: excerpt(before, after) }
     }
 }
 
@@ -72,28 +115,19 @@ pub struct Sources<'a> {
 impl<'a> Sources<'a> {
     /// Adds an input, and gives it its range of positions.
     pub fn add(&mut self, name: &'a str, bytes: &'a [u8]) -> Result<Source<'a>> {
-        let start = self.sources.last().map_or(1, |last| u64::from(last.position(last.bytes.len()).0) + 1);
-        if start + bytes.len() as u64 >= u64::from(u32::MAX) {
-            return Err(Error::new(Position::NONE, format!("{name}: a program's inputs may not exceed 4 GiB in all")));
-        }
-        let source = Source { name, bytes, start: Position(start as u32) };
+        let source = Source::after(self.last(), name, bytes)?;
         self.sources.push(source);
         Ok(source)
     }
 
     /// The file, line and column of a position.
     pub fn place(&self, position: Position) -> Option<Place> {
-        let source = self.sources.iter().rev().find(|source| source.start <= position)?;
-        let file = source.name.to_owned();
-        let Some(offset) = (position.0 - source.start.0).checked_sub(1) else {
-            return Some(Place { file, line_and_column: None, excerpt: String::new() });
-        };
-        let (before, after) = source.bytes.split_at(source.bytes.len().min(offset as usize));
-        let line = memchr::memchr_iter(b'\n', before).count() + 1;
-        let before = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];
-        let after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
-        let column = String::from_utf8_lossy(before).chars().count() + 1;
-        Some(Place { file, line_and_column: Some((line as u32, column as u32)), excerpt: excerpt(before, after) })
+        self.sources.iter().rev().find(|source| source.start <= position).map(|source| source.place(position))
+    }
+
+    /// The last position that is taken, or [`Position::NONE`].
+    pub fn last(&self) -> Position {
+        self.sources.last().map_or(Position::NONE, Source::end)
     }
 }
 

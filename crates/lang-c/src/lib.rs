@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod cuda;
 mod diagnostics;
 mod options;
 mod preprocess;

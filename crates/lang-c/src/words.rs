@@ -30,7 +30,9 @@ words! {
     IF "if" ELSE "else" PACK "pack" UNROLL "unroll" NOUNROLL "nounroll" LIBRARY "library" RADDLE "raddle"
 
     // The preprocessor's own.
-    DEFINE "define"
+    DEFINE "define" UNDEF "undef" INCLUDE "include" INCLUDE_NEXT "include_next" IFDEF "ifdef" IFNDEF "ifndef"
+    ELIF "elif" ELIFDEF "elifdef" ELIFNDEF "elifndef" ENDIF "endif" PRAGMA "pragma" DEFINED "defined"
+    VA_ARGS "__VA_ARGS__" VA_OPT "__VA_OPT__" ENDLESS_COMMENT "/*"
 
     // The parser's own.
     VOID "void"

@@ -2,8 +2,16 @@
 //!
 //! Internal to raddle: its interface may change in any release.
 
+mod brackets;
+mod lexer;
+mod lexicon;
 mod names;
+mod spec;
 mod token;
 
+pub use brackets::match_brackets;
+pub use lexer::Lexer;
+pub use lexicon::Lexicon;
 pub use names::{Name, Names};
+pub use spec::{Comment, Form, Literal, Numbers, Spec};
 pub use token::{Expansion, Spacing, Token, TokenId, TokenKind};

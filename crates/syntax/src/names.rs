@@ -2,7 +2,6 @@
 
 use std::hash::BuildHasher;
 
-use hashbrown::HashTable;
 use raddle_base::Id;
 use rustc_hash::FxBuildHasher;
 
@@ -12,7 +11,7 @@ raddle_base::id!(
 );
 
 /// A set of spellings, numbered in the order of their first mention. It may extend a set that all compilations share.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Names {
     base: Option<&'static Names>,
     /// How many names `base` has.
@@ -20,15 +19,49 @@ pub struct Names {
     bytes: Vec<u8>,
     /// Where each name ends in `bytes`.
     ends: Vec<u32>,
-    table: HashTable<Name>,
+    /// An open hash table of indices into `entries`. Its length is zero or a power of two.
+    slots: Vec<u32>,
+    /// Our own names, and those of `base` that were asked for: the next time, one probe finds them.
+    entries: Vec<(Key, Name)>,
+}
+
+const FREE: u32 = u32::MAX;
+
+/// A spelling shorter than this is its own key, so finding it reads no text.
+pub(crate) const WINDOW: usize = 16;
+
+/// The bytes and the length of a short spelling, or the hash of a long one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key(u64, u64);
+
+impl Key {
+    fn of(text: &[u8]) -> Self {
+        if text.len() >= WINDOW {
+            return Self(FxBuildHasher.hash_one(text), u64::MAX);
+        }
+        let bytes = text.iter().rev().fold(0, |bytes, &byte| bytes << 8 | u128::from(byte));
+        Self::short(bytes, text.len())
+    }
+
+    #[inline(always)]
+    fn short(bytes: u128, length: usize) -> Self {
+        Self(bytes as u64, (bytes >> 64) as u64 | (length as u64) << 56)
+    }
+
+    #[inline(always)]
+    fn hash(self) -> usize {
+        let product = u128::from(self.0 ^ 0x243f_6a88_85a3_08d3) * u128::from(self.1 ^ 0x9e37_79b9_7f4a_7c15);
+        (product >> 64) as usize ^ product as usize
+    }
 }
 
 impl Names {
     /// A set whose first names are these words, which differ.
     pub fn of(words: &[&str]) -> Self {
         let mut names = Self::default();
-        words.iter().for_each(|word| _ = names.intern(word.as_bytes()));
-        assert_eq!(names.count(), words.len(), "a word stands twice");
+        for (index, word) in words.iter().enumerate() {
+            assert_eq!(names.intern(word.as_bytes()).index(), index, "the word `{word}` stands twice");
+        }
         names
     }
 
@@ -38,38 +71,83 @@ impl Names {
     }
 
     /// How many names there are.
+    #[inline]
     pub fn count(&self) -> usize {
         self.first + self.ends.len()
     }
 
     /// The name of a spelling.
     pub fn intern(&mut self, text: &[u8]) -> Name {
-        let hash = FxBuildHasher.hash_one(text);
-        self.find(hash, text).unwrap_or_else(|| {
-            let name = Name::new(self.count());
-            self.bytes.extend_from_slice(text);
-            self.ends.push(self.bytes.len() as u32);
-            let mut table = std::mem::take(&mut self.table);
-            table.insert_unique(hash, name, |&name| FxBuildHasher.hash_one(self.text(name)));
-            self.table = table;
-            name
-        })
+        self.intern_by(Key::of(text), text)
     }
 
-    fn find(&self, hash: u64, text: &[u8]) -> Option<Name> {
-        let own = || self.table.find(hash, |&name| self.text(name) == text).copied();
-        self.base.and_then(|base| base.find(hash, text)).or_else(own)
+    /// The name of the first `length` bytes of a window, which are not all of it.
+    #[inline(always)]
+    pub(crate) fn intern_short(&mut self, window: &[u8; WINDOW], length: usize) -> Name {
+        let key = Key::short(u128::from_le_bytes(*window) & ((1 << (8 * length)) - 1), length);
+        match self.entry(key.hash()) {
+            Some(&(found, name)) if found == key => name,
+            _ => self.intern_by(key, &window[..length]),
+        }
+    }
+
+    #[inline(never)]
+    fn intern_by(&mut self, key: Key, text: &[u8]) -> Name {
+        if let Some(name) = self.find(key, text) {
+            return name;
+        }
+        let mut bases = std::iter::successors(self.base, |names| names.base);
+        let name = bases.find_map(|base| base.find(key, text)).unwrap_or_else(|| {
+            self.bytes.extend_from_slice(text);
+            self.ends.push(self.bytes.len() as u32);
+            Name::new(self.count() - 1)
+        });
+        if self.entries.len() * 3 >= self.slots.len() {
+            self.slots = vec![FREE; (self.slots.len() * 4).max(512)];
+            self.entries.reserve(self.slots.len() / 3 + 1 - self.entries.len());
+            (0..self.entries.len()).for_each(|index| self.place(index));
+        }
+        self.entries.push((key, name));
+        self.place(self.entries.len() - 1);
+        name
+    }
+
+    #[inline(always)]
+    fn entry(&self, slot: usize) -> Option<&(Key, Name)> {
+        self.entries.get(*self.slots.get(slot & self.slots.len().wrapping_sub(1))? as usize)
+    }
+
+    #[inline]
+    fn find(&self, key: Key, text: &[u8]) -> Option<Name> {
+        let mut slot = key.hash();
+        loop {
+            let &(found, name) = self.entry(slot)?;
+            if found == key && (text.len() < WINDOW || self.text(name) == text) {
+                return Some(name);
+            }
+            slot = slot.wrapping_add(1);
+        }
+    }
+
+    fn place(&mut self, index: usize) {
+        let mask = self.slots.len() - 1;
+        let mut slot = self.entries[index].0.hash() & mask;
+        while self.slots[slot] != FREE {
+            slot = (slot + 1) & mask;
+        }
+        self.slots[slot] = index as u32;
     }
 
     /// The spelling of a name.
+    #[inline]
     pub fn text(&self, name: Name) -> &[u8] {
-        match (name.index().checked_sub(self.first), self.base) {
-            (None, Some(base)) => base.text(name),
-            (index, _) => {
-                let index = index.unwrap_or(0);
-                &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before]) as usize..self.ends[index] as usize]
-            }
+        let mut owner = self;
+        while let Some(base) = owner.base.filter(|_| name.index() < owner.first) {
+            owner = base;
         }
+        let index = name.index() - owner.first;
+        let start = index.checked_sub(1).map_or(0, |before| owner.ends[before]);
+        &owner.bytes[start as usize..owner.ends[index] as usize]
     }
 
     /// The same, for a message or a symbol.

@@ -57,5 +57,7 @@ raddle_base::flags! {
         SPACE = 1;
         /// The start of a line.
         LINE = 1 << 1;
+        /// Not spacing, but there is room here: a word that no macro may replace any more.
+        PAINTED = 1 << 2;
     }
 }

@@ -1,0 +1,3 @@
+//! What CUDA adds to C.
+
+pub mod headers;

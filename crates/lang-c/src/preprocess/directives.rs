@@ -1,0 +1,109 @@
+//! Tells directives apart, and carries out the small ones: `#line`, `#error`, `#warning` and `#pragma`.
+
+use raddle_base::Source;
+use raddle_syntax::{Lexer, Spacing, Token, TokenKind};
+
+use super::substitute::{spelling, unescape};
+use super::{Preprocessor, Purpose, Result};
+use crate::diagnostics::Severity;
+use crate::words::{self, LPAREN, NOUNROLL, PACK, PRAGMA_END, PRAGMA_START, RADDLE, RPAREN, UNROLL};
+
+impl Preprocessor<'_> {
+    /// Carries out the directive whose `#` was just read.
+    #[inline(never)]
+    pub(super) fn directive(&mut self) -> Result {
+        let start = self.input.offset;
+        let name = self.next_in_line();
+        match name.text {
+            words::END => {}
+            words::DEFINE => _ = self.define(),
+            words::UNDEF => self.undefine(),
+            words::INCLUDE | words::INCLUDE_NEXT => return self.include(name),
+            words::IF | words::IFDEF | words::IFNDEF => return self.open_condition(name),
+            words::ELIF | words::ELIFDEF | words::ELIFNDEF | words::ELSE => return self.end_group(name),
+            words::ENDIF => self.close_condition(name),
+            words::PRAGMA => {
+                let tokens = self.rest_of_line();
+                self.pragma(name, &tokens);
+            }
+            // A line marker, as `gcc -E` writes it.
+            _ if name.kind == TokenKind::Number => {
+                self.input.offset = start;
+                self.line()?;
+            }
+            _ => match self.names.text(name.text) {
+                b"line" => self.line()?,
+                b"error" => self.message(Severity::Error, name),
+                b"warning" => self.message(Severity::Warning, name),
+                b"ident" | b"sccs" => {}
+                _ => self.error(name, format!("there is no directive `#{}`", self.names.show(name.text))),
+            },
+        }
+        self.skip_line();
+        Ok(())
+    }
+
+    fn rest_of_line(&mut self) -> Vec<Token> {
+        std::iter::repeat_with(|| self.next_in_line()).take_while(|token| token.kind != TokenKind::End).collect()
+    }
+
+    fn line(&mut self) -> Result {
+        let start = self.expand_line(Purpose::OtherDirective)?;
+        let tokens = self.output.split_off(start);
+        let Some(number) = self.names.show(tokens[0].text).parse().ok() else {
+            self.expected("the number of a line", tokens[0]);
+            return Ok(());
+        };
+        let file = match tokens[1].kind {
+            TokenKind::String => Some(String::from_utf8_lossy(&unescape(self.names.text(tokens[1].text))).into_owned()),
+            TokenKind::End => None,
+            _ => {
+                self.expected("the name of a file in quotes", tokens[1]);
+                return Ok(());
+            }
+        };
+        self.origins.renumber(self.input.file, self.input.offset, number, file);
+        Ok(())
+    }
+
+    fn message(&mut self, severity: Severity, name: Token) {
+        let mut tokens = self.rest_of_line();
+        tokens.insert(0, name);
+        let text = String::from_utf8_lossy(&spelling(&tokens, &self.names)).replace(char::is_control, " ");
+        self.report(severity, name, format!("#{text}"));
+    }
+
+    /// Carries out a pragma, hands it to the parser, or drops it.
+    pub(super) fn pragma(&mut self, at: Token, tokens: &[Token]) {
+        let tokens = match tokens {
+            [first, second, ..] if second.text == UNROLL && self.is_spelled(*first, "GCC") => &tokens[1..],
+            _ => tokens,
+        };
+        let Some((&first, rest)) = tokens.split_first() else { return };
+        if matches!(first.text, UNROLL | NOUNROLL | PACK | RADDLE) {
+            let bracket = |text| Token { text, kind: TokenKind::Punctuator, spacing: Spacing::SPACE, ..at };
+            self.pending.push(bracket(PRAGMA_END));
+            self.pending.extend(rest.iter().rev());
+            self.pending.extend([Token { spacing: Spacing::SPACE | Spacing::PAINTED, ..first }, bracket(PRAGMA_START)]);
+        } else if self.is_spelled(first, "once") {
+            self.read_only_once();
+        } else if self.is_spelled(first, "push_macro") || self.is_spelled(first, "pop_macro") {
+            self.push_or_pop_macro(first, rest);
+        }
+    }
+
+    fn push_or_pop_macro(&mut self, action: Token, operand: &[Token]) {
+        let [Token { text: LPAREN, .. }, Token { kind: TokenKind::String, text, .. }, Token { text: RPAREN, .. }, ..] =
+            *operand
+        else {
+            return self.error(action, format!("{} takes a string in parentheses", self.quote(action.text)));
+        };
+        let text = unescape(self.names.text(text));
+        let name = Lexer::new(self.lexicon, Source::detached("", &text), 0).next(&mut self.names);
+        match name.kind {
+            TokenKind::Word if self.is_spelled(action, "push_macro") => self.macros.save(name.text),
+            TokenKind::Word => self.macros.restore(name.text),
+            _ => {}
+        }
+    }
+}

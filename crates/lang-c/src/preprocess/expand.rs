@@ -1,0 +1,287 @@
+//! Finds the uses of macros, gathers their arguments, and expands those.
+//!
+//! An argument is expanded by the same loop as the text: its tokens go on the pending stack, above an end, and what
+//! the loop writes to the output until that end is the result. A [`Call`] keeps the state that recursion would.
+
+use std::ops::Range;
+
+use raddle_syntax::{Lexer, Spacing, Token, TokenKind};
+
+use super::macros::{DefinitionId, Form, Piece, State};
+use super::{END, Preprocessor, Purpose, Result};
+use crate::words::{self, COMMA, ENDLESS_COMMENT, HASH, LPAREN, RPAREN};
+
+/// A use of a macro, with its arguments.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub name: Token,
+    pub definition: DefinitionId,
+    /// Whether not even a comma stands for the variable arguments.
+    pub omits_rest: bool,
+    /// Where its own start in the preprocessor's `arguments`, `written` and `output`.
+    pub arguments: usize,
+    written: usize,
+    output: usize,
+    /// The first piece of the body whose argument may not be ready.
+    piece: usize,
+}
+
+#[derive(Clone)]
+pub struct Argument {
+    pub written: Range<usize>,
+    pub expanded: Expanded,
+}
+
+#[derive(Clone)]
+pub enum Expanded {
+    /// It has no macro.
+    AsWritten,
+    NotYet,
+    /// From here in the output.
+    From(usize),
+    Output(Range<usize>),
+}
+
+/// Each level copies the arguments of all that lie in it.
+const NESTING_LIMIT: usize = 2000;
+
+impl Preprocessor<'_> {
+    /// Expands tokens to the output, up to the end of the file or of the directive, which it gives.
+    pub(super) fn expand(&mut self) -> Result<Token> {
+        loop {
+            let token = self.next::<true>()?;
+            if token.kind == TokenKind::End {
+                if self.calls.is_empty() {
+                    return Ok(token);
+                }
+                self.resume_call()?;
+            } else if self.is_expandable(token) {
+                self.invoke(token)?;
+            } else {
+                self.output.push(token);
+            }
+        }
+    }
+
+    /// The rest of a directive, expanded, with its end. It lies in the output from the index that is given.
+    pub(super) fn expand_line(&mut self, purpose: Purpose) -> Result<usize> {
+        let start = self.output.len();
+        while self.pending.last().is_none_or(|token| token.kind != TokenKind::End) {
+            let token = self.next_in_line();
+            self.pending.push(token);
+        }
+        self.pending.reverse();
+        self.purpose = purpose;
+        let end = self.expand()?;
+        self.purpose = Purpose::Text;
+        self.output.push(end);
+        Ok(start)
+    }
+
+    #[inline(always)]
+    fn is_expandable(&self, token: Token) -> bool {
+        self.macros.state(token.text) == State::Macro && !token.spacing.contains(Spacing::PAINTED)
+    }
+
+    /// The next token, not expanded. Directives on the way are carried out. With `COPIES`, so is plain text.
+    #[inline(always)]
+    pub(super) fn next<const COPIES: bool>(&mut self) -> Result<Token> {
+        let mut token = loop {
+            if let Some(token) = self.next_pending() {
+                break token;
+            }
+            let token = if COPIES { self.copy_text() } else { self.next_in_text() };
+            match token.text {
+                HASH if token.spacing.contains(Spacing::LINE) => self.directive()?,
+                ENDLESS_COMMENT => return Err(self.stop(token, "this comment never ends".to_owned())),
+                _ => break token,
+            }
+        };
+        token.spacing |= std::mem::take(&mut self.owed);
+        Ok(token)
+    }
+
+    #[inline(always)]
+    fn next_pending(&mut self) -> Option<Token> {
+        loop {
+            let mut token = self.pending.pop()?;
+            if token.kind != TokenKind::End || token.text == words::END {
+                token.spacing |= Spacing::PAINTED.when(self.macros.state(token.text) == State::Busy);
+                return Some(token);
+            }
+            self.macros.release(token.text);
+        }
+    }
+
+    /// Copies text to the output, up to a token that needs attention. Most of the time is spent here.
+    #[inline(never)]
+    fn copy_text(&mut self) -> Token {
+        let mut lexer = Lexer::new(self.lexicon, self.origins.source(self.input.file), self.input.offset);
+        loop {
+            let token = lexer.next(&mut self.names);
+            if self.macros.state(token.text) != State::Plain {
+                self.input.offset = lexer.offset;
+                return token;
+            }
+            self.output.push(token);
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn next_in_text(&mut self) -> Token {
+        let mut lexer = Lexer::new(self.lexicon, self.origins.source(self.input.file), self.input.offset);
+        let token = lexer.next(&mut self.names);
+        self.input.offset = lexer.offset;
+        token
+    }
+
+    /// Takes the next token if it is `(`. As in gcc, a directive before it parts it from a macro's name.
+    fn takes_parenthesis(&mut self) -> bool {
+        if let Some(token) = self.next_pending() {
+            self.pending.extend((token.text != LPAREN).then_some(token));
+            return token.text == LPAREN;
+        }
+        let offset = self.input.offset;
+        let is_next = self.next_in_text().text == LPAREN;
+        if !is_next {
+            self.input.offset = offset;
+        }
+        is_next
+    }
+
+    fn invoke(&mut self, name: Token) -> Result {
+        let Some(definition) = self.macros.meaning(name.text) else { return Ok(()) };
+        let (arguments, written, output) = (self.arguments.len(), self.written.len(), self.output.len());
+        let found = &self.macros.definitions[definition];
+        let piece = found.body.start;
+        let mut call = Call { name, definition, omits_rest: false, arguments, written, output, piece };
+        let (parameters, is_variadic, builtin) = (found.parameters, found.is_variadic, found.builtin);
+        let Some(parameters) = parameters else { return self.replace(call) };
+        if builtin.is_some_and(|builtin| self.defers(builtin)) || !self.takes_parenthesis() {
+            self.output.push(name);
+            return Ok(());
+        }
+        let parameters = parameters as usize;
+        if !self.gather_arguments(name, if is_variadic { parameters } else { usize::MAX })? {
+            self.release(call);
+            return Ok(());
+        }
+        self.spend(self.written.len() - written, name)?;
+
+        let mut count = self.arguments.len() - arguments;
+        let are_none = count == 1 && self.written.len() == written;
+        call.omits_rest = is_variadic && (count + 1 == parameters || are_none);
+        if is_variadic && count + 1 == parameters {
+            self.arguments.push(Argument { written: 0..0, expanded: Expanded::AsWritten });
+            count += 1;
+        }
+        if count != parameters && !(are_none && parameters == 0) {
+            self.wrong_count(name, parameters - usize::from(is_variadic), is_variadic, count);
+            self.release(call);
+            return Ok(());
+        }
+        if self.calls.len() == NESTING_LIMIT {
+            return Err(self.stop(name, format!("calls of macros nest more than {NESTING_LIMIT} deep")));
+        }
+        self.advance(call)
+    }
+
+    /// Reads the arguments after `(`, at most `limit`. Says whether they end.
+    fn gather_arguments(&mut self, name: Token, limit: usize) -> Result<bool> {
+        let (first, files) = (self.arguments.len(), self.includers.len());
+        let (mut start, mut depth, mut has_macro) = (self.written.len(), 0_u32, false);
+        loop {
+            let token = self.next::<false>()?;
+            let is_full = || self.arguments.len() + 1 - first == limit;
+            if depth == 0 && (token.text == RPAREN || token.text == COMMA && !is_full()) {
+                let expanded = if has_macro { Expanded::NotYet } else { Expanded::AsWritten };
+                self.arguments.push(Argument { written: start..self.written.len(), expanded });
+                if token.text == RPAREN {
+                    return Ok(true);
+                }
+                (start, has_macro) = (self.written.len(), false);
+            } else if token.kind != TokenKind::End {
+                depth = depth + u32::from(token.text == LPAREN) - u32::from(token.text == RPAREN);
+                has_macro |= self.macros.state(token.text) != State::Plain;
+                self.written.push(token);
+            } else if self.includers.len() > files {
+                self.leave_file();
+            } else {
+                self.error(name, format!("the arguments of the macro {} never end", self.quote(name.text)));
+                self.pending.push(token);
+                return Ok(false);
+            }
+        }
+    }
+
+    #[cold]
+    fn wrong_count(&mut self, name: Token, wanted: usize, is_least: bool, count: usize) {
+        let (least, plural) = (if is_least { "at least " } else { "" }, if wanted == 1 { "" } else { "s" });
+        let name_text = self.quote(name.text);
+        self.error(name, format!("the macro {name_text} takes {least}{wanted} argument{plural}, but gets {count}"));
+    }
+
+    /// Starts on the next argument that the body needs expanded. If there is none, replaces the call.
+    fn advance(&mut self, mut call: Call) -> Result {
+        while call.piece < self.macros.definitions[call.definition].body.end {
+            if let Some(index) = self.needed_argument(call)
+                && let argument @ Argument { expanded: Expanded::NotYet, .. } = &mut self.arguments[index]
+            {
+                argument.expanded = Expanded::From(self.output.len());
+                self.pending.push(END);
+                self.pending.extend(self.written[argument.written.clone()].iter().rev());
+                self.calls.push(call);
+                return Ok(());
+            }
+            call.piece += 1;
+        }
+        self.replace(call)
+    }
+
+    #[inline]
+    fn needed_argument(&self, call: Call) -> Option<usize> {
+        match self.macros.pieces[call.piece] {
+            Piece::Parameter { index, form: Form::Expanded, .. } => Some(call.arguments + index as usize),
+            Piece::Optional { .. } => Some(self.arguments.len() - 1),
+            _ => None,
+        }
+    }
+
+    /// Goes on with the innermost call, at the end of one of its arguments.
+    fn resume_call(&mut self) -> Result {
+        let Some(call) = self.calls.pop() else { return Ok(()) };
+        if let Some(index) = self.needed_argument(call)
+            && let Expanded::From(start) = self.arguments[index].expanded
+        {
+            self.arguments[index].expanded = Expanded::Output(start..self.output.len());
+        }
+        self.advance(call)
+    }
+
+    fn replace(&mut self, call: Call) -> Result {
+        let height = self.pending.len();
+        match self.macros.definitions[call.definition].builtin {
+            Some(builtin) => self.run_builtin(builtin, call)?,
+            None => self.substitute(call)?,
+        }
+        self.release(call);
+        self.spend(1 + self.pending.len().saturating_sub(height), call.name)
+    }
+
+    #[inline]
+    fn release(&mut self, call: Call) {
+        self.arguments.truncate(call.arguments);
+        self.written.truncate(call.written);
+        self.output.truncate(call.output);
+    }
+}
+
+impl Argument {
+    #[inline]
+    pub fn tokens<'a>(&self, form: Form, written: &'a [Token], output: &'a [Token]) -> &'a [Token] {
+        match (&self.expanded, form) {
+            (Expanded::Output(range), Form::Expanded) => &output[range.clone()],
+            _ => &written[self.written.clone()],
+        }
+    }
+}
