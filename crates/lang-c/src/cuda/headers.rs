@@ -1,4 +1,56 @@
-//! The headers that stand in for the toolkit's.
+//! The built-in CUDA headers, and the library that they open.
+//!
+//! A header is preprocessed at each use, so it holds only macros and `#pragma raddle library PART`. Declarations stand
+//! in the parts, which are preprocessed once. `library/notation.cuh` says how those are written.
 
-/// The name and the text of each. The prelude, which precedes every source, comes first.
-pub const HEADERS: &[(&str, &str)] = &[];
+macro_rules! part {
+    ($name:literal: $($file:literal)+) => {
+        ($name, concat!($(include_str!(concat!("../../library/", $file, ".cuh"))),+))
+    };
+}
+
+/// The library's parts and their text. Each may use the macros of those before it.
+pub const PARTS: &[(&str, &str)] = &[
+    part!("core": "notation" "vectors" "threads" "atomics" "memory" "integers" "lanes"),
+    part!("math": "intrinsics" "math"),
+    part!("complex": "complex"),
+    part!("fp16": "fp16" "short_types" "short_arithmetic" "fp16_math"),
+    part!("bf16": "bf16" "short_types" "short_arithmetic" "bf16_math"),
+    part!("fp8": "fp8"),
+    part!("stdint": "stdint"),
+    part!("nvcc": "nvcc"),
+    part!("nvrtc": "nvrtc"),
+    part!("std": "std"),
+    part!("limits": "limits"),
+];
+
+macro_rules! header {
+    ($name:literal) => {
+        ($name, include_str!(concat!("../../include/cuda/", $name)))
+    };
+}
+
+/// Defines [`HEADERS`]. A header of C's has two more names, which add `std` and `cuda::std`.
+macro_rules! headers {
+    (files: $($file:literal)*; implicit: "cuda_runtime.h" $($implicit:literal)*; c: $($c:literal)*;) => {
+        /// The headers, by the names that include them. The first is read before every source.
+        pub const HEADERS: &[(&str, &str)] = &[
+            $(header!($file),)*
+            ("cuda/std/limits", "#include <limits>\n"),
+            $(($implicit, ""),)*
+            $((concat!("c", $c), headers!(with_std $c)), (concat!("cuda/std/c", $c), headers!(with_std $c)),)*
+        ];
+    };
+    (with_std $c:literal) => {
+        concat!("#include <", $c, ".h>\n#pragma raddle library stdint\n#pragma raddle library std\n")
+    };
+}
+
+headers! {
+    files: "__raddle_prelude.h" "cuda_fp16.h" "cuda_bf16.h" "cuda_fp8.h" "cuda.h" "cuComplex.h"
+        "math_constants.h" "assert.h" "float.h" "limits.h" "math.h" "stddef.h" "stdint.h" "limits";
+    // All that device code may use of these is there already.
+    implicit: "cuda_runtime.h" "cuda_runtime_api.h" "device_functions.h" "device_launch_parameters.h"
+        "vector_functions.h" "vector_types.h" "stdbool.h" "stdio.h" "stdlib.h" "string.h";
+    c: "assert" "float" "limits" "math" "stddef" "stdint" "stdio" "stdlib" "string";
+}

@@ -1,0 +1,1 @@
+#pragma raddle library complex

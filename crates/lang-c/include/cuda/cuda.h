@@ -1,0 +1,2 @@
+#pragma raddle library stdint
+#define CUDA_VERSION 13050
