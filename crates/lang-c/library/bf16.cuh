@@ -10,6 +10,7 @@ typedef __bf16 __raddle_bfloats __attribute__((vector_size(4)));
 #undef LANES
 #undef OTHER
 #undef OTHER_LANE
+#undef OTHER_FORMAT
 #undef NAMED
 #undef SPREAD
 #undef FORMAT
@@ -26,6 +27,7 @@ typedef __bf16 __raddle_bfloats __attribute__((vector_size(4)));
 #define LANES __raddle_bfloats
 #define OTHER __half
 #define OTHER_LANE _Float16
+#define OTHER_FORMAT "f16"
 #define NAMED(before, after) before##bfloat16##after
 #define SPREAD __bfloat162bfloat162
 #define FORMAT "bf16"
@@ -37,11 +39,11 @@ typedef __bf16 __raddle_bfloats __attribute__((vector_size(4)));
 #define APPROXIMATE(name) float __raddle_approximate_##name(float) NVVM(#name ".approx.f");
 
 APPROXIMATE(sqrt) APPROXIMATE(rsqrt) APPROXIMATE(ex2) APPROXIMATE(lg2)
-float __raddle_approximate_quotient(float, float) NVVM("div.approx.f");
 
 // `div.approx` gives zero for a divisor above 2^126.
 float __raddle_divide_bfloat16(float a, float b) {
-    bool is_huge = fabsf(b) >= 0x1p126f;
-    float quotient = __raddle_approximate_quotient(a, is_huge ? b * 0.25f : b);
-    return is_huge ? quotient * 0.25f : quotient;
+    asm("{ .reg .pred huge; .reg .f32 divisor; abs.f32 divisor, %2; setp.ge.f32 huge, divisor, 0f7E800000; "
+        "mov.f32 divisor, %2; @huge mul.rn.f32 divisor, divisor, 0f3E800000; div.approx.f32 %0, %1, divisor; "
+        "@huge mul.rn.f32 %0, %0, 0f3E800000; }" : "=f"(a) : "f"(a), "f"(b));
+    return a;
 }

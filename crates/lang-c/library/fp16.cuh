@@ -14,6 +14,7 @@ typedef _Float16 __raddle_halves __attribute__((vector_size(4)));
 // The other format, which converts only explicitly.
 #define OTHER __nv_bfloat16
 #define OTHER_LANE __bf16
+#define OTHER_FORMAT "bf16"
 
 #define NAMED(before, after) before##half##after
 #define SPREAD __half2half2
@@ -26,6 +27,19 @@ typedef _Float16 __raddle_halves __attribute__((vector_size(4)));
 
 // As an instruction, which only ptxas may fuse with a sum. That keeps NVRTC's results in the simulator.
 #define MULTIPLY(T, Lanes, Word, constraint, type) INSTRUCTION(T, Word, constraint, "mul." type)
+
+// An integer as a `float` that is odd if it is inexact, and so may be rounded again.
+#define ROUND_TO_ODD(T, name) \
+    float __raddle_##name##_toward_zero(T) NVVM(#name "2f.rz"); \
+    float __raddle_##name##_down(T) NVVM(#name "2f.rm"); \
+    float __raddle_##name##_up(T) NVVM(#name "2f.rp"); \
+    float __raddle_odd_##name(T a) { \
+        bool is_inexact = __raddle_##name##_down(a) != __raddle_##name##_up(a); \
+        return BITS(float, BITS(U32, __raddle_##name##_toward_zero(a)) | is_inexact); \
+    }
+
+ROUND_TO_ODD(S64, ll)
+ROUND_TO_ODD(U64, ull)
 
 // No half is subnormal as a `float`, so the approximations may flush.
 #define FLUSHING(name) float __raddle_flushing_##name(float) NVVM(#name ".approx.ftz.f");

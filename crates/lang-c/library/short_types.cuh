@@ -14,19 +14,26 @@ struct __align__(2) ONE_RAW { U16 x; };
 struct __align__(4) TWO_RAW { U16 x, y; };
 
 // The many conversions make `h + 1.0f` ambiguous, as it is in NVIDIA's headers.
-#define CONSTRUCT(T) ONE_LANE(T value) : __x(BITS(U16, (LANE)value)) {}
+#define CONSTRUCT(T, through) ONE_LANE(T a) : __x(BITS(U16, IS_NATIVE ? (LANE)a : (LANE)through(a))) {}
 #define TRUNCATE(T, ...) operator T() const { CONVERT_TO_INTEGER(__x, "rz", T, __VA_ARGS__, IS_NATIVE) }
-#define TRUNCATE_TO_BYTE(T, type) operator T() const { CONVERT_TO_INTEGER(__x, "rz", short, type, "=h", HAS_BYTES) }
+#define TRUNCATE_TO_BYTE(T, type) operator T() const { CONVERT_TO_INTEGER(__x, "rz", int, type, "=r", HAS_BYTES) }
 
 struct __align__(2) ONE_LANE {
     U16 __x;
 
     ONE_LANE() = default;
     constexpr ONE_LANE(const ONE_RAW &raw) : __x(raw.x) {}
-    explicit ONE_LANE(const OTHER &other) : __x(BITS(U16, (LANE)(float)BITS(OTHER_LANE, *(const U16 *)&other))) {}
-    CONSTRUCT(float) CONSTRUCT(double)
-    CONSTRUCT(short) CONSTRUCT(U16) CONSTRUCT(int) CONSTRUCT(U32)
-    CONSTRUCT(long) CONSTRUCT(ULONG) CONSTRUCT(S64) CONSTRUCT(U64)
+    ONE_LANE(float a) : __x(BITS(U16, (LANE)a)) {}
+    ONE_LANE(double a) : __x(BITS(U16, (LANE)a)) {}
+    CONSTRUCT(short, (float)) CONSTRUCT(U16, (float)) CONSTRUCT(int, ) CONSTRUCT(U32, )
+    CONSTRUCT(long, __raddle_odd_ll) CONSTRUCT(ULONG, __raddle_odd_ull)
+    CONSTRUCT(S64, __raddle_odd_ll) CONSTRUCT(U64, __raddle_odd_ull)
+
+    explicit ONE_LANE(const OTHER &other) {
+        U16 bits = *(const U16 *)&other;
+        if (__raddle_arch >= 900) asm("cvt.rn." FORMAT "." OTHER_FORMAT " %0, %1;" : "=h"(__x) : "h"(bits));
+        else __x = BITS(U16, (LANE)(float)BITS(OTHER_LANE, bits));
+    }
 
     operator ONE_RAW() const { return BITS(ONE_RAW, __x); }
     operator float() const { return WIDEN(__x); }
@@ -104,7 +111,7 @@ EACH_DIRECTED(ROUND_DIRECTED, float, float, "f32", "f", UPPER_HALF)
 
 #define INTEGER_CONVERSIONS(T, name, type, input, output, otherwise) \
     EACH_ROUNDING(ROUND_TO_INTEGER, T, name, type, output) \
-    ONE_LANE NAMED(__##name##2, _rn)(T a) { return ROUND(a); } \
+    ONE_LANE NAMED(__##name##2, _rn)(T a) { return ONE_LANE(a); } \
     EACH_DIRECTED(ROUND_DIRECTED, T, name, type, input, otherwise)
 
 INTEGER_CONVERSIONS(short, short, "s16", "h", "=h", EXACT_FLOAT)

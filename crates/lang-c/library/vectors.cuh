@@ -4,6 +4,11 @@ typedef unsigned long size_t;
 typedef long ptrdiff_t;
 typedef long clock_t;
 
+// These let the signatures of host functions parse.
+typedef struct CUstream_st *cudaStream_t;
+typedef struct CUevent_st *cudaEvent_t;
+typedef int cudaError_t;
+
 #define VECTOR4(V, T, alignment) \
     struct __align__(alignment) V { T x, y, z, w; }; \
     V make_##V(T x, T y, T z, T w) { V v = {x, y, z, w}; return v; }
