@@ -22,7 +22,7 @@ pub fn venv() -> PathBuf {
     cache().join("venv")
 }
 
-/// The folder of the full set `numba` or `clang`. It need not exist.
+/// The folder of a full set, such as `numba` or `torture`. It need not exist.
 pub fn corpus(set: &str) -> PathBuf {
     cache().join("corpus").join(set)
 }
@@ -46,6 +46,11 @@ pub fn libdevice() -> PathBuf {
 /// NVIDIA's own libNVVM.
 pub fn nvidia_libnvvm() -> PathBuf {
     in_toolkit("lib/libnvvm.so.4")
+}
+
+/// NVIDIA's own NVRTC.
+pub fn nvidia_libnvrtc() -> PathBuf {
+    in_toolkit("lib/libnvrtc.so.13")
 }
 
 /// A file of NVIDIA's toolkit, such as `bin/nvcc` or `include/nvvm.h`.

@@ -11,12 +11,12 @@
 mod libraries;
 mod options;
 
-use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use options::Settings;
 use raddle::{ErrorKind, Program};
+use raddle_ffi::{strings, text};
 
 /// `nvvmResult`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -201,12 +201,6 @@ fn give<T, const N: usize>(answers: [(Option<&mut T>, T); N]) -> Status {
     Status::Success
 }
 
-/// `string` is null or a C string.
-unsafe fn text<'a>(string: *const c_char) -> Option<Cow<'a, str>> {
-    // SAFETY: it is not null, so it is a C string.
-    (!string.is_null()).then(|| unsafe { CStr::from_ptr(string) }.to_string_lossy())
-}
-
 /// `buffer` is null or has `size` bytes, and `name` is null or a C string.
 unsafe fn add(
     program: Option<&mut Handle>,
@@ -235,11 +229,11 @@ unsafe fn run(
     work: impl FnOnce(&mut Handle, Settings) -> Result<String, raddle::Error>,
 ) -> Status {
     let Some(handle) = program else { return Status::InvalidProgram };
-    // SAFETY: the array is not null, so it has `count` entries.
-    let word = |index| if options.is_null() { None } else { unsafe { text(*options.add(index)) } };
+    // SAFETY: the caller's promise is the same.
+    let words = unsafe { strings(count, options) };
     let attempt = || {
         let invalid = |message| (Status::InvalidOption, format!("libnvvm (raddle): error: {message}"));
-        let words = usize::try_from(count).ok().and_then(|count| (0..count).map(word).collect::<Option<Vec<_>>>());
+        let words = words.map(|words| Vec::from_iter(words.into_iter().map(String::from_utf8_lossy)));
         let words = words.ok_or_else(|| invalid("the list of options is null or has a negative length".into()))?;
         work(handle, options::parse(&words).map_err(invalid)?).map_err(|error| {
             let status = match error.kind() {
@@ -260,13 +254,7 @@ unsafe fn run(
 
 /// `buffer` is null or has room for the text and a NUL.
 unsafe fn copy_out(text: &str, buffer: *mut c_char) -> Status {
-    if buffer.is_null() {
-        return Status::InvalidInput;
-    }
-    // SAFETY: the buffer is not null, so it has that room.
-    unsafe {
-        buffer.cast::<u8>().copy_from_nonoverlapping(text.as_ptr(), text.len());
-        buffer.add(text.len()).write(0);
-    }
-    Status::Success
+    // SAFETY: the caller's promise is the same.
+    unsafe { raddle_ffi::copy_out(&[text.as_bytes(), b"\0"], buffer) }
+        .map_or(Status::InvalidInput, |()| Status::Success)
 }

@@ -1,10 +1,11 @@
 //! Source files in C and CUDA C, and their way through the front end.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
 use raddle_base::Position;
-use raddle_ir::{Entity, Linkage, Module};
+use raddle_ir::{Entity, Linkage, Module, ParamFlags, Passing};
 use raddle_lang_c::{Compiled, Dialect};
 use raddle_opt::Span;
 use raddle_ptx::target::Variant;
@@ -41,6 +42,8 @@ pub struct RunTime {
     pub name_expressions: Vec<String>,
     /// The symbol of each, once the source is read.
     pub lowered_names: Vec<String>,
+    /// Whether every pointer that a kernel takes counts as `__restrict__`.
+    pub assumes_restrict: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -67,10 +70,13 @@ impl SourceFile {
             tuning.report.spans.push(Span { duration, ..Span::since(start, span_name(stage), "", true) });
             start += duration;
         }
-        let module = module.ok_or_else(|| Error::from_log(&log))?;
+        let mut module = module.ok_or_else(|| Error::from_log(&log))?;
         tuning.warnings += &log;
         if let Some(run_time) = &mut tuning.run_time {
             run_time.lowered_names = lowered_names;
+            if run_time.assumes_restrict {
+                restrict_kernel_parameters(&mut module);
+            }
         }
         if tuning.switches.verify_each || cfg!(debug_assertions) {
             raddle_ir::verify::module(&module).map_err(|error| {
@@ -109,6 +115,20 @@ impl SourceFile {
 fn span_name(stage: &'static str) -> &'static str {
     let names = ["(preprocess)", "(parse)", "(views)", "(lower)"];
     names.into_iter().find(|name| name.trim_matches(['(', ')']) == stage).unwrap_or(stage)
+}
+
+fn restrict_kernel_parameters(module: &mut Module) {
+    for (id, symbol) in module.symbols.iter_mut() {
+        if let (Entity::Function(info), Some(body)) = (&mut symbol.entity, &mut module.bodies[id])
+            && info.is_kernel
+        {
+            let params = Arc::make_mut(&mut info.signature).params.iter_mut();
+            for param in params.filter(|param| matches!(param.passing, Passing::Scalar(ty) if ty.is_pointer())) {
+                param.flags |= ParamFlags::NO_ALIAS;
+            }
+            body.signature = info.signature.clone();
+        }
+    }
 }
 
 /// The device functions of CUDA sources. As with nvcc, they are private to the program unless it is relocatable.
