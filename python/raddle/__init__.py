@@ -1,4 +1,4 @@
-"""An optimizing compiler from NVVM and LLVM IR to PTX, and a simulator that runs PTX with no GPU."""
+"""An optimizing compiler from CUDA C, NVVM IR and LLVM IR to PTX, and a simulator that runs PTX with no GPU."""
 
 from raddle._compile import compile
 from raddle._enable import enable

@@ -14,6 +14,8 @@ from pathlib import Path
 from raddle import _native
 
 COMPILER = "libnvvm.so.4"
+NVRTC = "libnvrtc.so.13"
+NVRTC_LINK = "libnvrtc.so"
 DRIVER = "libcuda.so.1"
 # Numba opens this name first, which would load a real driver beside ours.
 DRIVER_LINK = "libcuda.so"

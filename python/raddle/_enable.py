@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from raddle import _aliases, _native, _numba
+from raddle import _aliases, _native, _numba, _nvrtc, _tinygrad
 from raddle._checks import Checks, spell
 
 _compiler = "raddle"
@@ -13,16 +13,19 @@ def enable(
     device: Literal["gpu", "simulator"] | None = None,
     *,
     compiler: Literal["raddle", "nvidia"] | None = None,
+    nvrtc: bool | None = None,
     checks: Checks | None = None,
     step_limit: int | None = None,
     threads: int | None = None,
     compute_capability: tuple[int, int] | None = None,
 ) -> None:
-    """Makes numba-cuda compile with raddle, for the rest of the process. Call it before importing `numba.cuda`.
+    """Makes raddle the compiler of numba-cuda, tinygrad and NVRTC's other clients. Call it before importing them.
 
     Args:
         device: "simulator" also runs kernels in the simulator. None keeps an earlier call's choice, or the GPU.
         compiler: "nvidia" keeps NVIDIA's compiler, to run its code in the simulator. At first it is "raddle".
+        nvrtc: whether raddle answers to NVRTC's soname too, as `cuda.bindings` and CuPy know it. By default it does
+            unless numba-cuda or CuPy is installed, whose own kernels need NVIDIA's. tinygrad is reached in any case.
         checks: the simulator's optional checkers: all, none, or those named.
         step_limit: how many warp instructions a block may execute.
         threads: how many host threads run blocks. Zero means one for each core.
@@ -44,8 +47,15 @@ def enable(
     settings = _variables(checks, step_limit, threads, compute_capability)
     if settings and not simulates:
         raise ValueError("these settings are the simulator's: pass device='simulator' too")
+    if nvrtc and not compiles:
+        raise ValueError("nvrtc=True needs raddle as the compiler")
+    if nvrtc is None:
+        nvrtc = _aliases.is_ours(_aliases.NVRTC) or (compiles and _nvrtc.is_free_to_take())
     _check_free("compiler", _aliases.COMPILER, compiles)
+    _check_free("NVRTC", _aliases.NVRTC, nvrtc)
     _check_free("driver", _aliases.DRIVER, simulates)
+    if (compiles and _tinygrad.has_opened_another("nvrtc")) or (simulates and _tinygrad.has_opened_another("cuda")):
+        raise RuntimeError("raddle.enable() came too late: tinygrad has looked for NVIDIA's libraries already")
     _numba.check_version()
 
     if simulates:
@@ -54,6 +64,8 @@ def enable(
         _aliases.load(_aliases.DRIVER_LINK)
     if compiles:
         _aliases.load(_aliases.COMPILER)
+        _nvrtc.load(takes_soname=nvrtc, simulates=simulates)
+    _tinygrad.adapt(compiles=compiles, simulates=simulates)
     _numba.adapt(compiles=compiles, simulates=simulates)
     _compiler = compiler or _compiler
 

@@ -51,7 +51,7 @@ def launch(
     """Runs a kernel in the simulator, and writes its results into the arrays. After an exception they are unchanged.
 
     Args:
-        source: PTX, or IR to compile first: text, bytes or a path.
+        source: PTX, or CUDA C or IR to compile first: text, bytes or a path.
         arguments: an array is a pointer to its elements, in row-major order. A number is converted to its parameter's
             type. A half or a struct is a NumPy scalar, or bytes.
         grid, block: one to three counts: of blocks, and of threads in each.
@@ -61,7 +61,7 @@ def launch(
         checks: the optional checkers: all, none, or those named.
         profile: keeps counters for each line.
         step_limit: how many warp instructions a block may execute.
-        link: more modules, of either kind.
+        link: more modules, of any of those kinds.
         options: those of `compile`. `threads` limits the simulator too.
 
     Raises:

@@ -9,7 +9,7 @@ from raddle._results import Remark
 
 
 def remarks(subject: Any, /, *link: Source, signature: Any = None, **options: Unpack[Options]) -> list[Remark]:
-    """Compiles a Numba kernel or modules of IR, and returns the optimizer's remarks in the order of their lines.
+    """Compiles a Numba kernel, CUDA C or IR, and returns the optimizer's remarks in the order of their lines.
 
     Args:
         subject: a kernel from `cuda.jit`, or a module as for `compile`.

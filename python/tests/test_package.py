@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from raddle import _libdevice
+from raddle import _toolkit
 
 OPEN_LIBNVVM = """
 import ctypes, os, raddle._aliases
@@ -23,6 +23,6 @@ def test_only_an_alias_makes_our_symbols_visible() -> None:
 
 
 def test_libdevice_is_found_in_this_environment() -> None:
-    found = _libdevice.find()
+    found = _toolkit.libdevice()
     assert found is not None
     assert found.is_relative_to(sys.prefix)

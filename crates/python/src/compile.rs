@@ -1,56 +1,85 @@
 //! The native half of `raddle.compile` and `raddle.remarks`.
 
+use std::ffi::CString;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::{PyTypeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
-use raddle::{Emit, Library, Options, Program};
+use raddle::{Emit, Language, Library, Macro, Options, Output, Program};
 
 use crate::results;
-
-/// A module's name and contents.
-type Module = (String, PyBackedBytes);
 
 /// `_compile.Job`: what to compile, and how.
 #[derive(FromPyObject)]
 pub struct Job<'py> {
-    modules: Vec<Module>,
-    libdevice: Option<Module>,
+    /// Each one's name, contents and language.
+    modules: Vec<(String, PyBackedBytes, String)>,
+    libdevice: Option<(String, PyBackedBytes)>,
     options: Bound<'py, PyDict>,
 }
 
 #[pyfunction]
 pub fn compile(py: Python<'_>, job: Job<'_>, emit: &str) -> PyResult<String> {
-    let (mut program, mut options) = job.prepare()?;
+    let (program, mut options) = job.prepare()?;
     options.emit = match emit {
         "ptx" => Emit::Ptx,
         "llvm" => Emit::Llvm,
         _ => return Err(PyValueError::new_err(format!("emit is 'ptx' or 'llvm', not {emit:?}"))),
     };
-    let output = py.detach(|| program.compile(&options));
-    Ok(output.map_err(|error| results::error(py, &error))?.into_text())
+    Ok(run(py, program, &options)?.into_text())
 }
 
 #[pyfunction]
 pub fn remarks<'py>(py: Python<'py>, job: Job<'_>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let (mut program, mut options) = job.prepare()?;
-    options.remarks = true;
-    let output = py.detach(|| program.compile(&options)).map_err(|error| results::error(py, &error))?;
-    output.remarks().iter().map(|remark| results::remark(py, remark)).collect()
+    let (program, mut options) = job.prepare()?;
+    (options.remarks, options.line_info) = (true, true);
+    run(py, program, &options)?.remarks().iter().map(|remark| results::remark(py, remark)).collect()
+}
+
+fn run(py: Python<'_>, mut program: Program, options: &Options) -> PyResult<Output> {
+    let output = py.detach(|| program.compile(options)).map_err(|error| results::error(py, &error))?;
+    warn(py, output.warnings())?;
+    Ok(output)
+}
+
+/// Passes the front end's warnings on as one of Python's, at the line that called the package.
+pub fn warn(py: Python<'_>, warnings: &str) -> PyResult<()> {
+    if warnings.is_empty() {
+        return Ok(());
+    }
+    PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(warnings.trim_end().replace('\0', " "))?, 2)
 }
 
 impl Job<'_> {
     pub fn prepare(&self) -> PyResult<(Program, Options)> {
+        Ok((self.program()?, self.options()?))
+    }
+
+    fn program(&self) -> PyResult<Program> {
         let mut program = Program::new();
-        self.modules.iter().for_each(|(name, bytes)| program.add_module(name, &**bytes));
+        for (name, bytes, language) in &self.modules {
+            match &**language {
+                "cuda" => program.add_source(name, Language::Cuda, &**bytes),
+                "c" => program.add_source(name, Language::C, &**bytes),
+                "llvm" => program.add_module(name, &**bytes),
+                _ => return Err(PyValueError::new_err(format!("language is 'cuda', 'c' or 'llvm', not {language:?}"))),
+            }
+        }
         match &self.libdevice {
             Some((name, bytes)) => program.add_library(&Library::new(name, bytes)),
             None => program.add_installed_libdevice(),
         }
+        Ok(program)
+    }
+
+    fn options(&self) -> PyResult<Options> {
         let mut options = Options::default();
+        if self.options.get_item("fast_math")?.map_or(Ok(false), |value| value.extract())? {
+            options.use_fast_math();
+        }
         for (name, value) in &self.options {
             match &*name.extract::<String>()? {
                 "arch" => options.arch = parse(&value)?,
@@ -63,10 +92,16 @@ impl Job<'_> {
                 "fma" => options.fma = value.extract()?,
                 "max_registers" => options.max_registers = value.extract()?,
                 "threads" => options.threads = value.extract::<Option<_>>()?.and_then(NonZeroUsize::new),
+                "include_paths" => options.include_paths = value.extract()?,
+                "macros" => options.macros = value.extract::<Vec<_>>()?.into_iter().map(Macro::Define).collect(),
+                "line_info" => options.line_info = value.extract()?,
+                "relocatable" => options.relocatable = value.extract()?,
+                // It came first, so that the others win over it.
+                "fast_math" => {}
                 _ => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{name}'"))),
             }
         }
-        Ok((program, options))
+        Ok(options)
     }
 }
 

@@ -6,9 +6,10 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use raddle::Error;
+use raddle::internal::Tuning;
 use raddle::simulator::{Argument, Buffer, Kernel, Launch, Outcome, Parameter, Simulator};
 
-use crate::compile::Job;
+use crate::compile::{Job, warn};
 use crate::results;
 
 /// `_launch.Settings`
@@ -63,11 +64,13 @@ pub fn launch<'py>(
 ) -> PyResult<(Bound<'py, PyAny>, Vec<Vec<u8>>)> {
     let (program, options) = job.prepare()?;
     let launch = settings.launch(options.threads)?;
+    let mut tuning = Tuning::default();
     let ran = py.detach(|| {
-        let simulator = program.simulate(&options)?;
+        let simulator = program.simulate_with(&options, &mut tuning)?;
         let kernel = settings.kernel.as_ref().map_or_else(|| simulator.only_kernel(), |name| simulator.kernel(name))?;
         run(&simulator, &kernel, &launch, &regions, &values)
     });
+    warn(py, &tuning.warnings)?;
     let (outcome, contents) = ran.map_err(|error| results::error(py, &error))?;
     let output = String::from_utf8_lossy(outcome.output());
     if let Some(fault) = outcome.fault() {

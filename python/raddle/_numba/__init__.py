@@ -3,11 +3,9 @@
 import importlib.util
 import sys
 import warnings
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 
-_MODULE = "numba.cuda"
+from raddle import _imports
+
 _KNOWN_SERIES = "0.30"
 
 _roles: set[str] = set()
@@ -27,10 +25,7 @@ def check_version() -> None:
 def adapt(*, compiles: bool, simulates: bool) -> None:
     """Adapts Numba to raddle's compiler, its simulator or both: now if it is imported, and otherwise once it is."""
     _roles.update(["compiler"] * compiles + ["simulator"] * simulates)
-    if _MODULE in sys.modules:
-        _patch()
-    elif _finder not in sys.meta_path:
-        sys.meta_path.insert(0, _finder)
+    _imports.after("numba.cuda", lambda _: _patch())
 
 
 def _patch() -> None:
@@ -45,30 +40,3 @@ def _patch() -> None:
     from raddle._numba import patches
 
     patches.apply(_roles)
-
-
-class _Finder:
-    """Lets the other finders find `numba.cuda`, and patches it after it has run."""
-
-    is_searching = False
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != _MODULE or self.is_searching:
-            return None
-        self.is_searching = True
-        try:
-            spec = next(filter(None, (finder.find_spec(name, path, target) for finder in sys.meta_path)), None)
-        finally:
-            self.is_searching = False
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_and_patch(module: ModuleType) -> None:
-                execute(module)
-                _patch()
-
-            spec.loader.exec_module = execute_and_patch  # type: ignore[method-assign]
-        return spec
-
-
-_finder = _Finder()

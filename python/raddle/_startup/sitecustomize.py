@@ -7,10 +7,11 @@ from pathlib import Path
 
 
 def _enable() -> None:
-    choices = os.environ.get("_RADDLE_ENABLE", "").split(",", 2)
+    choices = os.environ.get("_RADDLE_ENABLE", "").split(",", 3)
     # Another Python environment has another Numba, or none.
-    if choices[2:] == [sys.prefix]:
-        importlib.import_module("raddle").enable(choices[0] or None, compiler=choices[1])
+    if choices[3:] == [sys.prefix]:
+        nvrtc = {"True": True, "False": False}.get(choices[2])
+        importlib.import_module("raddle").enable(choices[0] or None, compiler=choices[1], nvrtc=nvrtc)
 
 
 def _run_the_hidden_one() -> None:
