@@ -6,12 +6,12 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-use crate::project::{read_text, root, run};
-use crate::setup;
+use crate::project::{read_text, root, run, word};
+use crate::{nvrtc, setup};
 
 /// A set of real inputs.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -20,6 +20,14 @@ pub enum Set {
     Numba,
     /// CUDA C++ of candle, dfdx and ggml, through clang's front end
     Clang,
+    /// The CUDA C kernels that tinygrad generates to train two small networks
+    Tinygrad,
+    /// The sources of dfdx's kernels
+    Dfdx,
+    /// gcc's self-checking execution tests
+    Torture,
+    /// SQLite, Lua, zlib, bzip2 and LZ4
+    Programs,
 }
 
 /// How much of a set to make.
@@ -48,21 +56,35 @@ const CLANG_SLICE: &[&str] =
     &["candle-affine", "candle-sort", "dfdx-adam", "dfdx-sin", "ggml-argmax", "ggml-softmax", "ggml-set-rows"];
 
 impl Set {
-    pub const ALL: [Set; 2] = [Set::Numba, Set::Clang];
+    /// The sets of IR.
+    pub const IR: [Set; 2] = [Set::Numba, Set::Clang];
+
+    /// The script in `tools/` that makes it, and the arguments with which that makes its slice.
+    fn recipe(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Set::Numba => ("numba_ir.py", NUMBA_SLICE),
+            Set::Clang => ("clang_ir.py", CLANG_SLICE),
+            Set::Tinygrad => ("tinygrad_cuda.py", &["transformer-half"]),
+            Set::Dfdx => ("dfdx_cuda.py", &[]),
+            Set::Torture => ("torture_c.py", &["25"]),
+            Set::Programs => ("programs_c.py", &["lua"]),
+        }
+    }
 
     /// Makes the set unless it is there, and returns its folder.
     ///
     /// A marker beside the folder says that it is complete, and holds the names of its parts, or their source.
     pub fn make(self, extent: Extent) -> Result<PathBuf> {
-        let (folder, parts) = match (extent, self) {
-            (Extent::Full, _) => (raddle_judges::corpus(&self.to_string()), &[][..]),
-            (Extent::Slice, Set::Numba) => (raddle_judges::cache().join("slices/numba"), NUMBA_SLICE),
-            (Extent::Slice, Set::Clang) => (raddle_judges::cache().join("slices/clang"), CLANG_SLICE),
-            (Extent::Extra, Set::Clang) => (raddle_judges::cache().join("extras/clang"), &["ggml-tensor-cores"][..]),
-            (Extent::Extra, Set::Numba) => (raddle_judges::cache().join("extras/numba"), &[][..]),
+        let (script, slice) = self.recipe();
+        let (shelf, parts) = match (extent, self) {
+            (Extent::Full, _) => ("corpus", &[][..]),
+            (Extent::Slice, _) => ("slices", slice),
+            (Extent::Extra, Set::Clang) => ("extras", &["ggml-tensor-cores"][..]),
+            (Extent::Extra, _) => ("extras", &[][..]),
         };
+        let folder = raddle_judges::cache().join(shelf).join(self.to_string());
         let is_own = (extent, self) == (Extent::Extra, Set::Numba);
-        let script = root().join(if is_own { "tools/numba_kernels.py".into() } else { format!("tools/{self}_ir.py") });
+        let script = root().join("tools").join(if is_own { "numba_kernels.py" } else { script });
         let marker = folder.with_extension("complete");
         let contents = if is_own { read_text(&script)? } else { parts.join("\n") };
         let _lock = setup::lock(&format!("{self}{}", if extent == Extent::Full { "" } else { "-part" }))?;
@@ -76,7 +98,7 @@ impl Set {
         if extent != Extent::Full && folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
-        eprintln!("making {}, once: a full set takes about ten minutes on two cores", folder.display());
+        eprintln!("making {}, once: a full set takes up to ten minutes on two cores", folder.display());
         run(Command::new(setup::interpreter()).arg(script).arg(&folder).args(parts))?;
         ensure!(!entries(&folder)?.is_empty(), "the {self} set came out empty");
         fs::write(marker, contents)?;
@@ -86,10 +108,7 @@ impl Set {
 
 impl fmt::Display for Set {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            Set::Numba => "numba",
-            Set::Clang => "clang",
-        })
+        formatter.write_str(&word(*self))
     }
 }
 
@@ -115,8 +134,18 @@ impl Selection {
 
     /// The selected cases of a set, in the order of their names.
     pub fn cases(&self, set: Set) -> Result<Vec<Case>> {
-        let folder = set.make(self.extent())?;
-        self.pick(entries(&folder)?, |folder| name_of(folder)).into_iter().map(Case::read).collect()
+        match set {
+            Set::Numba | Set::Clang => self.paths(set, None)?.into_iter().map(Case::read).collect(),
+            Set::Tinygrad => self.paths(set, Some("cu"))?.into_iter().map(Case::for_nvrtc).collect(),
+            _ => bail!("the {set} set has a command of its own: cargo xtask {set}"),
+        }
+    }
+
+    /// The selected entries of a set's folder that have this extension, or none.
+    pub fn paths(&self, set: Set, extension: Option<&str>) -> Result<Vec<PathBuf>> {
+        let mut paths = entries(&set.make(self.extent())?)?;
+        paths.retain(|path| extension.map_or(path.is_dir(), |wanted| path.extension() == Some(wanted.as_ref())));
+        Ok(self.pick(paths, |path| name_of(path)))
     }
 
     pub fn extent(&self) -> Extent {
@@ -134,7 +163,7 @@ impl Selection {
     }
 }
 
-/// One compilation of a set: a folder with `0.ll`, `1.ll`, ... and `options.txt`.
+/// One compilation of a set: a folder with `0.ll`, `1.ll`, ... and `options.txt`, or a file of CUDA C.
 #[derive(Clone)]
 pub struct Case {
     pub name: String,
@@ -153,9 +182,15 @@ impl Case {
         let bytes = modules.iter().map(|module| Ok(module.metadata()?.len())).sum::<Result<u64>>()?;
         Ok(Self { name: name_of(&folder), folder, job: Job { modules, options }, bytes })
     }
+
+    fn for_nvrtc(source: PathBuf) -> Result<Self> {
+        let (name, bytes) = (stem_of(&source), source.metadata()?.len());
+        let folder = source.parent().context("a case lies in a folder")?.to_owned();
+        Ok(Self { name, folder, job: Job { modules: vec![source], options: nvrtc::tinygrads_options() }, bytes })
+    }
 }
 
-/// What to compile, with libNVVM's options.
+/// What to compile: IR with libNVVM's options, or one file of CUDA C with NVRTC's.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub modules: Vec<PathBuf>,
@@ -163,6 +198,10 @@ pub struct Job {
 }
 
 impl Job {
+    pub fn is_for_nvrtc(&self) -> bool {
+        self.modules.iter().any(|module| module.extension().is_some_and(|extension| extension == "cu"))
+    }
+
     /// The GPU to compile for, such as `sm_90a`. Without an option for it, that is libNVVM's default.
     pub fn target(&self) -> String {
         format!("sm_{}", self.options.iter().find_map(|option| option.strip_prefix("-arch=compute_")).unwrap_or("75"))
@@ -190,11 +229,15 @@ impl fmt::Display for Level {
     }
 }
 
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let listing = folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))?;
     let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
+}
+
+pub fn stem_of(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn name_of(path: &Path) -> String {

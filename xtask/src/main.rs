@@ -6,11 +6,14 @@ mod check;
 mod corpus;
 mod difftest;
 mod driver;
+mod failures;
 mod gpu;
+mod host;
 mod kernels;
 mod memo;
 mod names;
 mod numbering;
+mod nvrtc;
 mod nvvm;
 mod pool;
 mod project;
@@ -31,7 +34,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Result, anyhow};
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 
 use corpus::{Case, Extent, Level, Set};
 use project::{Build, cargo, run};
@@ -62,9 +65,17 @@ enum Task {
     Kernels(kernels::Options),
     /// Count what those kernels execute, from our PTX and from NVIDIA's
     Executed(kernels::executed::Options),
+    /// Compile tinygrad's kernels through our libnvrtc, and run them beside NVRTC's PTX
+    Tinygrad(kernels::SourceOptions),
+    /// Compile dfdx's kernels from their source, and run them beside nvcc's PTX
+    Dfdx(kernels::SourceOptions),
+    /// Compile gcc's execution tests to LLVM IR, and run them
+    Torture(host::torture::Options),
+    /// Compile SQLite, Lua and three compressors to LLVM IR, and run them beside their builds by gcc
+    Programs(host::programs::Options),
     /// Run Numba's own tests on the simulator, or on a GPU
     Suite(suite::Options),
-    /// Time raddle against libNVVM and LLVM
+    /// Time raddle against libNVVM, LLVM, NVRTC and tcc
     Bench(bench::Options),
     /// Compile cases in a loop and do nothing else, for a profiler
     Spin(bench::Spin),
@@ -103,7 +114,7 @@ fn perform(task: Task) -> Result<()> {
         Task::Test(build) => test(build),
         Task::Python(options) => python::run(&options),
         Task::Corpus { sets } => {
-            let sets = if sets.is_empty() { &Set::ALL[..] } else { &sets };
+            let sets = if sets.is_empty() { Set::value_variants() } else { &sets };
             sets.iter().try_for_each(|set| set.make(Extent::Full).map(|folder| println!("{}", folder.display())))
         }
         Task::Check(options) => check::run(&options),
@@ -111,6 +122,10 @@ fn perform(task: Task) -> Result<()> {
         Task::Gpu(options) => gpu::run(&options),
         Task::Kernels(options) => kernels::run(&options),
         Task::Executed(options) => kernels::executed::run(&options),
+        Task::Tinygrad(options) => kernels::tinygrad::run(&options),
+        Task::Dfdx(options) => kernels::dfdx::run(&options),
+        Task::Torture(options) => host::torture::run(&options),
+        Task::Programs(options) => host::programs::run(&options),
         Task::Suite(options) => suite::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Spin(options) => bench::spin(&options),
@@ -139,6 +154,10 @@ fn test(build: Build) -> Result<()> {
     python::test()?;
     difftest::slice(build.clone())?;
     kernels::run(&kernels::Options::slice(build.clone()))?;
+    kernels::tinygrad::run(&kernels::SourceOptions::slice(build.clone()))?;
+    kernels::dfdx::run(&kernels::SourceOptions::slice(build.clone()))?;
+    host::torture::run(&host::torture::Options::slice(build.clone()))?;
+    host::programs::run(&host::programs::Options::slice(build.clone()))?;
     suite::run(&suite::Options::slice())?;
     check::run(&check::Options::slice(build))
 }

@@ -11,15 +11,15 @@ use anyhow::{Context, Result};
 use crate::corpus::Job;
 use crate::project::read;
 
-type Program = *mut c_void;
-type Lifetime = unsafe extern "C" fn(*mut Program) -> c_int;
+pub type Program = *mut c_void;
+pub type Lifetime = unsafe extern "C" fn(*mut Program) -> c_int;
 type AddModule = unsafe extern "C" fn(Program, *const u8, usize, *const c_char) -> c_int;
-type WithOptions = unsafe extern "C" fn(Program, c_int, *const *const c_char) -> c_int;
+pub type WithOptions = unsafe extern "C" fn(Program, c_int, *const *const c_char) -> c_int;
 
 /// The pair of functions that hands out one of a program's texts.
-struct Getter {
-    size: unsafe extern "C" fn(Program, *mut usize) -> c_int,
-    text: unsafe extern "C" fn(Program, *mut u8) -> c_int,
+pub struct Getter {
+    pub size: unsafe extern "C" fn(Program, *mut usize) -> c_int,
+    pub text: unsafe extern "C" fn(Program, *mut u8) -> c_int,
 }
 
 /// A loaded library.
@@ -36,8 +36,8 @@ pub struct Library {
 
 /// A job in memory, so that reading files is no part of a measurement.
 pub struct Input {
-    modules: Vec<(CString, Vec<u8>)>,
-    options: Vec<CString>,
+    pub modules: Vec<(CString, Vec<u8>)>,
+    pub options: Vec<CString>,
 }
 
 impl Input {
@@ -98,10 +98,7 @@ impl Library {
                 succeeded((self.compile)(program, count, options.as_ptr()))?;
                 self.result.get(program)
             };
-            let result = steps().map_err(|status| {
-                let log = self.log.get(program).unwrap_or_default();
-                format!("{}\n(status {status})", String::from_utf8_lossy(&log).trim_end())
-            });
+            let result = steps().map_err(|status| self.log.complaint(program, status));
             (self.destroy)(&mut program);
             result
         }
@@ -111,7 +108,7 @@ impl Library {
 impl Getter {
     /// # Safety
     /// `program` is a live program of the getter's library.
-    unsafe fn get(&self, program: Program) -> Result<Vec<u8>, c_int> {
+    pub unsafe fn get(&self, program: Program) -> Result<Vec<u8>, c_int> {
         let mut size = 0;
         // SAFETY: the program is live.
         succeeded(unsafe { (self.size)(program, &mut size) })?;
@@ -121,8 +118,18 @@ impl Getter {
         text.pop_if(|last| *last == 0);
         Ok(text)
     }
+
+    /// A failure in words, from the getter of the log.
+    ///
+    /// # Safety
+    /// As for [`Self::get`].
+    pub unsafe fn complaint(&self, program: Program, status: c_int) -> String {
+        // SAFETY: the program is live.
+        let log = unsafe { self.get(program) }.unwrap_or_default();
+        format!("{}\n(status {status})", String::from_utf8_lossy(&log).trim_end())
+    }
 }
 
-fn succeeded(status: c_int) -> Result<(), c_int> {
+pub fn succeeded(status: c_int) -> Result<(), c_int> {
     if status == 0 { Ok(()) } else { Err(status) }
 }

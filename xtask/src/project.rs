@@ -8,6 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
+use crate::corpus::Set;
 use crate::python::Package;
 
 /// Which compiler to put to the test.
@@ -16,15 +17,22 @@ pub struct Build {
     /// The cargo profile to build the compiler with
     #[arg(long, default_value = "release")]
     profile: String,
-    /// Build nothing, and use this library, with the `raddle` command that lies beside it
+    /// Build nothing, and use this libnvvm, with the `raddle` command and the libnvrtc that lie beside it
     #[arg(long, value_name = "PATH", conflicts_with = "profile")]
     library: Option<PathBuf>,
 }
 
-/// The two faces of a built compiler.
+/// The faces of a built compiler.
 pub struct Compiler {
     pub library: PathBuf,
     pub command: PathBuf,
+}
+
+impl Compiler {
+    /// The library that compiles a set's cases.
+    pub fn library_for(&self, set: Set) -> PathBuf {
+        if set == Set::Tinygrad { self.library.with_file_name("libnvrtc.so") } else { self.library.clone() }
+    }
 }
 
 impl Build {

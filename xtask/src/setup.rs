@@ -48,6 +48,12 @@ pub fn python() -> Result<()> {
     Ok(fs::write(installed, wanted)?)
 }
 
+/// The compiler that the front end is timed against.
+pub fn tcc() -> Result<PathBuf> {
+    install_packages(if find_program("tcc").is_none() { &["tcc"] } else { &[] })?;
+    find_program("tcc").context("tcc is not on PATH")
+}
+
 /// The Python of our environment.
 pub fn interpreter() -> PathBuf {
     venv().join("bin/python")

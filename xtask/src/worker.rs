@@ -13,7 +13,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::Job;
-use crate::nvvm::{self, Input, Library};
+use crate::nvrtc;
+use crate::nvvm::{self, Input};
 use crate::system::{self, Elapsed};
 
 /// A compilation that takes longer counts as a hang.
@@ -33,7 +34,7 @@ pub struct Reply {
 pub struct Cost {
     /// Loading the library. Only the first job of a process pays for it.
     pub load: Elapsed,
-    /// From `nvvmCreateProgram` to `nvvmDestroyProgram`.
+    /// From the creation of the program to its destruction.
     pub compile: Elapsed,
     /// The peak resident bytes of the process with the input in memory, before both.
     pub peak_before: u64,
@@ -57,6 +58,10 @@ struct Process {
 impl Worker {
     pub fn new(library: &Path, environment: &[(&'static str, &'static str)]) -> Self {
         Self { library: library.to_owned(), environment: environment.to_vec(), process: None }
+    }
+
+    pub fn library(&self) -> &Path {
+        &self.library
     }
 
     pub fn compile(&mut self, job: &Job) -> Result<Reply> {
@@ -87,7 +92,7 @@ impl Worker {
         let mut command = Command::new("/proc/self/exe");
         command.arg("worker").arg(&self.library).envs(self.environment.iter().copied());
         // A backtrace for each of a thousand failing cases would take longer than the run.
-        command.env("RUST_BACKTRACE", "0");
+        command.env("RUST_BACKTRACE", "0").env("RADDLE_LIBDEVICE", raddle_judges::libdevice());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr.try_clone()?).spawn()?;
         let replies = BufReader::new(child.stdout.take().context("the worker has no output")?);
         Ok(Process { child, replies, stderr })
@@ -114,17 +119,40 @@ impl Drop for Process {
     }
 }
 
+/// A library with one of NVIDIA's interfaces.
+enum Library {
+    Nvvm(nvvm::Library),
+    Nvrtc(nvrtc::Library),
+}
+
+impl Library {
+    fn load(path: &Path, job: &Job) -> Result<Self> {
+        if job.is_for_nvrtc() {
+            nvrtc::Library::load(path).map(Self::Nvrtc)
+        } else {
+            nvvm::Library::load(path).map(Self::Nvvm)
+        }
+    }
+
+    fn compile(&self, input: &Input, libdevice: &[u8]) -> Result<Vec<u8>, String> {
+        match self {
+            Self::Nvvm(library) => library.compile(input, libdevice),
+            Self::Nvrtc(library) => library.compile(input),
+        }
+    }
+}
+
 /// The child's side: answers requests until its input ends.
 pub fn serve(path: &Path) -> Result<()> {
     system::limit_memory(MEMORY_LIMIT);
     let libdevice = nvvm::read_libdevice()?;
     let mut loaded = None;
     for request in io::stdin().lines() {
-        let (job, seconds) = serde_json::from_str(&request?)?;
+        let (job, seconds): (Job, u32) = serde_json::from_str(&request?)?;
         let input = Input::read(&job)?;
         let peak_before = system::peak_memory()?;
         system::set_alarm(seconds);
-        let (library, load) = system::time(|| loaded.take().map_or_else(|| Library::load(path), Ok));
+        let (library, load) = system::time(|| loaded.take().map_or_else(|| Library::load(path, &job), Ok));
         let library = loaded.insert(library?);
         let (ptx, compile) = system::time(|| library.compile(&input, &libdevice));
         system::set_alarm(0);

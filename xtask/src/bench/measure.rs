@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use raddle_judges::{judge, libdevice, llvm, nvidia_libnvvm, ptxas_command};
+use raddle_judges::{judge, libdevice, llvm, nvidia_libnvrtc, nvidia_libnvvm, ptxas_command};
 
 use super::Options;
 use crate::corpus::{Case, Set};
@@ -64,6 +64,17 @@ impl<'a> Bench<'a> {
 
     pub fn ours(&self) -> Side {
         Side { library: self.library.clone(), environment: Vec::new() }
+    }
+
+    /// The `raddle` command.
+    pub fn command(&self) -> Command {
+        Command::new(self.library.with_file_name("raddle"))
+    }
+
+    /// Our libnvrtc, and NVIDIA's unless peers are left out.
+    pub fn nvrtcs(&self) -> (Side, Option<Side>) {
+        let side = |library| Side { library, environment: Vec::new() };
+        (side(self.library.with_file_name("libnvrtc.so")), (!self.options.no_peer).then(|| side(nvidia_libnvrtc())))
     }
 
     /// Measures raddle, and then libNVVM unless peers are left out.
@@ -147,12 +158,12 @@ fn llvm_time(module: &Path, target: &str, clock: Clock) -> Result<f64> {
     Ok(seconds)
 }
 
-fn succeed(command: &mut Command) -> Result<()> {
+pub fn succeed(command: &mut Command) -> Result<()> {
     judge(command, &[]).map(drop).map_err(|complaint| anyhow!("`{}` failed: {complaint}", show(command)))
 }
 
 /// The least of each time over all rounds.
-fn best_of(options: &Options, mut round: impl FnMut() -> Result<Vec<f64>>) -> Result<Vec<f64>> {
+pub fn best_of(options: &Options, mut round: impl FnMut() -> Result<Vec<f64>>) -> Result<Vec<f64>> {
     let mut best = round()?;
     for _ in 1..options.rounds.get() {
         best.iter_mut().zip(round()?).for_each(|(best, time)| *best = best.min(time));

@@ -6,6 +6,7 @@ mod measure;
 mod numba;
 mod scaling;
 mod sections;
+mod source;
 mod table;
 
 use std::num::NonZero;
@@ -57,6 +58,10 @@ enum Section {
     Threads,
     /// Each SIMD level against portable code
     Simd,
+    /// The tinygrad set from source to PTX, against NVRTC
+    Nvrtc,
+    /// The front end's stages on SQLite, against tcc
+    FrontEnd,
     /// Numba kernels in the simulator, against Numba's own simulator; its throughput and its memory
     Simulator,
     /// A Numba user's wait for a first launch, stage by stage, against libNVVM
@@ -90,6 +95,8 @@ pub fn run(options: &Options) -> Result<()> {
             Section::Cubin => sections::cubin(&mut bench),
             Section::Threads => sections::threads(&mut bench),
             Section::Simd => sections::simd(&mut bench),
+            Section::Nvrtc => source::nvrtc(&mut bench),
+            Section::FrontEnd => source::front_end(&bench),
             Section::Simulator => package.iter().try_for_each(|package| numba::simulator(&bench, package)),
             Section::FirstLaunch => package.iter().try_for_each(|package| numba::first_launch(&bench, package)),
             // It has a table of its own, which comes last.

@@ -91,7 +91,7 @@ pub fn cubin(bench: &mut Bench) -> Result<()> {
 }
 
 pub fn threads(bench: &mut Bench) -> Result<()> {
-    for set in Set::ALL {
+    for set in Set::IR {
         let cases = bench.cases(set)?;
         let mut time = |count| bench.compile_times(&bench.ours().with(THREADS, count), &cases, Clock::Wall);
         let (one, two) = (total(&time("1")?), total(&time("2")?));
@@ -101,7 +101,7 @@ pub fn threads(bench: &mut Bench) -> Result<()> {
 }
 
 pub fn simd(bench: &mut Bench) -> Result<()> {
-    for set in Set::ALL {
+    for set in Set::IR {
         let (cases, clock) = (bench.cases(set)?, bench.options.clock);
         let time = |bench: &mut Bench, level| {
             bench.compile_times(&bench.ours().with(THREADS, "1").with(SIMD, level), &cases, clock)
@@ -133,11 +133,11 @@ fn spread(cases: Vec<Case>, count: usize) -> Vec<Case> {
     (0..count).map(|step| cases[step * cases.len() / count].clone()).collect()
 }
 
-fn total(times: &[f64]) -> f64 {
+pub fn total(times: &[f64]) -> f64 {
     times.iter().sum()
 }
 
-fn median(times: &[f64]) -> f64 {
+pub fn median(times: &[f64]) -> f64 {
     let mut sorted = times.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted[sorted.len() / 2]

@@ -124,9 +124,10 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// Runs the `raddle` command within the time limit, and returns what it prints.
-fn run_command(command: &Command) -> Verdict<String> {
+pub fn run_command(command: &Command) -> Verdict<String> {
     let mut limited = Command::new("timeout");
     limited.arg("--verbose").arg(SECONDS_LIMIT.to_string()).arg(command.get_program()).args(command.get_args());
+    limited.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let output = judge(limited.env("RUST_BACKTRACE", "0"), &[])?;
     String::from_utf8(output.stdout).map_err(|_| "error: the output is not UTF-8".to_owned())
 }

@@ -177,7 +177,7 @@ fn print_summary(pairs: &[Pair]) {
         }
     };
     row("all that loop", &|pair| pair.loops());
-    Set::ALL.into_iter().for_each(|set| row(&format!("of those, {set}"), &|pair| pair.loops() && pair.set == set));
+    Set::IR.into_iter().for_each(|set| row(&format!("of those, {set}"), &|pair| pair.loops() && pair.set == set));
     row("those that do not loop", &|pair| !pair.loops());
 }
 

@@ -1,12 +1,14 @@
 //! `cargo xtask kernels`: runs real kernels in the simulator, from our PTX and NVIDIA's, and compares the results.
 
 mod compare;
+pub mod dfdx;
 pub mod executed;
 mod host;
 mod launch;
 mod quantized;
 mod table;
 mod tensor;
+pub mod tinygrad;
 mod version;
 
 use std::collections::BTreeSet;
@@ -50,6 +52,23 @@ impl Options {
     /// Every launch, through a driver.
     pub fn through(driver: PathBuf, build: Build) -> Self {
         Self { selection: Selection::default(), driver: Some(driver), ..Self::slice(build) }
+    }
+}
+
+/// The options of the commands that compile kernels from their source.
+#[derive(Args)]
+pub struct SourceOptions {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    pool: Pool,
+    #[command(flatten)]
+    build: Build,
+}
+
+impl SourceOptions {
+    pub fn slice(build: Build) -> Self {
+        Self { selection: Selection::slices(), pool: Pool::default(), build }
     }
 }
 

@@ -20,7 +20,7 @@ use crate::worker::Worker;
 
 #[derive(Args)]
 pub struct Options {
-    /// The sets to compare on [default: all]
+    /// The sets to compare on [default: numba, clang and tinygrad]
     #[arg(long, value_delimiter = ',')]
     set: Vec<Set>,
     #[command(flatten)]
@@ -66,14 +66,14 @@ type Groups = BTreeMap<(String, Side), Group>;
 
 pub fn run(options: &Options) -> Result<()> {
     let (compiler, mut groups) = (options.build.finish()?, Groups::new());
-    for &set in if options.set.is_empty() { &Set::ALL[..] } else { &options.set } {
+    for &set in if options.set.is_empty() { &[Set::Numba, Set::Clang, Set::Tinygrad][..] } else { &options.set } {
         let cases = options.selection.cases(set)?;
-        let new_compilers = || (Worker::new(&compiler.library, &[]), Reference::new());
+        let new_compilers = || (Worker::new(&compiler.library_for(set), &[]), Reference::new());
         let results = options.pool.map(&set.to_string(), &cases, new_compilers, |(ours, reference), case| {
             let theirs = measure(set, Ok(reference.ptx(set, case)?))?;
             let theirs = theirs.map_err(|said| anyhow!("ptxas refuses NVIDIA's PTX for {}: {said}", case.name))?;
             let mut sides = vec![(Side::Raddle, measure(set, ours.compile(&case.job)?.ptx)?)];
-            if options.llvm && !is_debug(case) && !theirs.is_empty() {
+            if options.llvm && set != Set::Tinygrad && !is_debug(case) && !theirs.is_empty() {
                 sides.push((Side::Llvm, measure(set, llvm::ptx(&case.job)?)?));
             }
             Ok((sides, theirs))

@@ -1,0 +1,74 @@
+//! The sections that start from source: CUDA C against NVRTC, and C against tcc.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow};
+use raddle_judges::judge;
+
+use super::measure::{Bench, best_of, succeed};
+use super::sections::{median, total};
+use super::table::{Row, Unit};
+use crate::corpus::{Extent, Set};
+use crate::project::{read, read_text};
+use crate::{setup, system};
+
+/// The stages of the front end, as `--stats` names them. All but the last are held against tcc.
+const STAGES: [&str; 4] = ["preprocess", "parse", "views", "lower"];
+
+pub fn nvrtc(bench: &mut Bench) -> Result<()> {
+    let (cases, clock, (ours, theirs)) = (bench.cases(Set::Tinygrad)?, bench.options.clock, bench.nvrtcs());
+    let ours = bench.compile_times(&ours, &cases, clock)?;
+    let theirs = theirs.map(|side| bench.compile_times(&side, &cases, clock)).transpose()?;
+    let has_header = cases.iter().map(|case| Ok(read_text(&case.job.modules[0])?.contains("#include")));
+    let has_header = has_header.collect::<Result<Vec<_>>>()?;
+    for (which, wanted) in [("", None), (" with no header", Some(false)), (" with a header", Some(true))] {
+        let part = |times: &Vec<f64>| {
+            let kept = times.iter().zip(&has_header).filter(|(_, has)| wanted.is_none_or(|wanted| wanted == **has));
+            Vec::from_iter(kept.map(|(time, _)| *time))
+        };
+        let (ours, theirs) = (part(&ours), theirs.as_ref().map(part));
+        let row = |what: String, figure: fn(&[f64]) -> f64| {
+            Row::new(what, Unit::Seconds, figure(&ours)).against("NVRTC", theirs.as_deref().map(figure))
+        };
+        if !ours.is_empty() {
+            row(format!("tinygrad, all {} kernels{which}", ours.len()), total).aiming_at(30.0).print(bench);
+            row(format!("tinygrad, median kernel{which}"), median).print(bench);
+        }
+    }
+    Ok(())
+}
+
+/// Our clock is the one within the command, on one thread. tcc's covers its whole process.
+pub fn front_end(bench: &Bench) -> Result<()> {
+    let (source, options) = (Set::Programs.make(Extent::Full)?.join("sqlite/sqlite3.c"), bench.options);
+    let lines = read(&source)?.iter().filter(|&&byte| byte == b'\n').count();
+    let folder = tempfile::tempdir()?;
+    let stages = best_of(options, || {
+        let mut command = bench.command();
+        command.args(["compile", "-w", "-O0", "--emit=llvm", "--threads=1", "--stats", "-o"]);
+        let output = judge(command.arg(folder.path().join("ours.ll")).arg(&source), &[]).map_err(|log| anyhow!(log))?;
+        let stats = String::from_utf8(output.stderr)?;
+        STAGES.iter().map(|stage| seconds_of(stage, &stats)).collect()
+    })?;
+    let time_tcc = || {
+        let mut command = Command::new(setup::tcc()?);
+        command.args(["-w", "-c", "-o"]).arg(folder.path().join("theirs.o")).arg(&source);
+        let (result, elapsed) = system::time(|| succeed(&mut command));
+        result.map(|()| vec![elapsed.by(options.clock)])
+    };
+    let tcc = (!options.no_peer).then(|| best_of(options, time_tcc)).transpose()?.map(|times| times[0]);
+
+    let row = |what: &str, seconds: f64| {
+        let each = seconds * 1e9 / lines as f64;
+        Row::new(format!("sqlite3.c ({lines} lines), {what}: {each:.0} ns a line"), Unit::Seconds, seconds)
+    };
+    row("preprocess, parse and views", total(&stages[..3])).against("tcc -c", tcc).aiming_at(1.0).print(bench);
+    STAGES.iter().zip(stages).for_each(|(stage, seconds)| row(stage, seconds).print(bench));
+    Ok(())
+}
+
+fn seconds_of(stage: &str, stats: &str) -> Result<f64> {
+    let row = stats.lines().find(|line| line.starts_with(&format!("({stage})")));
+    let milliseconds = row.and_then(|row| row.split_whitespace().next_back()?.parse::<f64>().ok());
+    Ok(milliseconds.with_context(|| format!("--stats has no time for {stage}"))? / 1e3)
+}
