@@ -7,8 +7,8 @@ use std::borrow::Cow;
 
 use raddle_base::{BYTE_ORDER_MARK, Source};
 
-use crate::lexicon::{Lexeme, Start, is_plain};
-use crate::names::WINDOW;
+use crate::lexicon::{Lexeme, Start};
+use crate::window::{WINDOW, plain_run, space_run};
 use crate::{Expansion, Lexicon, Name, Names, Spacing, Token, TokenKind};
 
 /// Cuts one input into tokens. Its only state is an offset, so it may be dropped and made again at any token.
@@ -64,7 +64,7 @@ impl<'a> Lexer<'a> {
             (at, spacing) = (first_offset(text), Spacing::LINE);
         }
         // Whether one space follows a token is too hard to predict for a branch.
-        let has_space = text.get(at) == Some(&b' ') && lexicon.byte(b' ').start == Start::Space;
+        let has_space = text.get(at).is_some_and(|&byte| lexicon.byte(byte).start == Start::Space);
         at += usize::from(has_space);
         spacing |= Spacing::SPACE.when(has_space);
 
@@ -75,12 +75,22 @@ impl<'a> Lexer<'a> {
                 if text.get(at + 1).is_some_and(|&next| first.seconds & lexicon.byte(next).as_second == 0) {
                     break (TokenKind::Punctuator, first.alone, 1);
                 }
-            } else if first.start == Start::Word {
-                if let Some(window) = text[at..].first_chunk()
-                    && let length @ ..WINDOW = run(window, is_plain)
-                    && lexicon.byte(window[length]).ends_word
+                if let Some(head) = text[at..].first_chunk()
+                    && let Some((Lexeme::Punctuator(name), length @ 2..)) = lexicon.symbol(u32::from_le_bytes(*head))
+                    && head[2] != b'\\'
+                    && head[3] != b'\\'
                 {
-                    break (TokenKind::Word, names.intern_short(window, length), length);
+                    break (TokenKind::Punctuator, name, length);
+                }
+            } else if first.start == Start::Run {
+                if let Some(window) = text[at..].first_chunk() {
+                    let length = plain_run(window);
+                    if length < WINDOW && lexicon.ends(first.run, window[length]) {
+                        break (first.run, names.intern_short(window, length), length);
+                    }
+                    if let Some((name, length)) = lexicon.long_run(first.run, &text[at..], names) {
+                        break (first.run, name, length);
+                    }
                 }
             } else if first.start != Start::Other {
                 if IN_LINE && first.start == Start::Newline {
@@ -137,22 +147,21 @@ fn first_offset(text: &[u8]) -> usize {
     if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
 }
 
-/// How many of the first bytes pass a test. With a test that has no branch, this becomes a few vector instructions.
-#[inline(always)]
-fn run(window: &[u8; WINDOW], passes: impl Fn(u8) -> bool) -> usize {
-    let mut failures = [0; WINDOW];
-    for at in 0..WINDOW {
-        failures[at] = if passes(window[at]) { 0 } else { u8::MAX };
-    }
-    u128::from_le_bytes(failures).trailing_zeros() as usize / 8
-}
-
 impl Lexicon {
     /// How many spaces a text starts with, or fewer.
     #[inline(always)]
     fn indentation(&self, text: &[u8]) -> usize {
         let window = text.first_chunk().filter(|_| self.byte(b' ').start == Start::Space);
-        window.map_or(0, |window| run(window, |byte| byte == b' '))
+        window.map_or(0, space_run)
+    }
+
+    #[inline(never)]
+    fn long_run(&self, kind: TokenKind, text: &[u8], names: &mut Names) -> Option<(Name, usize)> {
+        let mut length = 0;
+        while let run @ 1.. = plain_run(text[length..].first_chunk()?) {
+            length += run;
+        }
+        self.ends(kind, text[length]).then(|| (names.intern(&text[..length]), length))
     }
 
     #[inline(never)]

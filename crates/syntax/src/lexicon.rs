@@ -2,6 +2,7 @@
 
 use memchr::{memchr, memchr_iter, memmem};
 
+use crate::window::is_plain;
 use crate::{Comment, Form, Literal, Name, Spec, TokenKind};
 
 /// The tables of one language. Build them once.
@@ -20,8 +21,10 @@ pub(crate) struct Byte {
     pub start: Start,
     starts_word: bool,
     continues_word: bool,
-    /// Whether a word before it is surely a whole token.
-    pub ends_word: bool,
+    /// What a run of [plain](is_plain) bytes is, if this is its first.
+    pub run: TokenKind,
+    /// The kinds of such runs that are surely whole tokens if it follows, one bit each.
+    ends: u8,
     /// The first of the symbols that may start with it.
     first_symbol: u16,
     /// The punctuator that it is by itself.
@@ -37,8 +40,8 @@ pub(crate) struct Byte {
 pub(crate) enum Start {
     Space,
     Newline,
-    /// A word, in a language whose words go on with all [plain](is_plain) bytes.
-    Word,
+    /// A word or a number, in a language whose words go on with all [plain](is_plain) bytes.
+    Run,
     Punctuator,
     Other,
 }
@@ -61,12 +64,6 @@ pub(crate) enum Lexeme {
     Comment(u32),
 }
 
-/// The bytes that words have in nearly all languages.
-#[inline(always)]
-pub(crate) fn is_plain(byte: u8) -> bool {
-    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
-}
-
 impl Lexicon {
     /// The tables for a spec.
     pub fn new(spec: Spec) -> Self {
@@ -83,14 +80,18 @@ impl Lexicon {
             let start = match byte {
                 b'\n' => Start::Newline,
                 _ if (spec.is_space)(byte) => Start::Space,
-                b'a'..=b'z' | b'A'..=b'Z' | b'_' if starts_word && has_plain_words => Start::Word,
+                b'a'..=b'z' | b'A'..=b'Z' | b'_' if starts_word && has_plain_words => Start::Run,
+ b'0'..=b'9' if has_plain_words => Start::Run,
                 _ => Start::Other,
             };
+            let ends_word = !continues_word && !splices && spec.literals.iter().all(|literal| literal.quote != byte);
+            let ends_number = ends_word && !b".+-".contains(&byte) && Some(byte) != spec.numbers.separator;
             Byte {
                 start,
                 starts_word,
                 continues_word,
-                ends_word: !continues_word && !splices && spec.literals.iter().all(|literal| literal.quote != byte),
+                run: if byte.is_ascii_digit() { TokenKind::Number } else { TokenKind::Word },
+                ends: u8::from(ends_word) << TokenKind::Word as u8 | u8::from(ends_number) << TokenKind::Number as u8,
                 first_symbol: spellings.partition_point(|(text, _)| text[0] < byte) as u16,
                 alone: Name::NONE,
                 as_second: u16::from(splices) | u16::from(byte.is_ascii_digit()) << 1,
@@ -125,6 +126,20 @@ impl Lexicon {
         &self.bytes[usize::from(byte)]
     }
 
+    /// Whether a run of plain bytes is surely a whole token of its kind, with this byte after it.
+    #[inline(always)]
+    pub(crate) fn ends(&self, kind: TokenKind, byte: u8) -> bool {
+        self.byte(byte).ends >> kind as u8 & 1 != 0
+    }
+
+    /// The longest symbol that four bytes start with, and its length.
+    #[inline(always)]
+    pub(crate) fn symbol(&self, head: u32) -> Option<(Lexeme, usize)> {
+        let symbols = self.symbols[usize::from(self.byte(head as u8).first_symbol)..].iter();
+        let mut symbols = symbols.take_while(|symbol| symbol.bytes as u8 == head as u8);
+        symbols.find(|symbol| head & symbol.mask == symbol.bytes).map(|symbol| (symbol.lexeme, symbol.length))
+    }
+
     /// The first lexeme of a text and its length, as if there were no splices.
     #[inline]
     pub(crate) fn measure(&self, text: &[u8]) -> (Lexeme, usize) {
@@ -133,11 +148,8 @@ impl Lexicon {
         if is_digit(0) || is_digit(1) && self.spec.numbers.leads.contains(&text[0]) {
             return (Lexeme::Token(TokenKind::Number), self.number(text));
         }
-        let head = first_four(text);
-        let symbols = self.symbols[usize::from(first.first_symbol)..].iter();
-        let mut symbols = symbols.take_while(|symbol| symbol.bytes as u8 == text[0]);
-        if let Some(symbol) = symbols.find(|symbol| head & symbol.mask == symbol.bytes) {
-            return (symbol.lexeme, symbol.length);
+        if let Some(symbol) = self.symbol(first_four(text)) {
+            return symbol;
         }
         let word = if first.starts_word { self.word(text, 1) } else { 0 };
         let opens = |literal: &&Literal| {

@@ -8,6 +8,7 @@ mod lexicon;
 mod names;
 mod spec;
 mod token;
+mod window;
 
 pub use brackets::match_brackets;
 pub use lexer::Lexer;

@@ -5,6 +5,8 @@ use std::hash::BuildHasher;
 use raddle_base::Id;
 use rustc_hash::FxBuildHasher;
 
+use crate::window::WINDOW;
+
 raddle_base::id!(
     /// The spelling of a token. Equal spellings have equal names.
     pub Name, "name"
@@ -27,14 +29,23 @@ pub struct Names {
 
 const FREE: u32 = u32::MAX;
 
-/// A spelling shorter than this is its own key, so finding it reads no text.
-pub(crate) const WINDOW: usize = 16;
+/// For each length, the bits of that many bytes.
+const MASKS: [u128; WINDOW] = {
+    let (mut masks, mut length) = ([0; WINDOW], 0);
+    while length < WINDOW {
+        masks[length] = (1 << (8 * length)) - 1;
+        length += 1;
+    }
+    masks
+};
 
-/// The bytes and the length of a short spelling, or the hash of a long one.
+/// The bytes and the length of a spelling that is shorter than a window, so that finding it reads no text.
+/// A longer one has its hash.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Key(u64, u64);
 
 impl Key {
+    #[inline]
     fn of(text: &[u8]) -> Self {
         if text.len() >= WINDOW {
             return Self(FxBuildHasher.hash_one(text), u64::MAX);
@@ -77,6 +88,7 @@ impl Names {
     }
 
     /// The name of a spelling.
+    #[inline]
     pub fn intern(&mut self, text: &[u8]) -> Name {
         self.intern_by(Key::of(text), text)
     }
@@ -84,7 +96,7 @@ impl Names {
     /// The name of the first `length` bytes of a window, which are not all of it.
     #[inline(always)]
     pub(crate) fn intern_short(&mut self, window: &[u8; WINDOW], length: usize) -> Name {
-        let key = Key::short(u128::from_le_bytes(*window) & ((1 << (8 * length)) - 1), length);
+        let key = Key::short(u128::from_le_bytes(*window) & MASKS[length], length);
         match self.entry(key.hash()) {
             Some(&(found, name)) if found == key => name,
             _ => self.intern_by(key, &window[..length]),
@@ -103,7 +115,7 @@ impl Names {
             Name::new(self.count() - 1)
         });
         if self.entries.len() * 3 >= self.slots.len() {
-            self.slots = vec![FREE; (self.slots.len() * 4).max(512)];
+            self.slots = vec![FREE; (self.slots.len() * 2).max(1024)];
             self.entries.reserve(self.slots.len() / 3 + 1 - self.entries.len());
             (0..self.entries.len()).for_each(|index| self.place(index));
         }
@@ -117,7 +129,7 @@ impl Names {
         self.entries.get(*self.slots.get(slot & self.slots.len().wrapping_sub(1))? as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, key: Key, text: &[u8]) -> Option<Name> {
         let mut slot = key.hash();
         loop {

@@ -49,6 +49,7 @@ impl Preprocessor<'_> {
     /// Expands tokens to the output, up to the end of the file or of the directive, which it gives.
     pub(super) fn expand(&mut self) -> Result<Token> {
         loop {
+            self.copy_pending();
             let token = self.next::<true>()?;
             if token.kind == TokenKind::End {
                 if self.calls.is_empty() {
@@ -113,17 +114,33 @@ impl Preprocessor<'_> {
         }
     }
 
+    /// Copies pending tokens to the output, up to one that needs attention.
+    #[inline(always)]
+    fn copy_pending(&mut self) {
+        let plain = self.pending.iter().rev().take_while(|token| self.is_plain(token)).count();
+        if plain > 0 {
+            let first = self.output.len();
+            self.output.extend(self.pending.drain(self.pending.len() - plain..).rev());
+            self.output[first].spacing |= std::mem::take(&mut self.owed);
+        }
+    }
+
+    #[inline(always)]
+    fn is_plain(&self, token: &Token) -> bool {
+        self.macros.state(token.text) == State::Plain && token.kind != TokenKind::End
+    }
+
     /// Copies text to the output, up to a token that needs attention. Most of the time is spent here.
     #[inline(never)]
     fn copy_text(&mut self) -> Token {
         let mut lexer = Lexer::new(self.lexicon, self.origins.source(self.input.file), self.input.offset);
         loop {
             let token = lexer.next(&mut self.names);
+            self.output.push(token);
             if self.macros.state(token.text) != State::Plain {
                 self.input.offset = lexer.offset;
-                return token;
+                return self.output.pop().unwrap_or(END);
             }
-            self.output.push(token);
         }
     }
 
