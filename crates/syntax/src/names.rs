@@ -21,13 +21,15 @@ pub struct Names {
     bytes: Vec<u8>,
     /// Where each name ends in `bytes`.
     ends: Vec<u32>,
-    /// An open hash table of indices into `entries`. Its length is zero or a power of two.
-    slots: Vec<u32>,
-    /// Our own names, and those of `base` that were asked for: the next time, one probe finds them.
-    entries: Vec<(Key, Name)>,
+    /// An open hash table, whose length is zero or a power of two. Beside our own names it has those of `base` that
+    /// were asked for: the next time, one probe finds them.
+    slots: Vec<(Key, Name)>,
+    /// How many slots are taken.
+    taken: usize,
 }
 
-const FREE: u32 = u32::MAX;
+/// No spelling has this key.
+const FREE: (Key, Name) = (Key(u64::MAX, 0), Name::NONE);
 
 /// For each length, the bits of that many bytes.
 const MASKS: [u128; WINDOW] = {
@@ -114,26 +116,26 @@ impl Names {
             self.ends.push(self.bytes.len() as u32);
             Name::new(self.count() - 1)
         });
-        if self.entries.len() * 3 >= self.slots.len() {
-            self.slots = vec![FREE; (self.slots.len() * 2).max(1024)];
-            self.entries.reserve(self.slots.len() / 3 + 1 - self.entries.len());
-            (0..self.entries.len()).for_each(|index| self.place(index));
+        if self.taken * 2 >= self.slots.len() {
+            let larger = vec![FREE; (self.slots.len() * 2).max(256)];
+            let slots = std::mem::replace(&mut self.slots, larger);
+            slots.into_iter().filter(|&slot| slot != FREE).for_each(|slot| self.place(slot));
         }
-        self.entries.push((key, name));
-        self.place(self.entries.len() - 1);
+        self.taken += 1;
+        self.place((key, name));
         name
     }
 
     #[inline(always)]
     fn entry(&self, slot: usize) -> Option<&(Key, Name)> {
-        self.entries.get(*self.slots.get(slot & self.slots.len().wrapping_sub(1))? as usize)
+        self.slots.get(slot & self.slots.len().wrapping_sub(1))
     }
 
     #[inline(always)]
     fn find(&self, key: Key, text: &[u8]) -> Option<Name> {
         let mut slot = key.hash();
         loop {
-            let &(found, name) = self.entry(slot)?;
+            let &(found, name) = self.entry(slot).filter(|entry| entry.1 != Name::NONE)?;
             if found == key && (text.len() < WINDOW || self.text(name) == text) {
                 return Some(name);
             }
@@ -141,13 +143,13 @@ impl Names {
         }
     }
 
-    fn place(&mut self, index: usize) {
+    fn place(&mut self, entry: (Key, Name)) {
         let mask = self.slots.len() - 1;
-        let mut slot = self.entries[index].0.hash() & mask;
-        while self.slots[slot] != FREE {
+        let mut slot = entry.0.hash() & mask;
+        while self.slots[slot].1 != Name::NONE {
             slot = (slot + 1) & mask;
         }
-        self.slots[slot] = index as u32;
+        self.slots[slot] = entry;
     }
 
     /// The spelling of a name.
