@@ -89,6 +89,16 @@ impl Names {
         self.first + self.ends.len()
     }
 
+    /// Makes room to look up so many more spellings.
+    #[inline]
+    pub fn reserve(&mut self, count: usize) {
+        let length = 2 * (self.taken + count);
+        if length > self.slots.len() {
+            let slots = std::mem::replace(&mut self.slots, vec![FREE; length.next_power_of_two().max(256)]);
+            slots.into_iter().filter(|slot| slot.1 != Name::NONE).for_each(|slot| self.place(slot));
+        }
+    }
+
     /// The name of a spelling.
     #[inline]
     pub fn intern(&mut self, text: &[u8]) -> Name {
@@ -116,11 +126,7 @@ impl Names {
             self.ends.push(self.bytes.len() as u32);
             Name::new(self.count() - 1)
         });
-        if self.taken * 2 >= self.slots.len() {
-            let larger = vec![FREE; (self.slots.len() * 2).max(256)];
-            let slots = std::mem::replace(&mut self.slots, larger);
-            slots.into_iter().filter(|&slot| slot != FREE).for_each(|slot| self.place(slot));
-        }
+        self.reserve(1);
         self.taken += 1;
         self.place((key, name));
         name

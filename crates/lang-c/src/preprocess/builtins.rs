@@ -139,13 +139,13 @@ impl Preprocessor<'_> {
 
     /// Reads the operand of `defined`.
     fn defined(&mut self) -> Result<bool> {
-        let mut name = self.next::<false>()?;
+        let mut name = self.next()?;
         let has_parentheses = name.text == LPAREN;
         if has_parentheses {
-            name = self.next::<false>()?;
+            name = self.next()?;
         }
         let is_word = name.kind == TokenKind::Word;
-        let last = if has_parentheses && is_word { self.next::<false>()? } else { name };
+        let last = if has_parentheses && is_word { self.next()? } else { name };
         if !is_word || has_parentheses && last.text != RPAREN {
             self.expected(if is_word { "`)`" } else { "the name of a macro after `defined`" }, last);
             self.pending.push(last);

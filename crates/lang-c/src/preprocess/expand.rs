@@ -49,14 +49,16 @@ impl Preprocessor<'_> {
     /// Expands tokens to the output, up to the end of the file or of the directive, which it gives.
     pub(super) fn expand(&mut self) -> Result<Token> {
         loop {
-            self.copy_pending();
-            let token = self.next::<true>()?;
+            let Some(token) = self.next_pending() else {
+                self.refill::<true>()?;
+                continue;
+            };
             if token.kind == TokenKind::End {
                 if self.calls.is_empty() {
                     return Ok(token);
                 }
                 self.resume_call()?;
-            } else if self.is_expandable(token) {
+            } else if self.macros.state(token.text) == State::Macro && !token.spacing.contains(Spacing::PAINTED) {
                 self.invoke(token)?;
             } else {
                 self.output.push(token);
@@ -79,69 +81,50 @@ impl Preprocessor<'_> {
         Ok(start)
     }
 
+    /// The next token, not expanded. Directives on the way are carried out.
     #[inline(always)]
-    fn is_expandable(&self, token: Token) -> bool {
-        self.macros.state(token.text) == State::Macro && !token.spacing.contains(Spacing::PAINTED)
-    }
-
-    /// The next token, not expanded. Directives on the way are carried out. With `COPIES`, so is plain text.
-    #[inline(always)]
-    pub(super) fn next<const COPIES: bool>(&mut self) -> Result<Token> {
-        let mut token = loop {
-            if let Some(token) = self.next_pending() {
-                break token;
+    pub(super) fn next(&mut self) -> Result<Token> {
+        loop {
+            match self.next_pending() {
+                Some(token) => return Ok(token),
+                None => self.refill::<false>()?,
             }
-            let token = if COPIES { self.copy_text() } else { self.next_in_text() };
-            match token.text {
-                HASH if token.spacing.contains(Spacing::LINE) => self.directive()?,
-                ENDLESS_COMMENT => return Err(self.stop(token, "this comment never ends".to_owned())),
-                _ => break token,
-            }
-        };
-        token.spacing |= std::mem::take(&mut self.owed);
-        Ok(token)
+        }
     }
 
     #[inline(always)]
     fn next_pending(&mut self) -> Option<Token> {
         loop {
-            let mut token = self.pending.pop()?;
-            if token.kind != TokenKind::End || token.text == words::END {
-                token.spacing |= Spacing::PAINTED.when(self.macros.state(token.text) == State::Busy);
-                return Some(token);
+            let Token { text, position, expansion, kind, spacing } = *self.pending.last()?;
+            self.pending.truncate(self.pending.len() - 1);
+            if kind != TokenKind::End || text == words::END {
+                let paint = Spacing::PAINTED.when(self.macros.state(text) == State::Busy);
+                let spacing = spacing | paint | std::mem::take(&mut self.owed);
+                return Some(Token { text, position, expansion, kind, spacing });
             }
-            self.macros.release(token.text);
+            self.macros.release(text);
         }
     }
 
-    /// Copies pending tokens to the output, up to one that needs attention.
-    #[inline(always)]
-    fn copy_pending(&mut self) {
-        let plain = self.pending.iter().rev().take_while(|token| self.is_plain(token)).count();
-        if plain > 0 {
-            let first = self.output.len();
-            self.output.extend(self.pending.drain(self.pending.len() - plain..).rev());
-            self.output[first].spacing |= std::mem::take(&mut self.owed);
-        }
-    }
-
-    #[inline(always)]
-    fn is_plain(&self, token: &Token) -> bool {
-        self.macros.state(token.text) == State::Plain && token.kind != TokenKind::End
-    }
-
-    /// Copies text to the output, up to a token that needs attention. Most of the time is spent here.
+    /// Makes the next token of the text pending, or carries out the directive that it starts. With `COPIES`, all
+    /// plain tokens before that go straight to the output: most of the time is spent in this loop.
     #[inline(never)]
-    fn copy_text(&mut self) -> Token {
+    fn refill<const COPIES: bool>(&mut self) -> Result {
         let mut lexer = Lexer::new(self.lexicon, self.origins.source(self.input.file), self.input.offset);
-        loop {
+        let Token { text, position, kind, spacing, .. } = loop {
             let token = lexer.next(&mut self.names);
-            self.output.push(token);
-            if self.macros.state(token.text) != State::Plain {
-                self.input.offset = lexer.offset;
-                return self.output.pop().unwrap_or(END);
+            if !COPIES || self.macros.state(token.text) != State::Plain {
+                break token;
             }
+            self.output.push(token);
+        };
+        self.input.offset = lexer.offset;
+        match text {
+            HASH if spacing.contains(Spacing::LINE) => return self.directive(),
+            ENDLESS_COMMENT => return Err(self.stop(Token { position, ..END }, "this comment never ends".to_owned())),
+            _ => self.pending.push(Token { text, position, kind, spacing, ..END }),
         }
+        Ok(())
     }
 
     #[inline(never)]
@@ -208,7 +191,7 @@ impl Preprocessor<'_> {
         let (first, files) = (self.arguments.len(), self.includers.len());
         let (mut start, mut depth, mut has_macro) = (self.written.len(), 0_u32, false);
         loop {
-            let token = self.next::<false>()?;
+            let token = self.next()?;
             let is_full = || self.arguments.len() + 1 - first == limit;
             if depth == 0 && (token.text == RPAREN || token.text == COMMA && !is_full()) {
                 let expanded = if has_macro { Expanded::NotYet } else { Expanded::AsWritten };

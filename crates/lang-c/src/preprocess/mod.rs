@@ -44,8 +44,9 @@ pub struct Preprocessed {
 /// and no prelude is read.
 pub fn preprocess(name: &str, source: &[u8], last: Option<Position>, names: Names, options: &Options) -> Preprocessed {
     let mut preprocessor = Preprocessor::new(last, names, options);
-    // Real code has one token in ten bytes, and pages that stay untouched cost nothing.
+    // SQLite has a token in 13 bytes and a new name in 440. Room for tokens costs nothing until it is touched.
     preprocessor.output.reserve(source.len() / 4 + 16);
+    preprocessor.names.reserve(source.len() / 512);
     let result = preprocessor.read_all(name, source, last.is_some());
     let Preprocessor { names, output: mut tokens, origins, diagnostics, .. } = preprocessor;
     tokens.push(result.unwrap_or(END));
