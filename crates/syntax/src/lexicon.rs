@@ -81,7 +81,7 @@ impl Lexicon {
                 b'\n' => Start::Newline,
                 _ if (spec.is_space)(byte) => Start::Space,
                 b'a'..=b'z' | b'A'..=b'Z' | b'_' if starts_word && has_plain_words => Start::Run,
- b'0'..=b'9' if has_plain_words => Start::Run,
+                b'0'..=b'9' if has_plain_words => Start::Run,
                 _ => Start::Other,
             };
             let ends_word = !continues_word && !splices && spec.literals.iter().all(|literal| literal.quote != byte);

@@ -46,9 +46,8 @@ mod x86 {
         unsafe {
             let all = |byte: u8| _mm_set1_epi8(byte as i8);
             // Comparisons are signed, so a range is moved to start at the least byte.
-            let within = |bytes, first: u8, count: u8| {
-                _mm_cmplt_epi8(_mm_add_epi8(bytes, all(0x80 - first)), all(0x80 + count))
-            };
+            let within =
+                |bytes, first: u8, count: u8| _mm_cmplt_epi8(_mm_add_epi8(bytes, all(0x80 - first)), all(0x80 + count));
             let bytes = _mm_loadu_si128(window.as_ptr().cast());
             let letters = within(_mm_or_si128(bytes, all(0x20)), b'a', 26);
             let others = _mm_or_si128(within(bytes, b'0', 10), _mm_cmpeq_epi8(bytes, all(b'_')));

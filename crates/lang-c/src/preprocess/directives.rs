@@ -6,7 +6,7 @@ use raddle_syntax::{Lexer, Spacing, Token, TokenKind};
 use super::substitute::{spelling, unescape};
 use super::{Preprocessor, Purpose, Result};
 use crate::diagnostics::Severity;
-use crate::words::{self, LPAREN, NOUNROLL, PACK, PRAGMA_END, PRAGMA_START, RADDLE, RPAREN, UNROLL};
+use crate::words::{self, LIBRARY, LPAREN, NOUNROLL, PACK, PRAGMA_END, PRAGMA_START, RADDLE, RPAREN, UNROLL};
 
 impl Preprocessor<'_> {
     /// Carries out the directive whose `#` was just read.
@@ -83,7 +83,10 @@ impl Preprocessor<'_> {
         if matches!(first.text, UNROLL | NOUNROLL | PACK | RADDLE) {
             let bracket = |text| Token { text, kind: TokenKind::Punctuator, spacing: Spacing::SPACE, ..at };
             self.pending.push(bracket(PRAGMA_END));
-            self.pending.extend(rest.iter().rev());
+            // Our headers name parts of the library by words, such as `complex`, that a user may have defined.
+            let paint =
+                Spacing::PAINTED.when(first.text == RADDLE && rest.first().is_some_and(|it| it.text == LIBRARY));
+            self.pending.extend(rest.iter().rev().map(|&token| Token { spacing: token.spacing | paint, ..token }));
             self.pending.extend([Token { spacing: Spacing::SPACE | Spacing::PAINTED, ..first }, bracket(PRAGMA_START)]);
         } else if self.is_spelled(first, "once") {
             self.read_only_once();

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use raddle_syntax::{Lexer, Spacing, Token, TokenKind};
 
-use super::macros::{DefinitionId, Form, Piece, State};
+use super::macros::{Definition, DefinitionId, Form, Piece, State};
 use super::{END, Preprocessor, Purpose, Result};
 use crate::words::{self, COMMA, ENDLESS_COMMENT, HASH, LPAREN, RPAREN};
 
@@ -260,12 +260,14 @@ impl Preprocessor<'_> {
 
     fn replace(&mut self, call: Call) -> Result {
         let height = self.pending.len();
-        match self.macros.definitions[call.definition].builtin {
+        let Definition { builtin, ref body, .. } = self.macros.definitions[call.definition];
+        let pieces = body.len();
+        match builtin {
             Some(builtin) => self.run_builtin(builtin, call)?,
             None => self.substitute(call)?,
         }
         self.release(call);
-        self.spend(1 + self.pending.len().saturating_sub(height), call.name)
+        self.spend(1 + pieces.max(self.pending.len().saturating_sub(height)), call.name)
     }
 
     #[inline]

@@ -101,9 +101,10 @@ fn growth_has_a_limit() {
 
 #[test]
 fn nonsense_always_ends_with_a_readable_log() {
-    const PIECES: &str = "\n#define f(|\n#define g |\n#define f(x,...) |\n#undef f|\n#if |\n#elif |\n#else|\n#endif|\n#line |\
-        \n#pragma unroll |\n#include |f|f(|g|x|(|)|)|,|#|##|...|__VA_ARGS__|__VA_OPT__(|defined|_Pragma(|\"a\"|\"|'|1|<|>|\
-        /*|*/|//|\\|\\\n|\n|\n| |__has_include(|__LINE__|R\"(|?|:|-|/|é|\"pop_macro(\\\"f\\\")\"";
+    const PIECES: &str = "\n#define f(|\n#define g |\n#define f(x,...) |\n#undef f|\n#if |\n#elif |\n#else|\
+        \n#endif|\n#line |\n#pragma unroll |\n#include |f|f(|g|x|(|)|)|,|#|##|...|__VA_ARGS__|__VA_OPT__(|defined|\
+        _Pragma(|\"a\"|\"|'|1|<|>|/*|*/|//|\\|\\\n|\n|\n| |\
+        __has_include(|__LINE__|R\"(|?|:|-|/|é|\"pop_macro(\\\"f\\\")\"";
     let pieces: Vec<_> = PIECES.split('|').collect();
     let mut random = fastrand::Rng::with_seed(1);
     for round in 0..4000 {

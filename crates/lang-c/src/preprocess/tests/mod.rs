@@ -144,11 +144,13 @@ fn pragmas_reach_the_parser_where_they_stand() {
         #pragma unroll N
         #pragma GCC unroll 2
         #pragma GCC diagnostic push
+        #pragma raddle library N
         TWICE(a PRAGMA(pack(N)) b)
         TWICE(
         #pragma nounroll
         c)"#;
-    let expected = "[ unroll 4 ] [ unroll 2 ] a [ pack ( 4 ) ] b a [ pack ( 4 ) ] b [ nounroll ] c [ nounroll ] c";
+    let expected = "[ unroll 4 ] [ unroll 2 ] [ raddle library N ] \
+        a [ pack ( 4 ) ] b a [ pack ( 4 ) ] b [ nounroll ] c [ nounroll ] c";
     assert_eq!(text(source).replace("<pragma>", "[").replace("</pragma>", "]"), expected);
 }
 
@@ -182,7 +184,8 @@ fn encodings_and_line_ends_change_nothing() {
 
 #[test]
 fn a_splice_may_stand_anywhere() {
-    let source = "#define f(x, ...) x %:%: 1 /**/ <<= ... // c\n#if 0\n/*\n#else */\n#endif\nf(name) u8\"a\\\\\\\"\" .5e+3 L'\\''";
+    let source = "#define f(x, ...) x %:%: 1 /**/ <<= ... // c\n#if 0\n/*\n#else */\n#endif\n\
+        f(name) u8\"a\\\\\\\"\" .5e+3 L'\\''";
     for at in 0..=source.len() {
         for splice in ["\\\n", "\\\r\n\\ \n"] {
             assert_eq!(text([&source[..at], splice, &source[at..]].concat()), text(source), "at {at}");
