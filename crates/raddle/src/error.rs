@@ -82,8 +82,9 @@ fn first_line_of_error(line: &str) -> Option<(Option<Place>, &str)> {
     if let Some(message) = line.strip_prefix("error: ") {
         return Some((None, message));
     }
-    // The lines of source that a diagnostic quotes are indented.
-    let (place, message) = line.split_once(": error: ").filter(|_| !line.starts_with(' '))?;
+    // The words may also stand in the text of a warning, or in a quoted line of source, which is indented.
+    let is_place = |text: &str| !text.starts_with(' ') && !text.contains("warning: ") && !text.contains("note: ");
+    let (place, message) = line.split_once(": error: ").filter(|(place, _)| is_place(place))?;
     let numbered = || {
         let (rest, column) = place.rsplit_once(':')?;
         let (file, line) = rest.rsplit_once(':')?;

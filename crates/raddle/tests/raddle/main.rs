@@ -14,6 +14,7 @@ mod random_pointers;
 mod random_programs;
 mod random_redundancy;
 mod remarks;
+mod source;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
