@@ -66,7 +66,7 @@ enum Task {
     /// Count what those kernels execute, from our PTX and from NVIDIA's
     Executed(kernels::executed::Options),
     /// Compile tinygrad's kernels through our libnvrtc, and run them beside NVRTC's PTX
-    Tinygrad(kernels::SourceOptions),
+    Tinygrad(kernels::tinygrad::Options),
     /// Compile dfdx's kernels from their source, and run them beside nvcc's PTX
     Dfdx(kernels::SourceOptions),
     /// Compile gcc's execution tests to LLVM IR, and run them
@@ -154,7 +154,7 @@ fn test(build: Build) -> Result<()> {
     python::test()?;
     difftest::slice(build.clone())?;
     kernels::run(&kernels::Options::slice(build.clone()))?;
-    kernels::tinygrad::run(&kernels::SourceOptions::slice(build.clone()))?;
+    kernels::tinygrad::run(&kernels::tinygrad::Options::slice(build.clone()))?;
     kernels::dfdx::run(&kernels::SourceOptions::slice(build.clone()))?;
     host::torture::run(&host::torture::Options::slice(build.clone()))?;
     host::programs::run(&host::programs::Options::slice(build.clone()))?;

@@ -3,16 +3,17 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::Args;
 use serde::Deserialize;
 
 use super::launch::{Argument, Launch, output};
 use super::tensor::{Element, Tensor, between};
-use super::version::{self, Written};
+use super::version::{self, Loaded, Written};
 use super::{SourceOptions, compare};
 use crate::corpus::{Case, Set};
 use crate::failures;
 use crate::memo::Verdict;
-use crate::project::{read, write_output};
+use crate::project::{Build, read, write_output};
 use crate::ptxas::{self, Effort};
 use crate::reference::Reference;
 use crate::worker::Worker;
@@ -23,6 +24,23 @@ const INPUTS: [Range<f64>; 2] = [-2.0..2.0, 0.25..1.0];
 const INTEGERS: Range<f64> = 0.0..10.0;
 /// A buffer repeats so many random values. It is a prime, so that no stride meets the period.
 const PERIOD: usize = 8191;
+/// A launch that would take more warp instructions loses blocks, unless whole grids are wanted.
+const BUDGET: u64 = 250_000;
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    common: SourceOptions,
+    /// Run every block of the longest kernels too
+    #[arg(long)]
+    whole_grids: bool,
+}
+
+impl Options {
+    pub fn slice(build: Build) -> Self {
+        Self { common: SourceOptions::slice(build), whole_grids: false }
+    }
+}
 
 /// A launch, as `tools/tinygrad_cuda.py` records it.
 #[derive(Deserialize)]
@@ -43,10 +61,16 @@ struct Buffer {
 /// The steps that a kernel must pass, in order.
 const STEPS: [&str; 3] = ["compile", "assemble", "give NVRTC's results"];
 
-/// The largest distance from NVRTC's results, or the step that failed and why.
-type Outcome = Result<f64, (usize, String)>;
+struct Passed {
+    /// The largest, from NVRTC's results.
+    distance: f64,
+    has_whole_grid: bool,
+}
 
-pub fn run(options: &SourceOptions) -> Result<()> {
+/// An error has the step that failed, and why.
+type Outcome = Result<Passed, (usize, String)>;
+
+pub fn run(Options { common: options, whole_grids }: &Options) -> Result<()> {
     let (compiler, cases) = (options.build.finish()?, options.selection.cases(Set::Tinygrad)?);
     ensure!(!cases.is_empty(), "no kernel matches");
     let new_compilers = || (Worker::new(&compiler.library_for(Set::Tinygrad), &[]), Reference::new());
@@ -58,8 +82,10 @@ pub fn run(options: &SourceOptions) -> Result<()> {
         if let Err(complaint) = ptxas::assemble(&ours, Effort::Full)? {
             return Ok(Err((1, complaint)));
         }
-        let distance = run_both(case, &launches(case)?, &ours, &reference.ptx(Set::Tinygrad, case)?);
-        Ok(distance.map_err(|error| (2, format!("{error:#}"))))
+        let (mut launches, theirs) = (launches(case)?, reference.ptx(Set::Tinygrad, case)?);
+        let has_whole_grid = *whole_grids || fit_to_budget(&mut launches, &theirs)?;
+        let passed = run_both(case, &launches, &ours, &theirs).map(|distance| Passed { distance, has_whole_grid });
+        Ok(passed.map_err(|error| (2, format!("{error:#}"))))
     })?;
     report(&cases, &outcomes, options.selection.caveat())
 }
@@ -73,6 +99,21 @@ fn launches(case: &Case) -> Result<Vec<Launch>> {
         Ok(Launch::new(&case.name, kernel.clone(), grid, block.as_deref().unwrap_or_default(), arguments))
     };
     INPUTS.into_iter().map(launch).collect()
+}
+
+/// Halves the longest side of the grid while that is over the budget, and returns whether it is still whole.
+///
+/// tinygrad's blocks are independent, and all do about the same work, which one block of NVIDIA's PTX shows.
+fn fit_to_budget(launches: &mut [Launch], ptx: &str) -> Result<bool> {
+    let whole = std::mem::replace(&mut launches[0].grid, [1; 3]);
+    let (_, profile) = Loaded::new("nvidia", ptx)?.profile(&launches[0])?;
+    let most_blocks = (BUDGET / profile.iter().map(|line| line.counters.instructions).sum::<u64>()).max(1);
+    let mut grid = whole;
+    while u64::from(grid.iter().product::<u32>()) > most_blocks {
+        grid.iter_mut().max().into_iter().for_each(|side| *side = side.div_ceil(2));
+    }
+    launches.iter_mut().for_each(|launch| launch.grid = grid);
+    Ok(grid == whole)
 }
 
 impl Buffer {
@@ -149,8 +190,12 @@ fn report(cases: &[Case], outcomes: &[Outcome], caveat: &str) -> Result<()> {
         counts.push(format!("{left} {name}"));
         failures::print(&format!("Kernels that do not {name}"), failed);
     }
-    let equal = outcomes.iter().filter(|outcome| **outcome == Ok(0.0)).count();
+    let equal = outcomes.iter().flatten().filter(|passed| passed.distance == 0.0).count();
     println!("Of {} kernels, {}: {equal} with no difference at all.{caveat}", cases.len(), counts.join(", "));
+    match outcomes.iter().flatten().filter(|passed| !passed.has_whole_grid).count() {
+        0 => {}
+        cut => println!("{cut} of them ran on a part of their grid: --whole-grids runs it all."),
+    }
     ensure!(left == cases.len(), "{} kernels failed", cases.len() - left);
     Ok(())
 }
