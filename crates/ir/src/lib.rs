@@ -19,6 +19,7 @@ mod function;
 mod hints;
 mod inst;
 pub mod intrinsics;
+mod locals;
 mod module;
 mod opcode;
 mod origin;
@@ -35,6 +36,7 @@ pub use call::{
 pub use function::{Function, Walk};
 pub use hints::{LoopHints, Unroll};
 pub use inst::{Block, Flags, FloatPredicate, Inst, IntPredicate, Value};
+pub use locals::{Local, Locals};
 pub use module::{
     Entity, FunctionInfo, Initializer, LaunchBounds, Linkage, Module, Relocation, Symbol, SymbolId, Symbols, Variable,
     VariableKind,

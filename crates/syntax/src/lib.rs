@@ -9,6 +9,8 @@ mod names;
 mod spec;
 mod token;
 mod window;
+mod tree;
+mod views;
 
 pub use brackets::match_brackets;
 pub use lexer::Lexer;
@@ -16,3 +18,5 @@ pub use lexicon::Lexicon;
 pub use names::{Name, Names};
 pub use spec::{Comment, Form, Literal, Numbers, Spec};
 pub use token::{Expansion, Spacing, Token, TokenId, TokenKind};
+pub use tree::{Kind, Node, NodeId, Roles, Tree};
+pub use views::{Given, Rules, Views};

@@ -28,6 +28,31 @@ impl<K> Default for View<K> {
 }
 
 impl<K: Id> View<K> {
+    /// The ids below `len` that pass a test, which is asked in order.
+    pub fn from_fn(len: usize, mut test: impl FnMut(K) -> bool) -> Self {
+        let word = |start: usize| (start..len.min(start + 64)).map(|at| u64::from(test(K::new(at))) << (at % 64)).sum();
+        Self { words: (0..len).step_by(64).map(word).collect(), key: PhantomData }
+    }
+
+    /// Sets or clears the bits of a range.
+    pub fn fill(&mut self, range: Range<usize>, bit: bool) {
+        self.grow(range.end.div_ceil(64));
+        for word in range.start / 64..range.end.div_ceil(64) {
+            let mask = mask(word, &range);
+            self.words[word] = if bit { self.words[word] | mask } else { self.words[word] & !mask };
+        }
+    }
+
+    /// The ids within a range, in rising order.
+    #[inline]
+    pub fn iter_in(&self, range: Range<usize>) -> impl Iterator<Item = K> {
+        (range.start / 64..range.end.div_ceil(64).min(self.words.len())).flat_map(move |word| {
+            let rest = |bits: u64| Some(bits).filter(|&bits| bits != 0);
+            let each = std::iter::successors(rest(self.words[word] & mask(word, &range)), move |bits| rest(bits & (bits - 1)));
+            each.map(move |bits| K::new(64 * word + bits.trailing_zeros() as usize))
+        })
+    }
+
     /// The empty set, with room for ids below `len`.
     pub fn empty(len: usize) -> Self {
         Self { words: vec![0; len.div_ceil(64)], key: PhantomData }
@@ -140,6 +165,13 @@ impl<K: Id> View<K> {
     pub fn iter(&self) -> Ids<'_, K> {
         Ids { words: self.words.iter(), bits: 0, end: 0, key: PhantomData }
     }
+}
+
+/// The bits of a word that lie in a range, which must reach it.
+#[inline]
+fn mask(word: usize, range: &Range<usize>) -> u64 {
+    let below = |bound: usize| 1_u64.checked_shl(bound.saturating_sub(64 * word).min(64) as u32).unwrap_or(0).wrapping_sub(1);
+    below(range.end) & !below(range.start)
 }
 
 /// The ids of a [`View`], in rising order.

@@ -1,0 +1,117 @@
+//! Inline assembly, as GNU C and CUDA have it.
+
+use raddle_syntax::{NodeId, TokenId};
+
+use super::{Parsed, Parser, fail};
+use crate::types::Ty;
+use crate::unit::{Assembly, Kind, Traits};
+use crate::words::*;
+
+impl Parser<'_> {
+    pub(super) fn assembly_statement(&mut self) -> Parsed<()> {
+        let (start, mut is_volatile) = (self.mark(), false);
+        self.advance();
+        while self.cursor.next != LPAREN {
+            match self.cursor.next {
+                VOLATILE | VOLATILE_ | VOLATILE__ => is_volatile = true,
+                INLINE | INLINE_ | INLINE__ => {}
+                GOTO => return Err(self.unsupported(self.cursor.at, "`asm goto`")),
+                _ => return Err(self.expected("`(`")),
+            }
+            self.advance();
+        }
+        let assembly = self.parenthesized(|this| this.assembly(is_volatile))?;
+        self.assemblies.push(assembly);
+        self.statement_node(Kind::Assembly, start, [self.assemblies.len() as u32 - 1, 0]);
+        Ok(())
+    }
+
+    fn assembly(&mut self, is_volatile: bool) -> Parsed<Assembly> {
+        let (token, text) = (self.cursor.at, self.plain_string()?);
+        let (mut names, mut lists, mut clobbers, mut section) = (Vec::new(), [Vec::new(), Vec::new()], Vec::new(), 0);
+        while self.cursor.next != RPAREN {
+            match (self.cursor.next, section) {
+                (COLON | SCOPE, _) => section += self.advance_then(|this| Ok(if this.text(TokenId(this.cursor.at.0 - 1)) == SCOPE { 2 } else { 1 }))?,
+                (COMMA, 1..) => _ = self.advance(),
+                (_, 1 | 2) => {
+                    let is_named = self.cursor.next == LBRACKET;
+                    let name = is_named.then(|| self.within([LBRACKET, RBRACKET], Self::identifier)).transpose()?;
+                    names.push(name.map(|name| self.spelling(name)));
+                    lists[section - 1].push(self.assembly_operand(section == 1, text.trim().is_empty())?);
+                }
+                (_, 3) => clobbers.push(self.plain_string()?),
+                _ => return Err(self.expected("`:` or `)`")),
+            }
+        }
+        let [outputs, inputs] = lists;
+        let template = match spell_operands(&text, &names, section > 0 || self.is_cpp()) {
+            Ok(template) => template,
+            Err(operand) => fail!(self, token, "this assembly has no operand `{operand}`"),
+        };
+        Ok(Assembly { template, is_volatile: is_volatile || outputs.is_empty(), outputs, inputs, clobbers })
+    }
+
+    /// With no text, all that counts of a constraint is whether the operand is read or written.
+    fn assembly_operand(&mut self, is_output: bool, is_blank: bool) -> Parsed<(String, NodeId)> {
+        let (token, constraint) = (self.cursor.at, self.plain_string()?);
+        let node = self.parenthesized(Self::expression)?;
+        if is_output != constraint.starts_with(['=', '+']) {
+            fail!(self, token, "the constraint of an output, and no other, starts with `=` or `+`");
+        }
+        let ty = self.unit.types.decayed(self.unit.ty(node));
+        let (letters, ir) = (constraint.trim_start_matches(['=', '+', '&', '%']), self.types.ir(ty));
+        let bits = match letters {
+            _ if !self.is_cpp() || is_blank => None,
+            "h" => Some(16),
+            "r" | "f" => Some(32),
+            "l" | "d" => Some(64),
+            "q" => Some(128),
+            "n" if self.has(node, Traits::CONSTANT) => None,
+            "n" => fail!(self, token, "the operand of `n` must be a constant"),
+            _ if letters.parse::<u8>().is_ok() => None,
+            _ => fail!(self, token, "PTX has no constraint `{letters}`"),
+        };
+        if bits.is_some_and(|bits| !ir.is_data() || ir.store_size() * 8 != bits) {
+            fail!(self, token, "the constraint `{letters}` does not fit `{}`", self.show(ty));
+        }
+        let is_in_memory = !self.is_cpp() && (letters == "m" || !(ir.is_int() || ir.is_pointer()) || ty == Ty::BOOL);
+        if is_output {
+            self.assigned(node, token)?;
+        }
+        let constraint = match is_in_memory {
+            true if !is_blank => return Err(self.unsupported(token, "operands of x86 assembly that are no integers in registers")),
+            true => "m".into(),
+            false if !is_blank || self.is_cpp() || letters.parse::<u8>().is_ok() => constraint,
+            false => format!("{}r", &constraint[..usize::from(is_output)]),
+        };
+        if is_in_memory {
+            self.take_address(node);
+        } else if !is_output {
+            self.read_as(node, ty);
+        }
+        Ok((constraint, node))
+    }
+}
+
+/// The template as LLVM has it, or an operand that it lacks.
+fn spell_operands(text: &str, names: &[Option<String>], has_operands: bool) -> Result<String, String> {
+    let (mut template, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('%').filter(|_| has_operands) {
+        template += &before.replace('$', "$$");
+        let digits = after.bytes().take_while(u8::is_ascii_digit).count();
+        let named = after.strip_prefix('[').and_then(|after| after.split_once(']'));
+        let (operand, number, tail) = match named {
+            Some((name, tail)) => (name, names.iter().position(|known| known.as_deref() == Some(name)), tail),
+            None if digits > 0 => (&after[..digits], after[..digits].parse().ok(), &after[digits..]),
+            // A register of PTX needs no second sign.
+            None => {
+                template.push('%');
+                rest = after.strip_prefix('%').unwrap_or(after);
+                continue;
+            }
+        };
+        template += &format!("${}", number.filter(|&number| number < names.len()).ok_or(operand)?);
+        rest = tail;
+    }
+    Ok(template + &rest.replace('$', "$$"))
+}
