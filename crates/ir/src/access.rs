@@ -235,3 +235,9 @@ impl From<Access> for u32 {
         access.0
     }
 }
+
+impl From<u32> for Access {
+    fn from(immediate: u32) -> Self {
+        Self(immediate)
+    }
+}

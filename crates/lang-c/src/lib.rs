@@ -4,16 +4,30 @@
 
 #![forbid(unsafe_code)]
 
+mod constexpr;
 mod cuda;
 mod diagnostics;
+mod entities;
+mod fold;
+mod lower;
+mod mangle;
 mod options;
+mod parse;
 mod preprocess;
+mod types;
+mod unit;
+mod views;
 mod words;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use raddle_base::Position;
+use raddle_base::{Position, View};
 use raddle_ir::Module;
+use raddle_syntax::{Names, NodeId, Views};
+
+use diagnostics::{Diagnostic, Severity};
+use preprocess::{Origins, Preprocessed};
+use unit::Unit;
 
 pub use options::{Dialect, Macro, Options};
 
@@ -32,8 +46,66 @@ pub struct Compiled {
     pub stages: Vec<(&'static str, Duration)>,
 }
 
+/// A source file as a tree with its views.
+pub struct Analysis {
+    unit: Unit,
+    /// None after an error.
+    views: Option<Views>,
+    origins: Origins,
+    diagnostics: Vec<Diagnostic>,
+    /// The time of each stage so far.
+    pub stages: Vec<(&'static str, Duration)>,
+}
+
 /// Compiles a source file. Its positions follow `last`, the last that is taken already or [`Position::NONE`].
 pub fn compile(name: &str, source: &[u8], last: Position, options: &Options) -> Compiled {
-    let _ = (name, source, last, options);
-    unimplemented!()
+    let Analysis { unit, views, origins, mut diagnostics, mut stages } = Analysis::new(name, source, last, options);
+    let lowered = views.map(|views| timed(&mut stages, "lower", || lower::module(&unit, &views, &origins, options)));
+    let (module, lowered_names) = lowered.and_then(|it| it.map_err(|error| diagnostics.push(error)).ok()).unzip();
+    let log = diagnostics::render(&diagnostics, &origins, &unit.names);
+    Compiled { module, log, files: origins.into_files(), lowered_names: lowered_names.unwrap_or_default(), stages }
+}
+
+impl Analysis {
+    /// Preprocesses and parses a source file, and finds its views.
+    pub fn new(name: &str, source: &[u8], last: Position, options: &Options) -> Self {
+        let mut stages = Vec::new();
+        let Preprocessed { names, tokens, origins, mut diagnostics, is_cut_short } = timed(&mut stages, "preprocess", || {
+            let names = Names::extending(&parse::Library::of(options.dialect).names);
+            let mut whole = preprocess::preprocess(name, source, Some(last), names, options);
+            for expression in &options.name_expressions {
+                let own = preprocess::preprocess("", expression.as_bytes(), None, std::mem::take(&mut whole.names), options);
+                whole.tokens.extend(own.tokens);
+                whole.names = own.names;
+            }
+            whole
+        });
+        let mut unit = Unit::new(options.dialect, names, tokens);
+        if !is_cut_short {
+            let later;
+            (unit, later) = timed(&mut stages, "parse", || parse::parse(unit, options));
+            diagnostics.extend(later);
+        }
+        let is_sound = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
+        let views = is_sound.then(|| timed(&mut stages, "views", || views::settle(&mut unit)));
+        Self { unit, views, origins, diagnostics, stages }
+    }
+
+    /// The nodes of the view with this name, if there is one and the source has no error.
+    pub fn view(&self, name: &str) -> Option<View<NodeId>> {
+        self.unit.view(self.views.as_ref()?, name)
+    }
+
+    /// The tokens of a node, with a space between them.
+    pub fn text(&self, node: NodeId) -> String {
+        let [start, end] = self.unit.tree[node].span.map(|token| token.0 as usize);
+        let tokens = self.unit.tokens.get(start..end).unwrap_or_default();
+        Vec::from_iter(tokens.iter().map(|token| self.unit.names.show(token.text))).join(" ")
+    }
+}
+
+fn timed<T>(stages: &mut Vec<(&'static str, Duration)>, name: &'static str, stage: impl FnOnce() -> T) -> T {
+    let (start, result) = (Instant::now(), stage());
+    stages.push((name, start.elapsed()));
+    result
 }

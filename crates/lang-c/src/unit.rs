@@ -190,6 +190,8 @@ raddle_base::flags! {
         WRITTEN = 1 << 4;
         /// It is a name, and something needs its address or that of a part.
         ADDRESSED = 1 << 5;
+        /// It is the name of the function that a call calls.
+        CALLED = 1 << 6;
     }
 }
 

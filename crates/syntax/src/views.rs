@@ -32,6 +32,12 @@ pub struct Given {
 
 /// What only the language knows.
 pub trait Rules {
+    /// Its kinds of node.
+    type Kind: Kind;
+
+    /// The tree that the views are of.
+    fn tree(&self) -> &Tree<Self::Kind>;
+
     /// Looks at one node, whose children have been looked at. It may mark nodes constant or dead.
     fn refine(&mut self, node: NodeId, views: &mut Views);
 }
@@ -56,18 +62,19 @@ pub struct Views {
 
 impl Views {
     /// Finds all views. `rules` are asked about the nodes of `refinable` that are alive and not constant.
-    pub fn settle<K: Kind>(tree: &Tree<K>, given: Given, refinable: &View<NodeId>, rules: &mut impl Rules) -> Self {
+    pub fn settle(rules: &mut impl Rules, given: Given, refinable: &View<NodeId>) -> Self {
+        let tree = rules.tree();
         let Given { bind, writes, addresses, lasting, exported, effects, constant } = given;
         let [dead, pure, mutable, address_taken] = [(); 4].map(|()| View::empty(tree.end().index()));
         let mut views = Self { bind, constant, dead, pure, mutable, address_taken, has_shrunk: false };
-        for root in tree.roots(0..tree.end().index()) {
+        for range in Vec::from_iter(tree.roots(0..tree.end().index()).map(|root| tree.range(root))) {
             for _ in 0..MAX_ROUNDS {
-                let is_news = views.find_variables(tree.range(root), &writes, &addresses);
+                let is_news = views.find_variables(range.clone(), &writes, &addresses);
                 if views.has_shrunk && !is_news {
                     break;
                 }
                 views.has_shrunk = false;
-                for node in refinable.iter_in(tree.range(root)) {
+                for node in refinable.iter_in(range.clone()) {
                     if !views.dead.contains(node) && !views.constant.contains(node) {
                         rules.refine(node, &mut views);
                     }
@@ -78,6 +85,7 @@ impl Views {
             }
             views.has_shrunk = false;
         }
+        let tree = rules.tree();
         let owners = tree.enclosing(&lasting);
         views.find_unused(tree, &owners, &lasting, &exported);
         views.find_variables(0..tree.end().index(), &writes, &addresses);

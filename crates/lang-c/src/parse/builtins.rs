@@ -1,7 +1,7 @@
 //! The builtins that no declaration can express, since they take types or work on many. The rest are in the library.
 
 use raddle_ir::{FloatPredicate, Opcode, Type};
-use raddle_syntax::{Name, NodeId};
+use raddle_syntax::{Name, Names, NodeId};
 
 use super::atomics::{Atomic, atomic_form};
 use super::attributes::MARKS;
@@ -77,8 +77,9 @@ fn form(name: &str) -> Option<Form> {
 }
 
 /// The answer of `__has_builtin`.
-pub fn has_builtin(dialect: Dialect, name: Name, text: &str) -> bool {
-    form(text).is_some() || (text.starts_with("__") && Library::of(dialect).declares(name))
+pub fn has_builtin(dialect: Dialect, name: &str) -> bool {
+    let library = || Library::of(dialect);
+    form(name).is_some() || (name.starts_with("__builtin") && library().declares(Names::extending(&library().names).intern(name.as_bytes())))
 }
 
 /// The answer of `__has_attribute`.
@@ -145,11 +146,11 @@ impl Parser<'_> {
     }
 
     fn float_type(&mut self, arguments: &[NodeId]) -> Parsed<Ty> {
-        let ty = arguments.iter().fold(Ty::INT, |ty, &it| self.types.common(ty, self.types.promoted(self.ty(it))));
-        match arguments.iter().find(|&&argument| !self.types.is_real(self.ty(argument))) {
-            Some(&argument) => Err(self.no_conversion(argument, Ty::DOUBLE)),
-            None => Ok(if self.types.is_integer(ty) { Ty::DOUBLE } else { self.types.common(ty, Ty::FLOAT) }),
+        if let Some(&argument) = arguments.iter().find(|&&argument| !self.types.is_real(self.ty(argument))) {
+            return Err(self.no_conversion(argument, Ty::DOUBLE));
         }
+        let ty = arguments.iter().fold(Ty::INT, |ty, &it| self.types.common(ty, self.types.promoted(self.ty(it))));
+        Ok(if self.types.is_integer(ty) { Ty::DOUBLE } else { self.types.common(ty, Ty::FLOAT) })
     }
 
     /// The list that `va_start` and `va_arg` take first.
@@ -158,7 +159,8 @@ impl Parser<'_> {
             return Err(self.unsupported(start.token, "variadic functions on a GPU"));
         }
         let (list, ty) = (self.assignment()?, self.types.pointer(Ty::VOID));
-        if self.types.is_pointer(self.read(list)) { self.convert(list, ty) } else { Err(self.no_conversion(list, ty)) }
+        let own = self.read(list);
+        if self.types.is_pointer(own) { self.convert(list, ty) } else { Err(self.no_conversion(list, ty)) }
     }
 
     fn start_arguments(&mut self, start: Mark) -> Parsed {

@@ -4,7 +4,7 @@ use raddle_syntax::{NodeId, TokenId};
 use smallvec::SmallVec;
 
 use super::{Mark, Parsed, Parser, fail};
-use crate::entities::Marks;
+use crate::entities::{Marks, Role};
 use crate::types::{Shape, Ty};
 use crate::unit::{Builtin, Facts, Kind, Traits};
 use crate::words::*;
@@ -60,6 +60,8 @@ impl Parser<'_> {
             let what = if self.entities[function].is(Marks::KERNEL) { "a kernel" } else { "deleted" };
             fail!(self, token, "`{}` is {what}, and cannot be called", self.spelling(token));
         }
+        let is_direct = self.named(callee).is_some_and(|it| self.entities[it].role == Role::Function);
+        self.facts[callee].traits |= Traits::CALLED.when(is_direct);
         let list = self.add_list(&converted);
         let node = self.object_node(Kind::Call, (start, token), [callee.0, list], Facts::of(result, Traits::NONE));
         if self.is_cpp()

@@ -98,8 +98,8 @@ impl Parser<'_> {
             (declarator.name, declarator.token) = (self.cursor.next, self.advance());
         }
         loop {
-            let is_first = derivations.is_empty();
-            let derivation = match self.cursor.next {
+            let (is_first, word) = (derivations.is_empty(), self.cursor.next);
+            let derivation = match word {
                 LBRACKET if self.peek(1) != LBRACKET => self.within([LBRACKET, RBRACKET], |this| this.array(declarator, is_first))?,
                 LPAREN if !self.is_cpp() || self.at_parameters(true) => self.nested(|this| this.function(declarator, is_first))?,
                 _ => break,

@@ -59,8 +59,13 @@ const BUILTINS: &[(&str, Builtin)] = &[
 ];
 
 /// The value of `__has_attribute(subject)` and its like. A source that gets 0 takes its portable path.
-fn answer(_question: Question, _subject: &[u8], _dialect: Dialect) -> u32 {
-    0
+fn answer(question: Question, subject: &[u8], dialect: Dialect) -> u32 {
+    let subject = String::from_utf8_lossy(subject);
+    match question {
+        Question::Attribute => crate::parse::has_attribute(&subject).into(),
+        Question::Builtin => crate::parse::has_builtin(dialect, &subject).into(),
+        Question::StandardAttribute | Question::Feature => 0,
+    }
 }
 
 impl Preprocessor<'_> {

@@ -145,9 +145,10 @@ pub struct Prototype {
 /// An argument of a template.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Argument {
-    /// In a pattern this may be a [`Shape::Parameter`] that stands for a value.
     Type(Ty),
     Value(Ty, i128),
+    /// In a pattern, the value of the parameter with this index.
+    Parameter(u32),
 }
 
 pub struct Enumeration {

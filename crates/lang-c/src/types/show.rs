@@ -49,6 +49,7 @@ impl Unit {
         let each = arguments.iter().map(|&argument| match argument {
             Argument::Type(ty) => self.show(ty),
             Argument::Value(_, number) => number.to_string(),
+            Argument::Parameter(_) => "N".into(),
         });
         format!("<{}>", Vec::from_iter(each).join(", "))
     }

@@ -35,7 +35,7 @@ impl Parser<'_> {
 
     /// What follows the `=` after a function's declarator.
     pub(super) fn defaulted(&mut self, function: EntityId) -> Parsed<()> {
-        self.entities[function].marks |= match self.cursor.next {
+        self.unit.entities[function].marks |= match self.cursor.next {
             DEFAULT => Marks::TRIVIAL,
             DELETE => Marks::DELETED,
             _ => return Err(self.expected("`default` or `delete`")),

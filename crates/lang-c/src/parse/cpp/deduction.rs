@@ -57,10 +57,8 @@ impl Matcher<'_> {
     fn arguments(&mut self, patterns: &[Argument], actuals: &[Argument]) -> bool {
         patterns.iter().zip(actuals).all(|pair| match (*pair.0, *pair.1) {
             (Argument::Type(pattern), Argument::Type(actual)) => self.ty(pattern, actual),
-            (Argument::Type(pattern), value) => match self.types.shape(pattern) {
-                Shape::Parameter(index) => self.bind(index, value),
-                shape => shape == Shape::Opaque,
-            },
+            (Argument::Type(pattern), _) => pattern == Ty::OPAQUE,
+            (Argument::Parameter(index), value) => self.bind(index, value),
             (Argument::Value(_, a), Argument::Value(_, b)) => a == b,
             _ => false,
         })

@@ -247,9 +247,10 @@ impl Parser<'_> {
                 Some(object) if !is_constructor => object,
                 _ => self.push(Kind::Temporary, 0, self.implicit(token), token, [u32::MAX, 0], Facts::of(class, Traits::NONE)),
             };
-            self.facts[object].traits |= Traits::LVALUE.when(!matches!(self.tree[object].kind, Kind::Comma | Kind::Conditional));
+            let is_in_memory = !matches!(self.tree[object].kind, Kind::Comma | Kind::Conditional);
+            self.facts[object].traits |= Traits::LVALUE.when(is_in_memory);
             if !self.has(object, Traits::LVALUE) {
-                self.facts[object].converted = self.ty(object).bare();
+                self.read(object);
                 let held = self.push(Kind::Cast, 0, self.implicit(token), token, [object.0, 0], Facts::of(self.ty(object), Traits::LVALUE));
                 arguments.push(held);
             } else {

@@ -245,7 +245,8 @@ impl Parser<'_> {
             fail!(self, declarator.token, "no template `{}` has this type", self.spelling(declarator.token))
         };
         if is_request {
-            self.entities[function].marks |= Marks::USED.when(self.entities[function].is(Marks::KERNEL));
+            let entity = &mut self.entities[function];
+            entity.marks |= Marks::USED.when(entity.is(Marks::KERNEL));
             return self.need(function);
         }
         let entity = &mut self.entities[function];
@@ -274,7 +275,7 @@ impl Parser<'_> {
             (ty == Ty::OPAQUE).then(|| self.skip_expression());
             return Ok(Argument::Type(ty));
         } else if let Some(ty) = self.dependent_value(&[COMMA, GREATER, SHR]) {
-            return Ok(Argument::Type(ty));
+            return Ok(if let Shape::Parameter(index) = self.types.shape(ty) { Argument::Parameter(index) } else { Argument::Type(ty) });
         }
         let (token, node) = (self.cursor.at, self.conditional()?);
         match self.integer(node) {
@@ -309,7 +310,7 @@ impl Parser<'_> {
             return Ok(entity);
         };
         let (arguments, form, name) = (self.template_arguments()?, self.templates[id].form, self.entities[entity].name);
-        if arguments.iter().any(|&argument| matches!(argument, Argument::Type(ty) if self.is_dependent(ty))) {
+        if arguments.iter().any(|&argument| matches!(argument, Argument::Parameter(_)) || matches!(argument, Argument::Type(ty) if self.is_dependent(ty))) {
             let pattern = (entity, arguments);
             let known = self.types.patterns.iter().find(|known| *known.1 == pattern).map(|known| known.0);
             let pattern = known.unwrap_or_else(|| self.types.patterns.push(pattern));
@@ -388,7 +389,7 @@ impl Parser<'_> {
                     Argument::Value(ty, self.types.number(ty, bits))
                 }
                 (Argument::Type(_), _) => fail!(self, token, "argument {} of this template must be a value", index + 1),
-                (Argument::Value(..), _) => fail!(self, token, "argument {} of this template must be a type", index + 1),
+                _ => fail!(self, token, "argument {} of this template must be a type", index + 1),
             });
             Ok(())
         });

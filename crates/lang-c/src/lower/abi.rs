@@ -1,0 +1,205 @@
+//! How values travel in calls: by the System V ABI on x86-64, and as nvcc has it on a GPU.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use raddle_ir::{Aggregate, Callee, Effects, Field, Inlining, Layout, Param, ParamFlags, Passing, Signature, Target, Type};
+
+use super::Program;
+use crate::entities::{EntityId, Marks};
+use crate::types::{Length, Prototype, Qualifiers, Shape, Ty};
+use crate::unit::Unit;
+
+/// The registers for integers and for floats.
+pub const REGISTERS: [u32; 2] = [6, 8];
+/// On a GPU, a struct with more scalars goes through memory.
+const MAX_PIECES: usize = 32;
+
+/// How one argument or result travels.
+#[derive(Clone)]
+pub enum Way {
+    /// As the one value that it is, or as nothing if it is void.
+    Direct,
+    /// As these parts of its memory.
+    Pieces(Vec<Field>),
+    Memory,
+}
+
+pub struct Convention {
+    pub callee: Arc<Callee>,
+    pub result: Way,
+    pub parameters: Vec<Way>,
+}
+
+impl Program<'_> {
+    /// How to call a function of type `ty`. `extra` are the types of the arguments that it has no parameters for.
+    pub(super) fn convention(&mut self, ty: Ty, extra: &[Ty]) -> Rc<Convention> {
+        let (unit, prototype) = (self.unit, self.unit.types.prototype(ty).expect("a function"));
+        let make = || {
+            let fixed = if prototype.is_old_style { &[] } else { &prototype.parameters[..] };
+            let variadic = prototype.is_variadic.then_some(fixed.len());
+            Rc::new(convention(unit, prototype.result, &[fixed, extra].concat(), variadic, &[]))
+        };
+        if extra.is_empty() { self.conventions.entry(ty).or_insert_with(make).clone() } else { make() }
+    }
+
+    /// How a function takes its parameters, with what their declarations promise.
+    pub(super) fn own_convention(&mut self, function: EntityId) -> Rc<Convention> {
+        let (unit, entity) = (self.unit, &self.unit.entities[function]);
+        let Prototype { result, parameters, is_variadic, is_old_style } = unit.types.prototype(entity.ty).expect("a function");
+        let declared = entity.extra.as_ref().map_or(&[][..], |extra| &extra.parameters);
+        let promise = |&parameter: &EntityId| {
+            let parameter = &unit.entities[parameter];
+            ParamFlags::NO_ALIAS.when(parameter.ty.is(Qualifiers::RESTRICT)) | ParamFlags::GRID_CONSTANT.when(parameter.is(Marks::GRID_CONSTANT))
+        };
+        if !is_old_style && declared.iter().all(|parameter| promise(parameter) == ParamFlags::NONE) {
+            return self.convention(entity.ty, &[]);
+        }
+        let promises = Vec::from_iter(declared.iter().map(promise));
+        Rc::new(convention(unit, *result, parameters, is_variadic.then_some(parameters.len()), &promises))
+    }
+}
+
+fn convention(unit: &Unit, result: Ty, parameters: &[Ty], fixed: Option<usize>, promises: &[ParamFlags]) -> Convention {
+    let (mut signature, mut free, mut ways) = (Signature::default(), REGISTERS, Vec::new());
+    let result_way = way(unit, result, true);
+    match &result_way {
+        Way::Memory => {
+            signature.params.push(Param { flags: ParamFlags::NO_ALIAS, ..Param::scalar(Type::PTR) });
+            signature.result = (!unit.is_cpp()).then(|| Param::scalar(Type::PTR));
+            free[0] -= 1;
+        }
+        way => signature.result = param(unit, result, way),
+    }
+    for (index, &ty) in parameters.iter().enumerate() {
+        signature.variadic_from = signature.variadic_from.or((fixed == Some(index)).then_some(signature.params.len()));
+        let promise = promises.get(index).copied().unwrap_or_default();
+        let is_pinned = promise.contains(ParamFlags::GRID_CONSTANT) && unit.types.record(ty).is_some();
+        let mut way = if is_pinned { Way::Memory } else { way(unit, ty, false) };
+        let needed = registers(&pieces(unit, ty, &way));
+        if needed[0] <= free[0] && needed[1] <= free[1] {
+            free = [free[0] - needed[0], free[1] - needed[1]];
+        } else if !unit.is_cpp() && matches!(way, Way::Pieces(_)) {
+            way = Way::Memory;
+        }
+        let promise = promise.without(ParamFlags::GRID_CONSTANT.when(!is_pinned));
+        signature.params.extend(param(unit, ty, &way).map(|param| Param { flags: param.flags | promise, ..param }));
+        ways.push(way);
+    }
+    signature.variadic_from = signature.variadic_from.or(fixed.map(|_| signature.params.len()));
+    let callee = Callee { target: Target::Function, signature: Arc::new(signature), effects: Effects::ALL, inlining: Inlining::Default };
+    Convention { callee: Arc::new(callee), result: result_way, parameters: ways }
+}
+
+fn param(unit: &Unit, ty: Ty, way: &Way) -> Option<Param> {
+    let (ir, layout) = (unit.types.ir(ty), unit.types.layout(ty).unwrap_or(Layout::EMPTY));
+    Some(match way {
+        Way::Direct if ir == Type::VOID => return None,
+        Way::Direct => {
+            let extension = if unit.types.is_signed(ty) { ParamFlags::SIGN_EXTEND } else { ParamFlags::ZERO_EXTEND };
+            Param { flags: extension.when(ir.is_int() && ir.bits() < 32), ..Param::scalar(ir) }
+        }
+        Way::Pieces(fields) if unit.is_cpp() => Param::new(Passing::Aggregate(Aggregate { layout, fields: fields.clone() })),
+        Way::Pieces(fields) => Signature::of(&[], &Vec::from_iter(fields.iter().map(|field| field.ty))).result?,
+        Way::Memory => {
+            let align = if unit.is_cpp() { layout.align } else { layout.align.max(8) };
+            Param::new(Passing::ByValue { pointer: Type::PTR, layout: Layout { align, ..layout }, type_align: 1 })
+        }
+    })
+}
+
+pub fn way(unit: &Unit, ty: Ty, is_result: bool) -> Way {
+    let (ir, Some(layout)) = (unit.types.ir(ty), unit.types.layout(ty)) else { return Way::Direct };
+    if ir != Type::VOID && (unit.is_cpp() || !ir.is_vector()) {
+        return Way::Direct;
+    }
+    let mut scalars = Vec::new();
+    let most = if unit.is_cpp() { 16 * MAX_PIECES as u64 } else { 32 };
+    if layout.size > most {
+        return Way::Memory;
+    }
+    flatten(unit, ty, 0, &mut scalars);
+    match unit.is_cpp() {
+        true if scalars.len() > MAX_PIECES => Way::Memory,
+        true => Way::Pieces(scalars),
+        false => eightbytes(&scalars, layout.size, is_result && (layout.size == 16 || unit.types.record(ty).is_none())).map_or(Way::Memory, Way::Pieces),
+    }
+}
+
+/// What a value that travels this way puts in registers.
+pub fn pieces(unit: &Unit, ty: Ty, way: &Way) -> Vec<Field> {
+    match (way, unit.types.ir(ty)) {
+        (Way::Direct, Type::I128) => vec![Field { offset: 0, ty: Type::I64 }, Field { offset: 8, ty: Type::I64 }],
+        (Way::Direct, Type::F80 | Type::VOID) | (Way::Memory, _) => Vec::new(),
+        (Way::Direct, ty) => vec![Field { offset: 0, ty }],
+        (Way::Pieces(fields), _) => fields.clone(),
+    }
+}
+
+/// How many registers of each class.
+pub fn registers(pieces: &[Field]) -> [u32; 2] {
+    [0, 1].map(|wanted| pieces.iter().filter(|piece| class(piece.ty) == wanted).count() as u32)
+}
+
+pub fn class(ty: Type) -> usize {
+    usize::from(ty.is_float() || ty.is_vector())
+}
+
+/// The scalars and vectors of a type. On a GPU they must not overlap, so a union or a struct with bit-fields is words.
+fn flatten(unit: &Unit, ty: Ty, offset: u64, scalars: &mut Vec<Field>) {
+    let (types, layout) = (&unit.types, unit.types.layout(ty).unwrap_or(Layout::EMPTY));
+    let mut repeat = |element: Ty, count: u64| {
+        let size = types.layout(element).map_or(0, |layout| layout.size);
+        (0..if size == 0 { 0 } else { count }).for_each(|index| flatten(unit, element, offset + index * size, scalars));
+    };
+    match types.shape(ty) {
+        Shape::Array(element, length) => repeat(element, if let Length::Fixed(count) = length { count } else { 0 }),
+        Shape::Complex(part) => repeat(part, 2),
+        Shape::Record(id) => {
+            let record = &types.records[id];
+            let is_irregular = |field: &crate::types::Field| field.bits.is_some() || layout.align < types.align(field.ty);
+            if unit.is_cpp() && (record.is_union || record.fields.iter().any(is_irregular)) {
+                let word = layout.align.min(4);
+                let starts = (0..layout.size).step_by(word as usize);
+                return scalars.extend(starts.map(|start| Field { offset: offset + start, ty: Type::int(8 * word) }));
+            }
+            for field in &record.fields {
+                let bytes = field.bits.into_iter().flat_map(|bits| 0..bits.bytes().into());
+                scalars.extend(bytes.map(|byte: u64| Field { offset: offset + field.offset + byte, ty: Type::I8 }));
+                if field.bits.is_none() {
+                    flatten(unit, field.ty, offset + field.offset, scalars);
+                }
+            }
+        }
+        _ => scalars.push(Field { offset, ty: if types.ir(ty) == Type::I1 { Type::I8 } else { types.ir(ty) } }),
+    }
+}
+
+/// Classifies an aggregate for x86-64. Gives what goes in each register, unless all goes in memory.
+fn eightbytes(scalars: &[Field], size: u64, may_use_x87: bool) -> Option<Vec<Field>> {
+    if scalars.iter().any(|scalar| scalar.ty == Type::F80) {
+        let mut all = scalars.to_vec();
+        all.dedup();
+        return (may_use_x87 && all.iter().all(|scalar| scalar.ty == Type::F80)).then_some(all);
+    } else if size > 16 || scalars.iter().any(|scalar| scalar.offset % u64::from(scalar.ty.layout().align) != 0) {
+        return None;
+    } else if let [only] = scalars
+        && only.ty.is_vector()
+        && size == 16
+    {
+        return Some(vec![*only]);
+    }
+    let eightbyte = |offset: u64| {
+        let is_within = |scalar: &&Field| scalar.offset < offset + 8 && offset < scalar.offset + scalar.ty.layout().size;
+        let is_float = |scalar: &Field| scalar.ty.is_float() || (scalar.ty.is_vector() && scalar.ty.layout().size >= 8);
+        let bytes = (size - offset).min(8) as u32;
+        let ty = match (scalars.iter().filter(is_within).map(is_float).reduce(|a, b| a && b)?, bytes) {
+            (true, 2) => Type::F16,
+            (true, 4) => Type::F32,
+            (true, 8) => Type::F64,
+            _ => Type::int(8 * bytes),
+        };
+        Some(Field { offset, ty })
+    };
+    Some((0..size).step_by(8).filter_map(eightbyte).collect())
+}

@@ -1,0 +1,343 @@
+//! Branches, loops and jumps. Each marker ends one block and starts another.
+
+use raddle_base::Id;
+use raddle_ir::{Access, Block, Inst, IntPredicate, LoopHints, Opcode, Type, Value};
+use raddle_syntax::NodeId;
+use rustc_hash::FxHashMap;
+
+use super::Lowered;
+use super::body::{Body, Operand};
+use super::places::Place;
+use crate::types::Ty;
+use crate::unit::{Kind, Traits, Unit};
+
+/// A range of cases with more values is a comparison.
+const MAX_RANGE: u128 = 64;
+
+#[derive(Default)]
+pub struct Control {
+    /// Whether the function has labels or cases, so that a declaration need not dominate its scope.
+    pub has_entries: bool,
+    frames: Vec<Frame>,
+    /// Each label's block and, once it is placed, how many arrays of variable length are alive there.
+    labels: FxHashMap<u32, (Block, Option<usize>)>,
+    /// The labels whose addresses the function takes.
+    addressed: Vec<u32>,
+    /// For each array of variable length that is alive, its node and the top of the stack before it.
+    arrays: Vec<(NodeId, Value)>,
+}
+
+/// A loop or a switch.
+struct Frame {
+    exit: Block,
+    /// Where `continue` goes. A switch has none.
+    next: Block,
+    /// A loop's header, or the block that a switch's value is tested in.
+    head: Block,
+    /// The body of a loop that tests first, or a switch's default.
+    body: Block,
+    hints: LoopHints,
+    /// A switch's value, and the least and the greatest value of each case.
+    cases: (Value, Vec<([u128; 2], Block)>),
+    arrays: usize,
+}
+
+impl Control {
+    pub fn new(unit: &Unit, function: NodeId) -> Self {
+        let mut control = Self::default();
+        for node in unit.tree.range(function).map(|index| &unit.tree[NodeId::new(index)]) {
+            control.has_entries |= matches!(node.kind, Kind::Label | Kind::Case);
+            control.addressed.extend((node.kind == Kind::LabelAddress).then_some(node.links[0]));
+        }
+        control.addressed.sort_unstable();
+        control.addressed.dedup();
+        control
+    }
+}
+
+impl Body<'_, '_> {
+    pub fn control_flow(&mut self, id: NodeId) -> Lowered<Operand> {
+        let node = &self.unit.tree[id];
+        let [first, second] = node.operands();
+        match node.kind {
+            Kind::Then => {
+                let [if_false, if_true] = self.branch(first, [Block::NONE; 2]);
+                return Ok(self.switch_to(if_true, if_false));
+            }
+            Kind::Shortcut => {
+                let targets = self.branch(first, [Block::NONE; 2]);
+                return Ok(self.switch_to(targets[usize::from(node.detail)], targets[usize::from(node.detail == 0)]));
+            }
+            Kind::Else | Kind::Resume => return Ok(self.switch_to(self.left_by(first), self.builder.block())),
+            Kind::Logical => return Ok(self.logical(id)),
+            Kind::Conditional => return self.conditional(id),
+            Kind::LabelAddress => return Ok(Operand::Value(self.label_address(first.0))),
+            Kind::Block => {
+                self.leave_scope(id);
+                return Ok(first.some().map_or(Operand::Nothing, |last| self.operand(last)));
+            }
+            Kind::If if self.unit.tree[first].kind == Kind::Then => self.continue_at(self.left_by(first)),
+            Kind::If => _ = self.join(self.left_by(first)),
+            Kind::Head => {
+                let [exit, next, head] = [(); 3].map(|()| self.builder.add_block());
+                self.open_frame(exit, next, head).hints = self.unit.hints[second.index()];
+                self.continue_at(head);
+            }
+            Kind::Test => {
+                let (exit, body) = (self.frame().exit, self.builder.add_block());
+                match first.some() {
+                    Some(condition) => _ = self.branch(condition, [exit, body]),
+                    None => _ = self.builder.jump(body),
+                }
+                self.frame().body = body;
+                let next = self.frame().next;
+                self.builder.go_to_end(next);
+            }
+            Kind::Turn => match (self.frame().body.some(), self.frame().next) {
+                (Some(body), _) => self.close_loop(body),
+                (None, next) => self.continue_at(next),
+            },
+            Kind::Loop => {
+                let frame = self.control.frames.pop().expect("a loop");
+                self.builder.jump(frame.next);
+                self.builder.go_to_end(frame.exit);
+                self.leave_scope(id);
+            }
+            Kind::DoLoop => {
+                let exit = self.frame().exit;
+                let [_, latch] = self.branch(first, [exit, Block::NONE]);
+                self.builder.go_to_end(latch);
+                self.close_loop(exit);
+                self.control.frames.pop();
+            }
+            Kind::Select => {
+                let (exit, head, value) = (self.builder.add_block(), self.builder.block(), self.value(first));
+                self.open_frame(exit, Block::NONE, head).cases.0 = value;
+                self.go_nowhere();
+            }
+            Kind::Case => self.case(first.some().map(|_| [first, second].map(|bound| self.unit.constant(bound).unwrap_or(0)))),
+            Kind::Switch => self.switch(),
+            Kind::Label => {
+                let block = self.label(first.0);
+                self.control.labels.insert(first.0, (block, Some(self.control.arrays.len())));
+                self.continue_at(block);
+            }
+            Kind::Goto => {
+                let block = self.label(first.0);
+                self.leave_for(block, self.control.labels[&first.0].1.unwrap_or(usize::MAX));
+            }
+            Kind::Break | Kind::Continue => {
+                let mut frames = self.control.frames.iter().rev();
+                let frame = frames.find(|frame| node.kind == Kind::Break || frame.next != Block::NONE).expect("the parser has checked");
+                self.leave_for(if node.kind == Kind::Break { frame.exit } else { frame.next }, frame.arrays);
+            }
+            Kind::ComputedGoto => self.computed_goto(self.value(first)),
+            Kind::Return => {
+                self.give_back(first.some().map_or(Operand::Nothing, |value| self.operand(value)))?;
+                self.go_nowhere();
+            }
+            _ => unreachable!("{:?} is no control flow", node.kind),
+        }
+        Ok(Operand::Nothing)
+    }
+
+    /// Lets control run on into `block`, and goes there.
+    pub fn continue_at(&mut self, block: Block) {
+        self.builder.jump(block);
+        self.builder.go_to_end(block);
+    }
+
+    /// What follows goes to a block that nothing leads to.
+    pub fn go_nowhere(&mut self) {
+        let block = self.builder.add_block();
+        self.builder.go_to_end(block);
+    }
+
+    fn switch_to(&mut self, block: Block, left: Block) -> Operand {
+        self.builder.go_to_end(block);
+        Operand::Block(left)
+    }
+
+    fn left_by(&self, marker: NodeId) -> Block {
+        let Operand::Block(block) = self.operand(marker) else { unreachable!("a marker leaves a block") };
+        block
+    }
+
+    /// Leads the current block and `other` to a new one. Gives the one that was current.
+    fn join(&mut self, other: Block) -> Block {
+        let (own, join) = (self.builder.block(), self.builder.add_block());
+        self.builder.jump(join);
+        self.builder.go_to_end(other);
+        self.continue_at(join);
+        own
+    }
+
+    /// Ends the block with a branch, to the blocks for false and for true. It makes those that are none.
+    fn branch(&mut self, condition: NodeId, mut targets: [Block; 2]) -> [Block; 2] {
+        let (value, exits) = self.condition(condition);
+        let block = self.builder.block();
+        for (target, exit) in targets.iter_mut().zip(exits) {
+            match (target.some(), exit.some()) {
+                (Some(target), Some(exit)) => self.lead(exit, target, block),
+                (None, _) => *target = exit.some().unwrap_or_else(|| self.builder.add_block()),
+                _ => {}
+            }
+        }
+        match self.builder.as_constant(value) {
+            Some(bit) => self.builder.jump(targets[bit as usize]),
+            None => self.builder.branch(value, targets[1], targets[0]),
+        };
+        targets
+    }
+
+    fn condition(&mut self, node: NodeId) -> (Value, [Block; 2]) {
+        match self.operand(node) {
+            Operand::Condition(value, exits) => (value, exits),
+            Operand::Value(value) => (value, [Block::NONE; 2]),
+            _ => (self.builder.boolean(false), [Block::NONE; 2]),
+        }
+    }
+
+    /// Ends an empty block with a jump, and goes back.
+    fn lead(&mut self, from: Block, to: Block, back: Block) {
+        self.builder.go_to_end(from);
+        self.builder.jump(to);
+        self.builder.go_to_end(back);
+    }
+
+    fn logical(&mut self, id: NodeId) -> Operand {
+        let [shortcut, right] = self.unit.tree[id].operands();
+        let ((value, mut exits), side) = (self.condition(right), usize::from(self.unit.tree[shortcut].detail == 0));
+        let (own, block) = (self.left_by(shortcut), self.builder.block());
+        std::mem::replace(&mut exits[side], own).some().into_iter().for_each(|inner| self.lead(inner, own, block));
+        if self.unit.has(id, Traits::BRANCHED) {
+            return Operand::Condition(value, exits);
+        }
+        let (join, mut incoming) = (self.builder.add_block(), vec![(block, value)]);
+        for (exit, outcome) in exits.into_iter().zip([false, true]).filter(|exit| exit.0 != Block::NONE) {
+            self.lead(exit, join, block);
+            incoming.push((exit, self.builder.boolean(outcome)));
+        }
+        self.continue_at(join);
+        Operand::Value(self.phi(&incoming))
+    }
+
+    pub fn phi(&mut self, incoming: &[(Block, Value)]) -> Value {
+        let phi = self.builder.emit(Inst::new(Opcode::Phi, self.builder.ty(incoming[0].1), []));
+        self.builder.set_incoming(phi, incoming);
+        phi
+    }
+
+    fn conditional(&mut self, id: NodeId) -> Lowered<Operand> {
+        let [marker, last] = self.unit.tree[id].operands();
+        let (other, arms) = (self.left_by(marker), [self.as_object(self.unit.tree[marker].operands()[1]), self.as_object(last)]);
+        let own = self.join(other);
+        let mut choose = |a, b| self.phi(&[(other, a), (own, b)]);
+        Ok(match arms {
+            [Operand::Value(a), Operand::Value(b)] => Operand::Value(choose(a, b)),
+            [Operand::Pair(a), Operand::Pair(b)] => Operand::Pair([choose(a[0], b[0]), choose(a[1], b[1])]),
+            [Operand::Place(a), Operand::Place(b)] => Operand::Place(Place::new(choose(a.address, b.address), a.align.min(b.align))),
+            // One arm is dead, so the other's values dominate what follows.
+            [Operand::Nothing, only] | [only, _] => only,
+        })
+    }
+
+    fn frame(&mut self) -> &mut Frame {
+        self.control.frames.last_mut().expect("a marker has opened it")
+    }
+
+    fn open_frame(&mut self, exit: Block, next: Block, head: Block) -> &mut Frame {
+        let (hints, cases, arrays) = (LoopHints::default(), (Value::NONE, Vec::new()), self.control.arrays.len());
+        self.control.frames.push(Frame { exit, next, head, body: Block::NONE, hints, cases, arrays });
+        self.frame()
+    }
+
+    /// Makes the back edge, and goes on in `after`.
+    fn close_loop(&mut self, after: Block) {
+        let &mut Frame { head, hints, .. } = self.frame();
+        let jump = self.builder.jump(head);
+        self.builder.set_loop_hints(jump, hints);
+        self.builder.go_to_end(after);
+    }
+
+    /// With no bounds, it is the default.
+    fn case(&mut self, bounds: Option<[u128; 2]>) {
+        let block = self.builder.add_block();
+        self.continue_at(block);
+        let frame = self.control.frames.iter_mut().rfind(|frame| frame.next == Block::NONE).expect("the parser has checked");
+        match bounds {
+            Some(bounds) => frame.cases.1.push((bounds, block)),
+            None => frame.body = block,
+        }
+    }
+
+    fn switch(&mut self) {
+        let Frame { exit, head, body, cases: (value, cases), .. } = self.control.frames.pop().expect("a switch");
+        let (ty, mut single) = (self.builder.ty(value), Vec::new());
+        self.builder.jump(exit);
+        self.builder.go_to_end(head);
+        for ([least, most], block) in cases {
+            let span = most.wrapping_sub(least) & ty.mask();
+            if span < MAX_RANGE {
+                single.extend((0..=span).map(|step| (self.builder.constant(ty, least.wrapping_add(step)), block)));
+                continue;
+            }
+            let (distance, other) = (self.builder.binary_constant(Opcode::Sub, value, least), self.builder.add_block());
+            let is_within = self.builder.icmp_constant(IntPredicate::Ule, distance, span);
+            self.builder.branch(is_within, block, other);
+            self.builder.go_to_end(other);
+        }
+        self.builder.switch(value, body.some().unwrap_or(exit), &single);
+        self.builder.go_to_end(exit);
+    }
+
+    fn label(&mut self, number: u32) -> Block {
+        self.control.labels.entry(number).or_insert_with(|| (self.builder.add_block(), None)).0
+    }
+
+    /// A label's address is a small number, and a jump to one is a switch. So tables of them need no relocations.
+    fn label_address(&mut self, number: u32) -> Value {
+        self.builder.constant(Type::PTR, u128::from(number) + 1)
+    }
+
+    fn computed_goto(&mut self, address: Value) {
+        let (number, nowhere) = (self.builder.cast(Opcode::PtrToInt, address, Type::I32), self.builder.add_block());
+        let labels = self.control.addressed.clone().into_iter();
+        let cases = Vec::from_iter(labels.map(|label| (self.builder.constant(Type::I32, u128::from(label) + 1), self.label(label))));
+        self.builder.switch(number, nowhere, &cases);
+        self.builder.go_to_end(nowhere);
+        self.builder.unreachable();
+        self.go_nowhere();
+    }
+
+    /// Jumps to where only so many arrays of variable length are alive.
+    fn leave_for(&mut self, target: Block, arrays: usize) {
+        self.free_arrays(arrays);
+        self.builder.jump(target);
+        self.go_nowhere();
+    }
+
+    fn free_arrays(&mut self, kept: usize) {
+        if let Some(&(_, top)) = self.control.arrays.get(kept) {
+            self.builder.intrinsic("llvm.stackrestore.p0", &[], &[top]);
+        }
+    }
+
+    #[inline]
+    fn leave_scope(&mut self, scope: NodeId) {
+        let kept = self.control.arrays.partition_point(|array| array.0 < self.unit.tree[scope].first);
+        self.free_arrays(kept);
+        self.control.arrays.truncate(kept);
+    }
+
+    pub fn allocate_array(&mut self, ty: Ty, declaration: NodeId) -> Lowered<Place> {
+        let (top, size) = (self.builder.intrinsic("llvm.stacksave.p0", &[Type::PTR], &[]), self.size(ty)?);
+        self.control.arrays.push((declaration, top));
+        Ok(self.allocate(size, self.types.align(ty)))
+    }
+
+    pub fn allocate(&mut self, size: Value, align: u32) -> Place {
+        let align = align.max(16);
+        Place::new(self.builder.emit(Inst::new(Opcode::DynamicAlloca, Type::PTR, [size]).with_immediate(Access::aligned(align))), align)
+    }
+}

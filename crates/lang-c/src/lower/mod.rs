@@ -1,0 +1,198 @@
+//! Turns a tree into SSA. It starts from what the file exports, and makes a symbol of whatever live code names.
+
+mod abi;
+mod assembly;
+mod body;
+mod builtins;
+mod calls;
+mod control;
+mod data;
+mod operators;
+mod places;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use raddle_base::Table;
+use raddle_ir::{AddressSpace, FunctionInfo, Inlining, Linkage, Module, Symbol, SymbolId, Type, TypeTag, Variable, VariableKind};
+use raddle_syntax::{NodeId, TokenId, Views};
+use rustc_hash::FxHashMap;
+
+use crate::diagnostics::{Diagnostic, Severity};
+use crate::entities::{EntityId, Marks, Role};
+use crate::preprocess::Origins;
+use crate::types::{Length, Qualifiers, Shape, Ty};
+use crate::unit::Unit;
+use crate::{Options, mangle};
+
+type Lowered<T> = Result<T, Diagnostic>;
+
+const HOST: [&str; 2] = ["x86_64-unknown-linux-gnu", "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"];
+const GPU: [&str; 2] = ["nvptx64-nvidia-cuda", "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"];
+
+struct Program<'a> {
+    unit: &'a Unit,
+    views: &'a Views,
+    origins: &'a Origins,
+    options: &'a Options,
+    module: Module,
+    symbols: Table<EntityId, SymbolId>,
+    by_name: FxHashMap<String, SymbolId>,
+    /// The definitions that have a symbol, and are yet to be lowered.
+    pending: Vec<EntityId>,
+    /// How each type of function is called, where the call's arguments add nothing.
+    conventions: FxHashMap<Ty, Rc<abi::Convention>>,
+    tags: FxHashMap<Type, Arc<TypeTag>>,
+}
+
+/// The module, and the symbol of each name expression.
+pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) -> Lowered<(Module, Vec<String>)> {
+    let [triple, data_layout] = if unit.is_cpp() { GPU } else { HOST }.map(String::from);
+    let mut program = Program {
+        unit,
+        views,
+        origins,
+        options,
+        module: Module { triple, data_layout, ..Module::default() },
+        symbols: Table::filled(unit.entities.len(), SymbolId::NONE),
+        by_name: FxHashMap::default(),
+        pending: Vec::new(),
+        conventions: FxHashMap::default(),
+        tags: FxHashMap::default(),
+    };
+    let defined = unit.entities.iter().filter(|(_, entity)| entity.role != Role::Local && entity.definition != NodeId::NONE);
+    for (id, _) in defined.filter(|(_, entity)| !views.dead.contains(entity.definition) && entity.name.some().is_some()) {
+        program.symbol(id);
+    }
+    let mut done = 0;
+    while let Some(&entity) = program.pending.get(done) {
+        program.define(entity)?;
+        done += 1;
+    }
+    let symbols = Vec::from_iter(unit.name_expressions.iter().map(|&entity| program.symbol(entity)));
+    let names = symbols.into_iter().map(|symbol| program.module.symbols[symbol].name.clone()).collect();
+    Ok((program.module, names))
+}
+
+impl Program<'_> {
+    #[cold]
+    fn error(&self, token: TokenId, message: String) -> Diagnostic {
+        Diagnostic::new(Severity::Error, self.unit.token(token), message)
+    }
+
+    #[inline]
+    fn symbol(&mut self, id: EntityId) -> SymbolId {
+        self.symbols[id].some().unwrap_or_else(|| self.add_symbol(id))
+    }
+
+    /// Declarations with one name share a symbol, whatever their types. A definition has the last word on it.
+    fn add_symbol(&mut self, id: EntityId) -> SymbolId {
+        let (unit, entity) = (self.unit, &self.unit.entities[id]);
+        let is_defined = entity.definition != NodeId::NONE || entity.name.some().is_none();
+        let mut name = match (entity.label(), entity.name.some()) {
+            (Some(label), _) => label.to_owned(),
+            (None, Some(_)) => mangle::symbol(unit, id),
+            (None, None) => format!("$literal{}", self.module.symbols.len()),
+        };
+        let known = self.by_name.get(&name).copied();
+        let is_local = entity.extra.as_ref().is_some_and(|extra| extra.owner.is_some());
+        let is_taken = known.is_some_and(|known| is_defined && (is_local || self.module.symbols[known].linkage != Linkage::External || self.module.defines(known)));
+        if is_taken || (is_local && !unit.is_cpp()) {
+            name = format!("{name}${}", self.module.symbols.len());
+        }
+        let position = self.origins.position(unit.token(entity.token));
+        let symbol = Symbol { name, linkage: self.linkage(id, is_defined), used: entity.is(Marks::USED) && is_defined, position, entity: self.describe(id) };
+        self.symbols[id] = match self.by_name.get(&symbol.name) {
+            Some(&known) if is_defined => {
+                self.module.symbols[known] = symbol;
+                known
+            }
+            Some(&known) => known,
+            None => {
+                let name = symbol.name.clone();
+                *self.by_name.entry(name).or_insert(self.module.add(symbol, None))
+            }
+        };
+        self.pending.extend(is_defined.then_some(id));
+        self.symbols[id]
+    }
+
+    /// A function of the C library or of the compiler's run time.
+    fn external(&mut self, name: &str, signature: &Arc<raddle_ir::Signature>) -> SymbolId {
+        *self.by_name.entry(name.into()).or_insert_with(|| {
+            let entity = raddle_ir::Entity::Function(FunctionInfo::new(signature.clone()));
+            self.module.add(Symbol { name: name.into(), linkage: Linkage::External, used: false, position: Default::default(), entity }, None)
+        })
+    }
+
+    fn linkage(&self, id: EntityId, is_defined: bool) -> Linkage {
+        let entity = &self.unit.entities[id];
+        match () {
+            _ if entity.is(Marks::WEAK) => Linkage::Weak,
+            _ if !is_defined => Linkage::External,
+            _ if entity.is(Marks::STATIC) && !entity.is(Marks::KERNEL) => Linkage::Internal,
+            _ if self.unit.is_exported(id) || entity.is(Marks::KERNEL) => Linkage::External,
+            _ if self.unit.is_cpp() => Linkage::Internal,
+            _ => Linkage::AvailableExternally,
+        }
+    }
+
+    fn describe(&mut self, id: EntityId) -> raddle_ir::Entity {
+        let (unit, entity) = (self.unit, &self.unit.entities[id]);
+        if entity.role == Role::Function {
+            let inlining = match () {
+                _ if entity.is(Marks::NO_INLINE) => Inlining::Never,
+                _ if entity.is(Marks::ALWAYS_INLINE | Marks::BUILT_IN) => Inlining::Always,
+                _ if entity.is(Marks::INLINE | Marks::METHOD) => Inlining::Hint,
+                _ => Inlining::Default,
+            };
+            let (is_kernel, bounds) = (entity.is(Marks::KERNEL), entity.extra.as_ref().map(|extra| extra.bounds).unwrap_or_default());
+            let signature = self.own_convention(id).callee.signature.clone();
+            return raddle_ir::Entity::Function(FunctionInfo { is_kernel, inlining, bounds, ..FunctionInfo::new(signature) });
+        }
+        // An array that is never completed has one element, or none if it is defined elsewhere.
+        let mut layout = match unit.types.shape(entity.ty) {
+            Shape::Array(element, Length::Unknown) => unit.types.layout(element).map(|it| it.array((entity.definition != NodeId::NONE).into())),
+            _ => unit.types.layout(entity.ty),
+        }
+        .unwrap_or(raddle_ir::Layout::EMPTY);
+        layout.align = layout.align.max(entity.extra.as_ref().map_or(1, |extra| extra.align));
+        let space = match () {
+            _ if !unit.is_cpp() => AddressSpace::GENERIC,
+            _ if entity.is(Marks::SHARED) => AddressSpace::SHARED,
+            _ if entity.is(Marks::CONSTANT) => AddressSpace::CONSTANT,
+            _ => AddressSpace::GLOBAL,
+        };
+        if entity.is(Marks::SHARED) && entity.is(Marks::EXTERN) {
+            layout.align = layout.align.max(16);
+        }
+        let element = unit.types.innermost(entity.ty);
+        let is_string = entity.name.some().is_none() && entity.definition == NodeId::NONE;
+        let is_constant = is_string || (element.is(Qualifiers::CONST) && !element.is(Qualifiers::VOLATILE) && !entity.is(Marks::SHARED));
+        raddle_ir::Entity::Variable(Variable {
+            space,
+            layout,
+            kind: if entity.is(Marks::MANAGED) { VariableKind::Managed } else { VariableKind::Plain },
+            is_constant,
+            externally_initialized: unit.is_cpp() && !is_constant && !entity.is(Marks::SHARED),
+            thread_local: entity.is(Marks::THREAD_LOCAL),
+            initializer: None,
+        })
+    }
+
+    fn define(&mut self, entity: EntityId) -> Lowered<()> {
+        let (symbol, definition) = (self.symbols[entity], self.unit.entities[entity].definition);
+        assert!(definition == NodeId::NONE || !self.views.dead.contains(definition), "live code names a dead definition");
+        if self.unit.entities[entity].role == Role::Function {
+            self.module.bodies[symbol] = Some(body::function(self, entity)?);
+        } else {
+            let initializer = self.initializer(entity)?;
+            if let raddle_ir::Entity::Variable(variable) = &mut self.module.symbols[symbol].entity {
+                // An initializer may fill a last member of no fixed length.
+                variable.layout.size = variable.layout.size.max(initializer.bytes.len() as u64);
+                variable.initializer = Some(initializer);
+            }
+        }
+        Ok(())
+    }
+}
