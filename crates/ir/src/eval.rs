@@ -25,7 +25,18 @@ macro_rules! with_format {
 }
 
 /// The bits that a pure scalar instruction gives for these operands, the first of which has type `from`.
+#[inline]
 pub fn evaluate(inst: &Inst, from: Type, operands: [u128; 3]) -> Option<u128> {
+    compute::<false>(inst, from, operands)
+}
+
+/// The same for the constant expressions of a source language, which keep their subnormals and have some NaN.
+#[inline]
+pub fn evaluate_as_source(inst: &Inst, from: Type, operands: [u128; 3]) -> Option<u128> {
+    compute::<true>(inst, from, operands)
+}
+
+fn compute<const IS_SOURCE: bool>(inst: &Inst, from: Type, operands: [u128; 3]) -> Option<u128> {
     let [a, b, c] = operands;
     let bits = match (inst.opcode, from.kind()) {
         (Opcode::Trunc | Opcode::ZExt | Opcode::PtrToInt | Opcode::IntToPtr | Opcode::Freeze, _) => a,
@@ -42,7 +53,7 @@ pub fn evaluate(inst: &Inst, from: Type, operands: [u128; 3]) -> Option<u128> {
         (Opcode::CopySign, _) => a & !from.sign_bit() | b & from.sign_bit(),
         (Opcode::UiToFp, _) => with_format!(format(inst.ty)?, F => F::from_u128(a).value.to_bits()),
         (Opcode::SiToFp, _) => with_format!(format(inst.ty)?, F => F::from_i128(from.signed(a)).value.to_bits()),
-        (_, Kind::Float(kind)) => with_format!(kind, F => float::<F>(inst, operands)?),
+        (_, Kind::Float(kind)) => with_format!(kind, F => float::<F, IS_SOURCE>(inst, operands)?),
         (opcode, _) if matches!(opcode.shape(), Shape::Int(_)) => integer(opcode, from, operands)?,
         _ => return None,
     };
@@ -108,16 +119,16 @@ fn integer(opcode: Opcode, ty: Type, [a, b, c]: [u128; 3]) -> Option<u128> {
     })
 }
 
-fn float<F: Float + FloatConvert<Quad>>(inst: &Inst, operands: [u128; 3]) -> Option<u128> {
+fn float<F: Float + FloatConvert<Quad>, const IS_SOURCE: bool>(inst: &Inst, operands: [u128; 3]) -> Option<u128> {
     use Opcode::*;
     let all @ [a, b, c] = operands.map(F::from_bits);
     let operands = &all[..inst.opcode.arity()];
-    if inst.opcode == FCmp && !may_flush(a) && !may_flush(b) {
+    if inst.opcode == FCmp && (IS_SOURCE || !(may_flush(a) || may_flush(b))) {
         return Some(inst.float_predicate().holds(a.partial_cmp(&b)).into());
     }
-    operands.iter().try_for_each(|&operand| certain(operand).map(drop))?;
+    operands.iter().try_for_each(|&operand| certain(operand, IS_SOURCE).map(drop))?;
     let integral = |round| a.round_to_integral(round).value;
-    certain(match inst.opcode {
+    let result = match inst.opcode {
         FAdd => (a + b).value,
         FSub => (a - b).value,
         FMul => (a * b).value,
@@ -133,14 +144,17 @@ fn float<F: Float + FloatConvert<Quad>>(inst: &Inst, operands: [u128; 3]) -> Opt
         RoundEven => integral(Rounding::NearestTiesToEven),
         Round => integral(Rounding::NearestTiesToAway),
         Sqrt if !a.is_negative() && a.is_finite() && F::BITS <= 64 => {
-            return with_format!(format(inst.ty)?, G => certain(convert::<Quad, G>(square_root(convert(a)))));
+            return with_format!(format(inst.ty)?, G => certain(convert::<Quad, G>(square_root(convert(a))), IS_SOURCE));
         }
         FpToUi => return in_range(a.to_u128(128)).filter(|&bits| bits <= inst.ty.mask()),
         FpToSi => return in_range(a.to_i128(128)).filter(|&n| inst.ty.signed(n as u128) == n).map(|n| n as u128),
         // Quad holds every format exactly, so going through it rounds only once.
-        FpTrunc | FpExt => return with_format!(format(inst.ty)?, G => certain(convert::<Quad, G>(convert(a)))),
+        FpTrunc | FpExt => {
+            return with_format!(format(inst.ty)?, G => certain(convert::<Quad, G>(convert(a)), IS_SOURCE));
+        }
         _ => return None,
-    })
+    };
+    certain(result, IS_SOURCE)
 }
 
 /// The root of at most a double, to more digits than it has. The last tells whether more would follow.
@@ -160,8 +174,8 @@ fn convert<F: FloatConvert<G>, G: Float>(value: F) -> G {
 }
 
 /// The bits of a value that every target and every option agree on.
-fn certain<F: Float>(value: F) -> Option<u128> {
-    (!value.is_nan() && !may_flush(value)).then(|| value.to_bits())
+fn certain<F: Float>(value: F, is_source: bool) -> Option<u128> {
+    (is_source || !(value.is_nan() || may_flush(value))).then(|| value.to_bits())
 }
 
 /// The least normal counts too: a result may be flushed before it is rounded up to that.

@@ -29,7 +29,8 @@ enum Flow {
 
 /// The value of a call, if it is a constant.
 pub fn call(unit: &Unit, call: NodeId) -> Option<u128> {
-    let is_one = unit.tree[call].kind == Kind::Call && unit.entities[unit.named(unit.tree[call].operands()[0])?].is(Marks::CONSTEXPR);
+    let is_one = unit.tree[call].kind == Kind::Call
+        && unit.entities[unit.named(unit.tree[call].operands()[0])?].is(Marks::CONSTEXPR);
     is_one.then(|| Interpreter { unit, variables: FxHashMap::default(), steps: 0, depth: 0 }.value(call))?
 }
 
@@ -39,7 +40,11 @@ impl Interpreter<'_> {
     }
 
     fn value(&mut self, node: NodeId) -> Option<u128> {
-        if self.unit.has(node, Traits::CONSTANT) { Some(self.unit.value(node)) } else { self.deeper(|this| this.compute(node)) }
+        if self.unit.has(node, Traits::CONSTANT) {
+            Some(self.unit.value(node))
+        } else {
+            self.deeper(|this| this.compute(node))
+        }
     }
 
     fn deeper<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
@@ -64,9 +69,12 @@ impl Interpreter<'_> {
                 Some(if node.kind == Kind::Step { old } else { new })
             }
             Kind::Call => {
-                let function = Some(&unit.entities[unit.named(left)?]).filter(|function| function.is(Marks::CONSTEXPR))?;
+                let function =
+                    Some(&unit.entities[unit.named(left)?]).filter(|function| function.is(Marks::CONSTEXPR))?;
                 let pairs = function.extra.as_ref()?.parameters.iter().zip(unit.arguments(id));
-                let parameters = pairs.map(|(&parameter, &argument)| Some((parameter, self.read(argument)?))).collect::<Option<_>>()?;
+                let parameters = pairs
+                    .map(|(&parameter, &argument)| Some((parameter, self.read(argument)?)))
+                    .collect::<Option<_>>()?;
                 let outer = std::mem::replace(&mut self.variables, parameters);
                 let flow = self.run(unit.tree.children(function.definition.some()?).next()?);
                 self.variables = outer;
@@ -77,7 +85,8 @@ impl Interpreter<'_> {
     }
 
     fn assign(&mut self, target: NodeId, value: u128) -> Option<u128> {
-        let variable = self.unit.named(target).filter(|&it| self.unit.entities[it].role == crate::entities::Role::Local)?;
+        let variable =
+            self.unit.named(target).filter(|&it| self.unit.entities[it].role == crate::entities::Role::Local)?;
         self.variables.insert(variable, value);
         Some(value)
     }
@@ -98,7 +107,8 @@ impl Interpreter<'_> {
             Kind::Break => return Some(Flow::Break),
             Kind::Continue => return Some(Flow::Continue),
             Kind::If => {
-                let (then, middle) = if tree[first].kind == Kind::Else { (tree[first].operands()[0], first) } else { (first, id) };
+                let (then, middle) =
+                    if tree[first].kind == Kind::Else { (tree[first].operands()[0], first) } else { (first, id) };
                 let is_true = self.read(tree[then].operands()[0])? != 0;
                 return if is_true { self.run_between(then.0 + 1, middle) } else { self.run_between(middle.0 + 1, id) };
             }
@@ -113,7 +123,9 @@ impl Interpreter<'_> {
                 }
             }
             Kind::Declare => match self.unit.parts(second.0) {
-                Some([only]) => _ = self.read(only.value.some()?).map(|value| self.variables.insert(EntityId(first.0), value))?,
+                Some([only]) => {
+                    _ = self.read(only.value.some()?).map(|value| self.variables.insert(EntityId(first.0), value))?
+                }
                 Some(_) => return None,
                 None => {}
             },

@@ -40,13 +40,13 @@ impl Unit {
         } else {
             let plain = |ty: Type| if ty.is_pointer() { ty.as_int() } else { ty };
             let cast = Inst::new(self.types.conversion(from, to), plain(target), [Value(0)]);
-            eval::evaluate(&cast, plain(source), [bits, 0, 0])
+            eval::evaluate_as_source(&cast, plain(source), [bits, 0, 0])
         }
     }
 
     /// An operator on two scalars of type `ty`.
     pub fn compute(&self, operator: Operator, ty: Ty, [left, right]: [u128; 2]) -> Option<u128> {
-        eval::evaluate(&self.types.operation(operator, ty), self.types.ir(ty), [left, right, 0])
+        eval::evaluate_as_source(&self.types.operation(operator, ty), self.types.ir(ty), [left, right, 0])
     }
 
     /// The value of a node, if those that `read` gives for its operands settle it. It asks only for those that run.
@@ -73,7 +73,9 @@ impl Unit {
                 let (pointer, bytes) = (read(left)?, read(right)?.wrapping_mul(step(left)? as u128));
                 if operator() == Operator::Add { pointer.wrapping_add(bytes) } else { pointer.wrapping_sub(bytes) }
             }
-            Kind::Difference => ir.signed(read(left)?.wrapping_sub(read(right)?) & ir.mask()).checked_div(step(left)?)? as u128,
+            Kind::Difference => {
+                ir.signed(read(left)?.wrapping_sub(read(right)?) & ir.mask()).checked_div(step(left)?)? as u128
+            }
             Kind::Logical => {
                 let first = read(self.tree[left].operands()[0])?;
                 if first == u128::from(self.tree[left].detail) { read(right)? } else { first }
@@ -103,7 +105,7 @@ impl Unit {
         for (bits, &argument) in operands.iter_mut().zip(arguments) {
             *bits = read(argument)?;
         }
-        eval::evaluate(&inst, self.types.ir(self.facts[arguments[0]].converted), operands)
+        eval::evaluate_as_source(&inst, self.types.ir(self.facts[arguments[0]].converted), operands)
     }
 
     /// The address of an object that lies at a constant one.
@@ -114,7 +116,8 @@ impl Unit {
             Kind::Member if self.has(base, Traits::PLACED) => self.value(base) + u128::from(self.field(id)?.offset),
             Kind::Dereference => {
                 let start = self.constant(base).or_else(|| self.fixed_array(base))?;
-                let bytes = |index| Some(self.constant(index)?.wrapping_mul(self.types.layout(self.ty(id))?.size.into()));
+                let bytes =
+                    |index| Some(self.constant(index)?.wrapping_mul(self.types.layout(self.ty(id))?.size.into()));
                 start.wrapping_add(index.some().map_or(Some(0), bytes)?)
             }
             _ => return None,
@@ -138,7 +141,9 @@ impl Unit {
     pub fn first_value(&self, variable: EntityId) -> Option<u128> {
         let definition = &self.tree[self.entities[variable].definition.some()?];
         match (definition.kind, self.parts(definition.links[1])?) {
-            (Kind::Declare, [only]) if only.ty.bare() == self.entities[variable].ty.bare() => self.constant(only.value.some()?),
+            (Kind::Declare, [only]) if only.ty.bare() == self.entities[variable].ty.bare() => {
+                self.constant(only.value.some()?)
+            }
             _ => None,
         }
     }

@@ -70,16 +70,23 @@ impl Analysis {
     /// Preprocesses and parses a source file, and finds its views.
     pub fn new(name: &str, source: &[u8], last: Position, options: &Options) -> Self {
         let mut stages = Vec::new();
-        let Preprocessed { names, tokens, origins, mut diagnostics, is_cut_short } = timed(&mut stages, "preprocess", || {
-            let names = Names::extending(&parse::Library::of(options.dialect).names);
-            let mut whole = preprocess::preprocess(name, source, Some(last), names, options);
-            for expression in &options.name_expressions {
-                let own = preprocess::preprocess("", expression.as_bytes(), None, std::mem::take(&mut whole.names), options);
-                whole.tokens.extend(own.tokens);
-                whole.names = own.names;
-            }
-            whole
-        });
+        let Preprocessed { names, tokens, origins, mut diagnostics, is_cut_short } =
+            timed(&mut stages, "preprocess", || {
+                let names = Names::extending(&parse::Library::of(options.dialect).names);
+                let mut whole = preprocess::preprocess(name, source, Some(last), names, options);
+                for expression in &options.name_expressions {
+                    let own = preprocess::preprocess(
+                        "",
+                        expression.as_bytes(),
+                        None,
+                        std::mem::take(&mut whole.names),
+                        options,
+                    );
+                    whole.tokens.extend(own.tokens);
+                    whole.names = own.names;
+                }
+                whole
+            });
         let mut unit = Unit::new(options.dialect, names, tokens);
         if !is_cut_short {
             let later;

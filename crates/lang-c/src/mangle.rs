@@ -28,8 +28,14 @@ struct Mangler<'a> {
 
 pub fn symbol(unit: &Unit, id: EntityId) -> String {
     let entity = &unit.entities[id];
-    let is_plain_variable = entity.role == Role::Static && entity.scope <= ScopeId::FILE && entity.extra.as_ref().is_none_or(|it| it.owner.is_none());
-    if !unit.is_cpp() || entity.is(Marks::C_LINKAGE) || is_plain_variable || (entity.role == Role::Static && entity.is(Marks::EXTERN)) {
+    let is_plain_variable = entity.role == Role::Static
+        && entity.scope <= ScopeId::FILE
+        && entity.extra.as_ref().is_none_or(|it| it.owner.is_none());
+    if !unit.is_cpp()
+        || entity.is(Marks::C_LINKAGE)
+        || is_plain_variable
+        || (entity.role == Role::Static && entity.is(Marks::EXTERN))
+    {
         return unit.names.show(entity.name).into_owned();
     }
     let mut mangler = Mangler { unit, text: "_Z".into(), seen: Vec::new() };
@@ -42,7 +48,11 @@ impl Mangler<'_> {
         let (unit, entity) = (self.unit, &self.unit.entities[id]);
         if let Some(function) = entity.extra.as_ref().and_then(|extra| extra.owner) {
             self.text.push('Z');
-            if unit.entities[function].is(Marks::C_LINKAGE) { self.source_name(unit.entities[function].name) } else { self.encoding(function) }
+            if unit.entities[function].is(Marks::C_LINKAGE) {
+                self.source_name(unit.entities[function].name)
+            } else {
+                self.encoding(function)
+            }
             self.text.push('E');
             return self.source_name(entity.name);
         }
@@ -72,7 +82,8 @@ impl Mangler<'_> {
         let (Some(pattern), Some(own)) = (prototype, unit.types.prototype(entity.ty)) else { return };
         // What depends on a parameter in a way that we do not keep is spelled as it came out.
         let known = |(&pattern, &own)| if self.is_opaque(pattern) { own } else { pattern };
-        let result = (entity.instance().is_some() && entity.name != words::CONSTRUCTOR).then(|| known((&pattern.result, &own.result)));
+        let result = (entity.instance().is_some() && entity.name != words::CONSTRUCTOR)
+            .then(|| known((&pattern.result, &own.result)));
         let parameters = Vec::from_iter(pattern.parameters.iter().zip(&own.parameters).skip(is_method).map(known));
         result.into_iter().for_each(|result| self.ty(result));
         self.parameters(&parameters, own.is_variadic);
@@ -80,15 +91,25 @@ impl Mangler<'_> {
 
     fn is_opaque(&self, ty: Ty) -> bool {
         match self.unit.types.shape(ty) {
-            Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, Length::Fixed(_)) => self.is_opaque(inner),
-            Shape::Instance(id) => self.unit.types.patterns[id].1.iter().any(|it| matches!(*it, Argument::Type(ty) if self.is_opaque(ty))),
+            Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, Length::Fixed(_)) => {
+                self.is_opaque(inner)
+            }
+            Shape::Instance(id) => {
+                self.unit.types.patterns[id].1.iter().any(|it| matches!(*it, Argument::Type(ty) if self.is_opaque(ty)))
+            }
             shape => matches!(shape, Shape::Opaque | Shape::Array(..)),
         }
     }
 
     fn parameters(&mut self, parameters: &[Ty], is_variadic: bool) {
         parameters.iter().for_each(|&parameter| self.ty(parameter));
-        self.text += if is_variadic { "z" } else if parameters.is_empty() { "v" } else { "" };
+        self.text += if is_variadic {
+            "z"
+        } else if parameters.is_empty() {
+            "v"
+        } else {
+            ""
+        };
     }
 
     fn function_name(&mut self, name: Name, operands: usize) {
@@ -108,13 +129,15 @@ impl Mangler<'_> {
 
     /// The scope that a name is a member of, and so that which a struct or a namespace is within.
     fn around(&self, scope: ScopeId) -> ScopeId {
-        let outer = std::iter::successors(self.unit.scopes[scope].parent.some(), |&it| self.unit.scopes[it].parent.some());
+        let outer =
+            std::iter::successors(self.unit.scopes[scope].parent.some(), |&it| self.unit.scopes[it].parent.some());
         outer.into_iter().find(|&it| self.unit.scopes[it].kind != ScopeKind::Arguments).unwrap_or(ScopeId::FILE)
     }
 
     fn prefix(&mut self, id: ScopeId) {
         let scope = &self.unit.scopes[id];
-        let component = if let ScopeKind::Type(ty) = scope.kind { Component::Type(ty) } else { Component::Namespace(id) };
+        let component =
+            if let ScopeKind::Type(ty) = scope.kind { Component::Type(ty) } else { Component::Namespace(id) };
         if id <= ScopeId::FILE || self.refers_back(component) {
             return;
         }
@@ -147,7 +170,9 @@ impl Mangler<'_> {
                     self.ty(ty);
                     _ = write!(self.text, "{}{}E", if number < 0 { "n" } else { "" }, number.unsigned_abs());
                 }
-                Argument::Parameter(index) => _ = write!(self.text, "XT{}_E", index.checked_sub(1).map_or(String::new(), |it| it.to_string())),
+                Argument::Parameter(index) => {
+                    _ = write!(self.text, "XT{}_E", index.checked_sub(1).map_or(String::new(), |it| it.to_string()))
+                }
             }
         }
         self.text.push('E');
@@ -189,7 +214,9 @@ impl Mangler<'_> {
             Shape::Vector(inner, lanes) => derived(&format!("Dv{lanes}_"), inner),
             Shape::Array(inner, Length::Fixed(length)) => derived(&format!("A{length}_"), inner),
             Shape::Array(inner, _) => derived("A_", inner),
-            Shape::Parameter(index) => _ = write!(self.text, "T{}_", index.checked_sub(1).map_or(String::new(), |it| it.to_string())),
+            Shape::Parameter(index) => {
+                _ = write!(self.text, "T{}_", index.checked_sub(1).map_or(String::new(), |it| it.to_string()))
+            }
             Shape::Function(id) => {
                 derived("F", types.prototypes[id].result);
                 self.parameters(&types.prototypes[id].parameters, types.prototypes[id].is_variadic);

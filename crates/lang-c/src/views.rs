@@ -45,7 +45,8 @@ fn given(unit: &Unit) -> Given {
     for node in &unit.tree.view(&[Kind::Name]) {
         let (entity, traits) = (&unit.entities[EntityId(unit.tree[node].links[0])], unit.facts[node].traits);
         given.bind[node] = entity.definition;
-        let may_change = entity.role == Role::Static && entity.name.some().is_some() && !entity.ty.is(Qualifiers::CONST);
+        let may_change =
+            entity.role == Role::Static && entity.name.some().is_some() && !entity.ty.is(Qualifiers::CONST);
         let sets = [
             (&mut given.writes, traits.contains(Traits::WRITTEN)),
             (&mut given.addresses, traits.contains(Traits::ADDRESSED)),
@@ -88,7 +89,9 @@ impl Rules for Refiner<'_> {
                 if unit.tree[test].operands()[0].some().and_then(|condition| unit.constant(condition)) == Some(0)
                     && self.entries.count_in(turn.index()..id.index()) == 0
                 {
-                    [test.index() + 1..turn.index(), turn.index() + 1..id.index()].into_iter().for_each(|it| self.kill(it, views));
+                    [test.index() + 1..turn.index(), turn.index() + 1..id.index()]
+                        .into_iter()
+                        .for_each(|it| self.kill(it, views));
                 }
                 return;
             }
@@ -102,7 +105,9 @@ impl Rules for Refiner<'_> {
                 self.unit.set_value(id, bits, Traits::CONSTANT);
                 views.constant.insert(id);
             }
-            None if node.kind == Kind::Conditional && unit.tree[node.operands()[0]].kind == Kind::Else => self.prune_arms(id, views),
+            None if node.kind == Kind::Conditional && unit.tree[node.operands()[0]].kind == Kind::Else => {
+                self.prune_arms(id, views)
+            }
             None => {}
         }
     }
@@ -121,7 +126,8 @@ impl Refiner<'_> {
     fn prune_arms(&self, choice: NodeId, views: &mut Views) {
         let tree = &self.unit.tree;
         let last = tree[choice].operands()[0];
-        let (then, middle) = if tree[last].kind == Kind::Else { (tree[last].operands()[0], last) } else { (last, choice) };
+        let (then, middle) =
+            if tree[last].kind == Kind::Else { (tree[last].operands()[0], last) } else { (last, choice) };
         match self.unit.constant(tree[then].operands()[0]) {
             Some(0) => self.kill(then.index() + 1..middle.index(), views),
             Some(_) => self.kill(middle.index() + 1..choice.index(), views),
@@ -164,9 +170,13 @@ impl Unit {
     pub fn is_exported(&self, entity: EntityId) -> bool {
         let entity = &self.entities[entity];
         let is_visible = match entity.role {
-            Role::Function if self.is_cpp() => entity.is(Marks::KERNEL) && (entity.instance().is_none() || entity.is(Marks::NEEDED | Marks::PROVIDED)),
+            Role::Function if self.is_cpp() => {
+                entity.is(Marks::KERNEL) && (entity.instance().is_none() || entity.is(Marks::NEEDED | Marks::PROVIDED))
+            }
             Role::Function => entity.is(Marks::PROVIDED) && !entity.is(Marks::STATIC),
-            _ if self.is_cpp() => entity.is(Marks::DEVICE | Marks::CONSTANT | Marks::MANAGED) && !entity.is(Marks::STATIC | Marks::SHARED),
+            _ if self.is_cpp() => {
+                entity.is(Marks::DEVICE | Marks::CONSTANT | Marks::MANAGED) && !entity.is(Marks::STATIC | Marks::SHARED)
+            }
             _ => !entity.is(Marks::STATIC),
         };
         entity.is(Marks::USED) || (is_visible && !entity.is(Marks::BUILT_IN))
@@ -174,7 +184,8 @@ impl Unit {
 
     /// The view with this name.
     pub fn view(&self, views: &Views, name: &str) -> Option<View<NodeId>> {
-        let typed = |test: &dyn Fn(Ty) -> bool| Some(View::from_fn(self.tree.end().index(), |node| test(self.ty(node))));
+        let typed =
+            |test: &dyn Fn(Ty) -> bool| Some(View::from_fn(self.tree.end().index(), |node| test(self.ty(node))));
         match name {
             "int" => typed(&|ty| self.types.is_integer(ty)),
             "float" => typed(&|ty| matches!(self.types.shape(ty), Shape::Float(_))),

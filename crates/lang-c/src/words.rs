@@ -1,8 +1,6 @@
 //! The spellings that the front end knows. Each is a [`Name`] with a fixed number, so a `match` can tell tokens apart.
 
-use std::sync::LazyLock;
-
-use raddle_syntax::{Name, Names};
+use raddle_syntax::Name;
 
 use crate::Dialect;
 
@@ -38,7 +36,7 @@ words! {
 
     // Words that the parser knows and does not reserve, and names that no source spells.
     X "x" Y "y" Z "z" THREAD_IDX "threadIdx" BLOCK_IDX "blockIdx" BLOCK_DIM "blockDim" GRID_DIM "gridDim"
-    RADDLE_ARCH "__raddle_arch" RADDLE_FAST_MATH "__raddle_fast_math" MAIN "main" STD "std" CONSTRUCTOR "<constructor>"
+    RADDLE_ARCH "__raddle_arch" RADDLE_FAST_MATH "__raddle_fast_math" MAIN "main" CONSTRUCTOR "<constructor>"
     UNNAMED "_GLOBAL__N_1"
 
     // Keywords, in five runs. Of C alone, but for `typeof`, and both start a declaration:
@@ -85,6 +83,3 @@ pub fn is_keyword(word: Name, dialect: Dialect) -> bool {
 pub fn is_specifier(keyword: Name) -> bool {
     !(IF..BOOL).contains(&keyword)
 }
-
-/// The words as the first names of every compilation.
-pub static NAMES: LazyLock<Names> = LazyLock::new(|| Names::of(ALL));

@@ -8,9 +8,9 @@ mod lexicon;
 mod names;
 mod spec;
 mod token;
-mod window;
 mod tree;
 mod views;
+mod window;
 
 pub use brackets::match_brackets;
 pub use lexer::Lexer;

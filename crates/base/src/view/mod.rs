@@ -48,7 +48,8 @@ impl<K: Id> View<K> {
     pub fn iter_in(&self, range: Range<usize>) -> impl Iterator<Item = K> {
         (range.start / 64..range.end.div_ceil(64).min(self.words.len())).flat_map(move |word| {
             let rest = |bits: u64| Some(bits).filter(|&bits| bits != 0);
-            let each = std::iter::successors(rest(self.words[word] & mask(word, &range)), move |bits| rest(bits & (bits - 1)));
+            let each =
+                std::iter::successors(rest(self.words[word] & mask(word, &range)), move |bits| rest(bits & (bits - 1)));
             each.map(move |bits| K::new(64 * word + bits.trailing_zeros() as usize))
         })
     }
@@ -170,7 +171,8 @@ impl<K: Id> View<K> {
 /// The bits of a word that lie in a range, which must reach it.
 #[inline]
 fn mask(word: usize, range: &Range<usize>) -> u64 {
-    let below = |bound: usize| 1_u64.checked_shl(bound.saturating_sub(64 * word).min(64) as u32).unwrap_or(0).wrapping_sub(1);
+    let below =
+        |bound: usize| 1_u64.checked_shl(bound.saturating_sub(64 * word).min(64) as u32).unwrap_or(0).wrapping_sub(1);
     below(range.end) & !below(range.start)
 }
 

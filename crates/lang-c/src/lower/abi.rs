@@ -3,7 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use raddle_ir::{Aggregate, Callee, Effects, Field, Inlining, Layout, Param, ParamFlags, Passing, Signature, Target, Type};
+use raddle_ir::{
+    Aggregate, Callee, Effects, Field, Inlining, Layout, Param, ParamFlags, Passing, Signature, Target, Type,
+};
 
 use super::Program;
 use crate::entities::{EntityId, Marks};
@@ -46,11 +48,13 @@ impl Program<'_> {
     /// How a function takes its parameters, with what their declarations promise.
     pub(super) fn own_convention(&mut self, function: EntityId) -> Rc<Convention> {
         let (unit, entity) = (self.unit, &self.unit.entities[function]);
-        let Prototype { result, parameters, is_variadic, is_old_style } = unit.types.prototype(entity.ty).expect("a function");
+        let Prototype { result, parameters, is_variadic, is_old_style } =
+            unit.types.prototype(entity.ty).expect("a function");
         let declared = entity.extra.as_ref().map_or(&[][..], |extra| &extra.parameters);
         let promise = |&parameter: &EntityId| {
             let parameter = &unit.entities[parameter];
-            ParamFlags::NO_ALIAS.when(parameter.ty.is(Qualifiers::RESTRICT)) | ParamFlags::GRID_CONSTANT.when(parameter.is(Marks::GRID_CONSTANT))
+            ParamFlags::NO_ALIAS.when(parameter.ty.is(Qualifiers::RESTRICT))
+                | ParamFlags::GRID_CONSTANT.when(parameter.is(Marks::GRID_CONSTANT))
         };
         if !is_old_style && declared.iter().all(|parameter| promise(parameter) == ParamFlags::NONE) {
             return self.convention(entity.ty, &[]);
@@ -87,7 +91,12 @@ fn convention(unit: &Unit, result: Ty, parameters: &[Ty], fixed: Option<usize>, 
         ways.push(way);
     }
     signature.variadic_from = signature.variadic_from.or(fixed.map(|_| signature.params.len()));
-    let callee = Callee { target: Target::Function, signature: Arc::new(signature), effects: Effects::ALL, inlining: Inlining::Default };
+    let callee = Callee {
+        target: Target::Function,
+        signature: Arc::new(signature),
+        effects: Effects::ALL,
+        inlining: Inlining::Default,
+    };
     Convention { callee: Arc::new(callee), result: result_way, parameters: ways }
 }
 
@@ -99,7 +108,9 @@ fn param(unit: &Unit, ty: Ty, way: &Way) -> Option<Param> {
             let extension = if unit.types.is_signed(ty) { ParamFlags::SIGN_EXTEND } else { ParamFlags::ZERO_EXTEND };
             Param { flags: extension.when(ir.is_int() && ir.bits() < 32), ..Param::scalar(ir) }
         }
-        Way::Pieces(fields) if unit.is_cpp() => Param::new(Passing::Aggregate(Aggregate { layout, fields: fields.clone() })),
+        Way::Pieces(fields) if unit.is_cpp() => {
+            Param::new(Passing::Aggregate(Aggregate { layout, fields: fields.clone() }))
+        }
         Way::Pieces(fields) => Signature::of(&[], &Vec::from_iter(fields.iter().map(|field| field.ty))).result?,
         Way::Memory => {
             let align = if unit.is_cpp() { layout.align } else { layout.align.max(8) };
@@ -122,7 +133,8 @@ pub fn way(unit: &Unit, ty: Ty, is_result: bool) -> Way {
     match unit.is_cpp() {
         true if scalars.len() > MAX_PIECES => Way::Memory,
         true => Way::Pieces(scalars),
-        false => eightbytes(&scalars, layout.size, is_result && (layout.size == 16 || unit.types.record(ty).is_none())).map_or(Way::Memory, Way::Pieces),
+        false => eightbytes(&scalars, layout.size, is_result && (layout.size == 16 || unit.types.record(ty).is_none()))
+            .map_or(Way::Memory, Way::Pieces),
     }
 }
 
@@ -157,7 +169,8 @@ fn flatten(unit: &Unit, ty: Ty, offset: u64, scalars: &mut Vec<Field>) {
         Shape::Complex(part) => repeat(part, 2),
         Shape::Record(id) => {
             let record = &types.records[id];
-            let is_irregular = |field: &crate::types::Field| field.bits.is_some() || layout.align < types.align(field.ty);
+            let is_irregular =
+                |field: &crate::types::Field| field.bits.is_some() || layout.align < types.align(field.ty);
             if unit.is_cpp() && (record.is_union || record.fields.iter().any(is_irregular)) {
                 let word = layout.align.min(4);
                 let starts = (0..layout.size).step_by(word as usize);
@@ -190,7 +203,8 @@ fn eightbytes(scalars: &[Field], size: u64, may_use_x87: bool) -> Option<Vec<Fie
         return Some(vec![*only]);
     }
     let eightbyte = |offset: u64| {
-        let is_within = |scalar: &&Field| scalar.offset < offset + 8 && offset < scalar.offset + scalar.ty.layout().size;
+        let is_within =
+            |scalar: &&Field| scalar.offset < offset + 8 && offset < scalar.offset + scalar.ty.layout().size;
         let is_float = |scalar: &Field| scalar.ty.is_float() || (scalar.ty.is_vector() && scalar.ty.layout().size >= 8);
         let bytes = (size - offset).min(8) as u32;
         let ty = match (scalars.iter().filter(is_within).map(is_float).reduce(|a, b| a && b)?, bytes) {

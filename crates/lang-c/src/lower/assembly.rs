@@ -22,7 +22,8 @@ impl Body<'_, '_> {
         }
         let mut touches_memory = assembly.clobbers.iter().any(|clobber| clobber == "memory");
         let mut inputs = Vec::new();
-        for (constraint, node) in assembly.inputs.iter().chain(assembly.outputs.iter().filter(|output| output.0 == "m")) {
+        for (constraint, node) in assembly.inputs.iter().chain(assembly.outputs.iter().filter(|output| output.0 == "m"))
+        {
             touches_memory |= constraint == "m";
             inputs.push(match constraint.as_str() {
                 "m" => ("r".into(), Operand::Value(self.in_memory(self.operand(*node), self.unit.ty(*node))?.address)),
@@ -34,7 +35,11 @@ impl Body<'_, '_> {
             constraints.push(constraint);
             values.push(value);
         }
-        let clobbers = assembly.clobbers.iter().map(|name| name.trim_start_matches('%')).filter(|&name| name != "memory" && !is_gpu);
+        let clobbers = assembly
+            .clobbers
+            .iter()
+            .map(|name| name.trim_start_matches('%'))
+            .filter(|&name| name != "memory" && !is_gpu);
         let implied = ["flags"].into_iter().filter(|_| !is_gpu).chain(touches_memory.then_some("memory"));
         constraints.extend(clobbers.chain(implied).map(|name| format!("~{{{name}}}")));
         let params = Vec::from_iter(values.iter().map(|&value| self.builder.ty(value)));
@@ -42,9 +47,22 @@ impl Body<'_, '_> {
         if results.contains(&Type::VOID) {
             return self.unsupported("a struct as an operand of assembly");
         }
-        let asm = InlineAsm { template: assembly.template.as_str().into(), constraints: constraints.join(",").into(), volatile: assembly.is_volatile };
-        let effects = if assembly.is_volatile || touches_memory { Effects::ALL } else { Effects::TRAPS | Effects::CONVERGENT.when(is_gpu) };
-        let callee = Callee { target: Target::Asm(asm), signature: Arc::new(Signature::of(&params, &results)), effects, inlining: Inlining::Default };
+        let asm = InlineAsm {
+            template: assembly.template.as_str().into(),
+            constraints: constraints.join(",").into(),
+            volatile: assembly.is_volatile,
+        };
+        let effects = if assembly.is_volatile || touches_memory {
+            Effects::ALL
+        } else {
+            Effects::TRAPS | Effects::CONVERGENT.when(is_gpu)
+        };
+        let callee = Callee {
+            target: Target::Asm(asm),
+            signature: Arc::new(Signature::of(&params, &results)),
+            effects,
+            inlining: Inlining::Default,
+        };
         let call = self.builder.call(&Arc::new(callee), &values);
         for ((output, ty), number) in outputs.into_iter().zip(results).zip(0..) {
             let value = self.builder.result(call, number, ty);
@@ -57,6 +75,15 @@ impl Body<'_, '_> {
 /// A constraint of gcc's as LLVM spells it.
 fn spell(constraint: &str, is_gpu: bool) -> String {
     let (modifiers, letters) = constraint.split_at(constraint.len() - constraint.trim_start_matches(['&', '%']).len());
-    let register = [("a", "{ax}"), ("b", "{bx}"), ("c", "{cx}"), ("d", "{dx}"), ("S", "{si}"), ("D", "{di}"), ("g", "r"), ("rm", "r")];
+    let register = [
+        ("a", "{ax}"),
+        ("b", "{bx}"),
+        ("c", "{cx}"),
+        ("d", "{dx}"),
+        ("S", "{si}"),
+        ("D", "{di}"),
+        ("g", "r"),
+        ("rm", "r"),
+    ];
     format!("{modifiers}{}", register.into_iter().find(|row| row.0 == letters && !is_gpu).map_or(letters, |row| row.1))
 }

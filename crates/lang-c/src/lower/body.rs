@@ -67,7 +67,11 @@ pub(super) fn function(program: &mut Program, id: EntityId) -> Lowered<Function>
     body.control = Control::new(unit, root);
     body.go_to_token(entity.token);
     let origin = body.builder.origin;
-    body.receive(entity.extra.as_ref().map_or(&[], |extra| &extra.parameters), &prototype.parameters, &convention.parameters)?;
+    body.receive(
+        entity.extra.as_ref().map_or(&[], |extra| &extra.parameters),
+        &prototype.parameters,
+        &convention.parameters,
+    )?;
     body.run(root, root.index())?;
     body.go_to_token(TokenId(unit.tree[root].span[1].0 - 1));
     body.finish(entity.name == crate::words::MAIN)?;
@@ -140,18 +144,28 @@ impl<'a, 'p> Body<'a, 'p> {
             Kind::Cast => self.operand(left),
             Kind::Comma => self.as_object(right),
             Kind::Construct => match self.operand(left) {
-                Operand::Value(address) => Operand::Place(Place { is_temporary: true, ..Place::new(address, self.types.align(ty)) }),
+                Operand::Value(address) => {
+                    Operand::Place(Place { is_temporary: true, ..Place::new(address, self.types.align(ty)) })
+                }
                 other => other,
             },
-            Kind::Imaginary => Operand::Pair([self.builder.constant(self.types.ir(self.unit.ty(left)), 0), self.value(left)]),
+            Kind::Imaginary => {
+                Operand::Pair([self.builder.constant(self.types.ir(self.unit.ty(left)), 0), self.value(left)])
+            }
             Kind::Negate | Kind::Complement | Kind::Not => self.unary(node.kind, left),
             Kind::Binary => {
                 let computed = self.types.element(self.unit.facts[left].converted);
                 let operands = [self.operand(left), self.operand(right)];
-                let result = self.binary(Operator::of(node.detail), if self.types.ir(ty).is_vector() { self.unit.facts[left].converted } else { computed }, operands);
+                let result = self.binary(
+                    Operator::of(node.detail),
+                    if self.types.ir(ty).is_vector() { self.unit.facts[left].converted } else { computed },
+                    operands,
+                );
                 self.widen_mask(result, ty)
             }
-            Kind::Offset => Operand::Value(self.offset(Operator::of(node.detail), ty, [self.value(left), self.value(right)])?),
+            Kind::Offset => {
+                Operand::Value(self.offset(Operator::of(node.detail), ty, [self.value(left), self.value(right)])?)
+            }
             Kind::Difference => Operand::Value(self.difference(left, right)?),
             Kind::Assign => {
                 let stored = self.store(self.operand(left), self.unit.ty(left), self.operand(right))?;
@@ -173,7 +187,9 @@ impl<'a, 'p> Body<'a, 'p> {
                 self.store_parts(place, self.unit.parts(right.0).unwrap_or_default()).map(|()| Operand::Nothing)?
             }
             Kind::Assembly => self.assembly(&self.unit.assemblies[left.index()]).map(|()| Operand::Nothing)?,
-            Kind::Literal | Kind::TypeName | Kind::Aside | Kind::Parameter | Kind::Discard | Kind::Function => Operand::Nothing,
+            Kind::Literal | Kind::TypeName | Kind::Aside | Kind::Parameter | Kind::Discard | Kind::Function => {
+                Operand::Nothing
+            }
             _ => self.control_flow(id)?,
         })
     }
@@ -207,16 +223,26 @@ impl<'a, 'p> Body<'a, 'p> {
         self.token = token;
         let position = self.program.origins.position(self.unit.token(token));
         if position != self.builder.origin.position {
-            self.builder.origin = Origin { position, location: if self.scope.is_some() { self.location(position) } else { LocationId::NONE } };
+            self.builder.origin = Origin {
+                position,
+                location: if self.scope.is_some() { self.location(position) } else { LocationId::NONE },
+            };
         }
     }
 
     fn location(&mut self, position: raddle_base::Position) -> LocationId {
-        let (Some(line), Some(scope)) = (self.program.origins.line(position), &mut self.scope) else { return LocationId::NONE };
+        let (Some(line), Some(scope)) = (self.program.origins.line(position), &mut self.scope) else {
+            return LocationId::NONE;
+        };
         if scope.file != line.file {
             *scope = Arc::new(DebugScope { file: line.file.into(), ..DebugScope::clone(scope) });
         }
-        self.builder.locations.push(Location { scope: scope.clone(), line: line.number, column: line.column, inlined_at: LocationId::NONE })
+        self.builder.locations.push(Location {
+            scope: scope.clone(),
+            line: line.number,
+            column: line.column,
+            inlined_at: LocationId::NONE,
+        })
     }
 
     #[inline]
@@ -253,12 +279,18 @@ impl<'a, 'p> Body<'a, 'p> {
     pub fn define(&mut self, id: EntityId, value: Operand) -> Lowered<()> {
         let entity = &self.unit.entities[id];
         let takes_over = match value {
-            Operand::Value(_) => self.is_in_register(id) && self.program.views.is_fixed(entity.definition) && !self.control.has_entries,
+            Operand::Value(_) => {
+                self.is_in_register(id) && self.program.views.is_fixed(entity.definition) && !self.control.has_entries
+            }
             Operand::Place(place) => place.is_temporary && entity.extra.is_none() && !self.control.has_entries,
             _ => false,
         };
         if takes_over && !self.variables.contains_key(&id) {
-            let home = if let Operand::Place(place) = value { Operand::Place(Place { is_temporary: false, ..place }) } else { value };
+            let home = if let Operand::Place(place) = value {
+                Operand::Place(Place { is_temporary: false, ..place })
+            } else {
+                value
+            };
             self.variables.insert(id, home);
             return Ok(());
         }
@@ -275,7 +307,9 @@ impl<'a, 'p> Body<'a, 'p> {
         }
         match self.unit.parts(initializer) {
             None => Ok(()),
-            Some([only]) if only.ty == ty && only.value != NodeId::NONE && self.types.innermost(ty) == ty => self.define(id, self.operand(only.value)),
+            Some([only]) if only.ty == ty && only.value != NodeId::NONE && self.types.innermost(ty) == ty => {
+                self.define(id, self.operand(only.value))
+            }
             Some(_) if self.is_in_register(id) => {
                 let place = self.temporary(ty);
                 self.initialize(place, ty, initializer)?;

@@ -3,10 +3,10 @@
 use raddle_ir::{Access, AtomicOperation, Flags, FloatPredicate, Inst, IntPredicate, Opcode, Type, Value};
 use raddle_syntax::NodeId;
 
+use super::Lowered;
 use super::abi::{self, REGISTERS};
 use super::body::{Body, Operand};
 use super::places::Place;
-use super::Lowered;
 use crate::types::{Operator, Ty};
 use crate::unit::Builtin;
 
@@ -23,7 +23,10 @@ impl Body<'_, '_> {
         let read_type = |index: usize| self.unit.facts[arguments[index]].converted;
         let value = match builtin {
             Builtin::Reinterpret => match self.operand(arguments[0]) {
-                Operand::Value(value) if ir.is_data() && self.builder.ty(value).bits() * self.builder.ty(value).lanes() == ir.bits() * ir.lanes() => {
+                Operand::Value(value)
+                    if ir.is_data()
+                        && self.builder.ty(value).bits() * self.builder.ty(value).lanes() == ir.bits() * ir.lanes() =>
+                {
                     self.builder.reinterpret(value, ir)
                 }
                 operand => {
@@ -31,15 +34,21 @@ impl Body<'_, '_> {
                     return self.load(Operand::Place(Place { is_punned: true, is_temporary: false, ..place }), ty);
                 }
             },
-            Builtin::ConvertVector => self.builder.cast(self.types.conversion(read_type(0), ty), self.value(arguments[0]), ir),
+            Builtin::ConvertVector => {
+                self.builder.cast(self.types.conversion(read_type(0), ty), self.value(arguments[0]), ir)
+            }
             Builtin::Compose => return Ok(Operand::Pair([self.value(arguments[0]), self.value(arguments[1])])),
             Builtin::Shuffle => self.shuffle(arguments, ir),
             Builtin::Instruction => self.builder.unary(Opcode::ALL[detail as usize], self.value(arguments[0])),
-            Builtin::CompareFloats => {
-                self.builder.fcmp(FloatPredicate::ALL[detail as usize], Flags::NONE, self.value(arguments[0]), self.value(arguments[1]))
-            }
+            Builtin::CompareFloats => self.builder.fcmp(
+                FloatPredicate::ALL[detail as usize],
+                Flags::NONE,
+                self.value(arguments[0]),
+                self.value(arguments[1]),
+            ),
             Builtin::Register => {
-                let (variable, axis) = (["tid", "ctaid", "ntid", "nctaid"][detail as usize / 3], ["x", "y", "z"][detail as usize % 3]);
+                let (variable, axis) =
+                    (["tid", "ctaid", "ntid", "nctaid"][detail as usize / 3], ["x", "y", "z"][detail as usize % 3]);
                 self.builder.intrinsic(&format!("llvm.nvvm.read.ptx.sreg.{variable}.{axis}"), &[Type::I32], &[])
             }
             Builtin::Unreachable => {
@@ -67,8 +76,10 @@ impl Body<'_, '_> {
         let lanes = Vec::from_iter((0..ty.lanes()).map(|lane| {
             let index = if has_mask { self.builder.lane(last, lane) } else { values[2 + lane as usize] };
             let index = self.builder.resize(Opcode::ZExt, index, Type::I32);
-            let [within, which] = [count - 1, count].map(|mask| self.builder.binary_constant(Opcode::And, index, mask.into()));
-            let [first, second] = sources.map(|source| self.builder.build(Inst::new(Opcode::ExtractElement, ty.element(), [source, within])));
+            let [within, which] =
+                [count - 1, count].map(|mask| self.builder.binary_constant(Opcode::And, index, mask.into()));
+            let [first, second] = sources
+                .map(|source| self.builder.build(Inst::new(Opcode::ExtractElement, ty.element(), [source, within])));
             let is_first = self.builder.icmp_constant(IntPredicate::Eq, which, 0);
             self.builder.select(is_first, first, second)
         }));
@@ -79,9 +90,14 @@ impl Body<'_, '_> {
     fn overflow(&mut self, operator: Operator, arguments: &[NodeId]) -> Lowered<Value> {
         let types = [0, 1, 2].map(|index| self.unit.facts[arguments[index]].converted);
         let operands = [0, 1].map(|index| self.convert_scalar(self.value(arguments[index]), types[index], Ty::INT128));
-        let (exact, ty) = (self.compute(operator, Ty::UINT128, operands), self.types.pointee(types[2]).expect("a pointer"));
+        let (exact, ty) =
+            (self.compute(operator, Ty::UINT128, operands), self.types.pointee(types[2]).expect("a pointer"));
         let result = self.builder.cast(Opcode::Trunc, exact, self.types.ir(ty));
-        self.store(Operand::Place(Place::new(self.value(arguments[2]), self.types.align(ty))), ty, Operand::Value(result))?;
+        self.store(
+            Operand::Place(Place::new(self.value(arguments[2]), self.types.align(ty))),
+            ty,
+            Operand::Value(result),
+        )?;
         let back = self.convert_scalar(result, ty, Ty::INT128);
         Ok(self.builder.icmp(IntPredicate::Ne, back, exact))
     }
@@ -89,7 +105,8 @@ impl Body<'_, '_> {
     fn atomic(&mut self, builtin: Builtin, access: Access, arguments: &[NodeId], ty: Type) -> Value {
         let (pointer, word) = (self.value(arguments[0]), Type::int(8 * access.align()));
         let last = self.value(arguments[arguments.len() - 1]);
-        let is_float = matches!(builtin, Builtin::FetchAndUpdate | Builtin::UpdateAndFetch) && access.operation().is_float();
+        let is_float =
+            matches!(builtin, Builtin::FetchAndUpdate | Builtin::UpdateAndFetch) && access.operation().is_float();
         let operand = if is_float { last } else { self.as_bits(last) };
         match builtin {
             Builtin::AtomicLoad => {
@@ -99,7 +116,11 @@ impl Body<'_, '_> {
             Builtin::AtomicStore => self.builder.store(pointer, operand, access),
             Builtin::CompareExchange | Builtin::CompareAndSwap => {
                 let (second, plain) = (self.value(arguments[1]), Access::aligned(access.align()));
-                let expected = if builtin == Builtin::CompareExchange { self.builder.load(word, second, plain) } else { self.as_bits(second) };
+                let expected = if builtin == Builtin::CompareExchange {
+                    self.builder.load(word, second, plain)
+                } else {
+                    self.as_bits(second)
+                };
                 let found = self.builder.memory(Opcode::CmpXchg, [pointer, expected, operand], access);
                 let has_stored = self.builder.icmp(IntPredicate::Eq, found, expected);
                 if builtin == Builtin::CompareExchange {
@@ -112,8 +133,14 @@ impl Body<'_, '_> {
                 if ty == Type::I1 { has_stored } else { self.of_bits(found, ty) }
             }
             _ => {
-                let old = self.builder.emit(Inst::new(Opcode::AtomicRmw, self.builder.ty(operand), [pointer, operand]).with_immediate(access));
-                let result = if builtin == Builtin::UpdateAndFetch { self.repeat(access.operation(), old, operand) } else { old };
+                let old = self.builder.emit(
+                    Inst::new(Opcode::AtomicRmw, self.builder.ty(operand), [pointer, operand]).with_immediate(access),
+                );
+                let result = if builtin == Builtin::UpdateAndFetch {
+                    self.repeat(access.operation(), old, operand)
+                } else {
+                    old
+                };
                 self.of_bits(result, ty)
             }
         }
@@ -153,7 +180,11 @@ impl Body<'_, '_> {
             let mut next = NEXT_REGISTER.map(|offset| self.load_piece(list, offset, Type::I32, plain));
             for class in 0..2 {
                 end += REGISTERS[class] * REGISTER_SIZES[class];
-                let has_room = self.builder.icmp_constant(IntPredicate::Ule, next[class], (end - needed[class] * REGISTER_SIZES[class]).into());
+                let has_room = self.builder.icmp_constant(
+                    IntPredicate::Ule,
+                    next[class],
+                    (end - needed[class] * REGISTER_SIZES[class]).into(),
+                );
                 fits = self.builder.binary(Opcode::And, fits, has_room);
             }
             let [saved, stacked] = [(); 2].map(|()| self.builder.add_block());

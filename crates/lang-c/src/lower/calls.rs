@@ -16,9 +16,13 @@ type Values = SmallVec<[Value; 8]>;
 impl Body<'_, '_> {
     pub fn call(&mut self, id: NodeId) -> Lowered<Operand> {
         let (unit, callee) = (self.unit, self.unit.tree[id].operands()[0]);
-        let function = unit.named(callee).map(|function| &unit.entities[function]).filter(|it| it.role == crate::entities::Role::Function);
+        let function = unit
+            .named(callee)
+            .map(|function| &unit.entities[function])
+            .filter(|it| it.role == crate::entities::Role::Function);
         let declared = function.filter(|function| function.definition == NodeId::NONE);
-        let name = declared.map(|function| function.label().map_or_else(|| unit.names.text(function.name), str::as_bytes));
+        let name =
+            declared.map(|function| function.label().map_or_else(|| unit.names.text(function.name), str::as_bytes));
         let result = match name.map(|name| self.known_call(name, id)).transpose()?.flatten() {
             Some(result) => result,
             None => self.plain_call(id)?,
@@ -35,7 +39,8 @@ impl Body<'_, '_> {
         let ty = self.types.pointee(unit.facts[callee].converted).expect("a pointer to a function");
         let prototype = self.types.prototype(ty).expect("a function");
         let extra = arguments.iter().skip(if prototype.is_old_style { 0 } else { prototype.parameters.len() });
-        let convention = self.program.convention(ty, &Vec::from_iter(extra.map(|&argument| unit.facts[argument].converted)));
+        let convention =
+            self.program.convention(ty, &Vec::from_iter(extra.map(|&argument| unit.facts[argument].converted)));
         let home = matches!(convention.result, Way::Memory).then(|| self.temporary(prototype.result));
         let mut values = Values::from_iter(home.map(|home| home.address));
         for (&argument, way) in arguments.iter().zip(&convention.parameters) {
@@ -46,7 +51,9 @@ impl Body<'_, '_> {
         if let Some(home) = home {
             return Ok(Operand::Place(home));
         }
-        let results = Values::from_iter(convention.callee.signature.result_types().zip(0..).map(|(ty, index)| self.builder.result(call, index, ty)));
+        let results = Values::from_iter(
+            convention.callee.signature.result_types().zip(0..).map(|(ty, index)| self.builder.result(call, index, ty)),
+        );
         Ok(self.gather(prototype.result, &convention.result, &mut results.into_iter()))
     }
 
@@ -65,10 +72,15 @@ impl Body<'_, '_> {
     fn known_call(&mut self, name: &[u8], id: NodeId) -> Lowered<Option<Operand>> {
         let scalar = |&argument| if let Operand::Value(value) = self.operand(argument) { Some(value) } else { None };
         let is_known = name.starts_with(b"llvm.") || matches!(name, b"memcpy" | b"memmove" | b"memset" | b"alloca");
-        let Some(values) = is_known.then(|| Option::<Values>::from_iter(self.unit.arguments(id).iter().map(scalar))).flatten() else {
+        let Some(values) =
+            is_known.then(|| Option::<Values>::from_iter(self.unit.arguments(id).iter().map(scalar))).flatten()
+        else {
             return Ok(None);
         };
-        let (types, result) = (SmallVec::<[Type; 4]>::from_iter(values.iter().map(|&value| self.builder.ty(value))), self.types.ir(self.unit.ty(id)));
+        let (types, result) = (
+            SmallVec::<[Type; 4]>::from_iter(values.iter().map(|&value| self.builder.ty(value))),
+            self.types.ir(self.unit.ty(id)),
+        );
         let value = match (name, &types[..], result) {
             (b"memcpy" | b"memmove", [Type::PTR, Type::PTR, Type::I64], Type::PTR) => {
                 let opcode = if name == b"memcpy" { Opcode::MemCpy } else { Opcode::MemMove };
@@ -93,12 +105,16 @@ impl Body<'_, '_> {
     fn intrinsic(&mut self, name: &str, values: &[Value], result: Type) -> Lowered<Value> {
         let stem = name["llvm.".len()..].rsplit_once('.').map_or("", |(stem, _)| stem);
         let stem = if matches!(stem, "rint" | "nearbyint") { "roundeven" } else { stem };
-        let named = || Opcode::ALL.iter().copied().find(|opcode| opcode.is(Properties::INTRINSIC) && opcode.name() == stem);
+        let named =
+            || Opcode::ALL.iter().copied().find(|opcode| opcode.is(Properties::INTRINSIC) && opcode.name() == stem);
         let Some(opcode) = intrinsics::alias(name).or_else(named) else {
             return Ok(self.builder.intrinsic(name, &[result][..usize::from(result != Type::VOID)], values));
         };
         let operands = &values[..opcode.arity().min(values.len())];
-        let inst = Inst { args: std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Value(0))), ..Inst::new(opcode, result, []) };
+        let inst = Inst {
+            args: std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Value(0))),
+            ..Inst::new(opcode, result, [])
+        };
         let types = Vec::from_iter(operands.iter().map(|&operand| self.builder.ty(operand)));
         if types.len() < opcode.arity() || raddle_ir::verify::check_types(&inst, &types).is_err() {
             return self.unsupported(&format!("`{name}` with these types"));
@@ -109,13 +125,18 @@ impl Body<'_, '_> {
     /// Appends the values that an operand travels as.
     fn send(&mut self, operand: Operand, ty: Ty, way: &Way, values: &mut Values) -> Lowered<()> {
         match (way, operand) {
-            (Way::Direct, _) => values.extend(if let Operand::Value(value) = self.load(operand, ty)? { Some(value) } else { None }),
+            (Way::Direct, _) => {
+                values.extend(if let Operand::Value(value) = self.load(operand, ty)? { Some(value) } else { None })
+            }
             (Way::Pieces(pieces), _) => {
                 let place = self.in_memory(operand, ty)?;
-                values.extend(pieces.iter().map(|piece| self.load_piece(place, piece.offset, piece.ty, Access::aligned(1))));
+                values.extend(
+                    pieces.iter().map(|piece| self.load_piece(place, piece.offset, piece.ty, Access::aligned(1))),
+                );
             }
             (Way::Memory, _) => {
-                let (mut place, align) = (self.in_memory(operand, ty)?, self.types.align(ty).max(if self.unit.is_cpp() { 1 } else { 8 }));
+                let (mut place, align) =
+                    (self.in_memory(operand, ty)?, self.types.align(ty).max(if self.unit.is_cpp() { 1 } else { 8 }));
                 if place.align < align {
                     let source = std::mem::replace(&mut place, self.slot(ty, align));
                     self.store(Operand::Place(place), ty, Operand::Place(source))?;
@@ -132,7 +153,10 @@ impl Body<'_, '_> {
             Way::Direct => values.next().map_or(Operand::Nothing, Operand::Value),
             Way::Pieces(pieces) => {
                 let place = self.temporary(ty);
-                pieces.iter().zip(values).for_each(|(piece, value)| self.store_piece(place, piece.offset, value, Access::aligned(1)));
+                pieces
+                    .iter()
+                    .zip(values)
+                    .for_each(|(piece, value)| self.store_piece(place, piece.offset, value, Access::aligned(1)));
                 Operand::Place(place)
             }
             Way::Memory => {

@@ -115,7 +115,9 @@ impl Body<'_, '_> {
                 self.open_frame(exit, Block::NONE, head).cases.0 = value;
                 self.go_nowhere();
             }
-            Kind::Case => self.case(first.some().map(|_| [first, second].map(|bound| self.unit.constant(bound).unwrap_or(0)))),
+            Kind::Case => {
+                self.case(first.some().map(|_| [first, second].map(|bound| self.unit.constant(bound).unwrap_or(0))))
+            }
             Kind::Switch => self.switch(),
             Kind::Label => {
                 let block = self.label(first.0);
@@ -128,7 +130,9 @@ impl Body<'_, '_> {
             }
             Kind::Break | Kind::Continue => {
                 let mut frames = self.control.frames.iter().rev();
-                let frame = frames.find(|frame| node.kind == Kind::Break || frame.next != Block::NONE).expect("the parser has checked");
+                let frame = frames
+                    .find(|frame| node.kind == Kind::Break || frame.next != Block::NONE)
+                    .expect("the parser has checked");
                 self.leave_for(if node.kind == Kind::Break { frame.exit } else { frame.next }, frame.arrays);
             }
             Kind::ComputedGoto => self.computed_goto(self.value(first)),
@@ -230,13 +234,16 @@ impl Body<'_, '_> {
 
     fn conditional(&mut self, id: NodeId) -> Lowered<Operand> {
         let [marker, last] = self.unit.tree[id].operands();
-        let (other, arms) = (self.left_by(marker), [self.as_object(self.unit.tree[marker].operands()[1]), self.as_object(last)]);
+        let (other, arms) =
+            (self.left_by(marker), [self.as_object(self.unit.tree[marker].operands()[1]), self.as_object(last)]);
         let own = self.join(other);
         let mut choose = |a, b| self.phi(&[(other, a), (own, b)]);
         Ok(match arms {
             [Operand::Value(a), Operand::Value(b)] => Operand::Value(choose(a, b)),
             [Operand::Pair(a), Operand::Pair(b)] => Operand::Pair([choose(a[0], b[0]), choose(a[1], b[1])]),
-            [Operand::Place(a), Operand::Place(b)] => Operand::Place(Place::new(choose(a.address, b.address), a.align.min(b.align))),
+            [Operand::Place(a), Operand::Place(b)] => {
+                Operand::Place(Place::new(choose(a.address, b.address), a.align.min(b.align)))
+            }
             // One arm is dead, so the other's values dominate what follows.
             [Operand::Nothing, only] | [only, _] => only,
         })
@@ -264,7 +271,8 @@ impl Body<'_, '_> {
     fn case(&mut self, bounds: Option<[u128; 2]>) {
         let block = self.builder.add_block();
         self.continue_at(block);
-        let frame = self.control.frames.iter_mut().rfind(|frame| frame.next == Block::NONE).expect("the parser has checked");
+        let frame =
+            self.control.frames.iter_mut().rfind(|frame| frame.next == Block::NONE).expect("the parser has checked");
         match bounds {
             Some(bounds) => frame.cases.1.push((bounds, block)),
             None => frame.body = block,
@@ -303,7 +311,9 @@ impl Body<'_, '_> {
     fn computed_goto(&mut self, address: Value) {
         let (number, nowhere) = (self.builder.cast(Opcode::PtrToInt, address, Type::I32), self.builder.add_block());
         let labels = self.control.addressed.clone().into_iter();
-        let cases = Vec::from_iter(labels.map(|label| (self.builder.constant(Type::I32, u128::from(label) + 1), self.label(label))));
+        let cases = Vec::from_iter(
+            labels.map(|label| (self.builder.constant(Type::I32, u128::from(label) + 1), self.label(label))),
+        );
         self.builder.switch(number, nowhere, &cases);
         self.builder.go_to_end(nowhere);
         self.builder.unreachable();
@@ -338,6 +348,10 @@ impl Body<'_, '_> {
 
     pub fn allocate(&mut self, size: Value, align: u32) -> Place {
         let align = align.max(16);
-        Place::new(self.builder.emit(Inst::new(Opcode::DynamicAlloca, Type::PTR, [size]).with_immediate(Access::aligned(align))), align)
+        Place::new(
+            self.builder
+                .emit(Inst::new(Opcode::DynamicAlloca, Type::PTR, [size]).with_immediate(Access::aligned(align))),
+            align,
+        )
     }
 }

@@ -66,21 +66,34 @@ impl Program<'_> {
         let is_whole = unit.ty(value).bare() == ty.bare() || matches!(unit.types.shape(ty), Shape::Array(..));
         let is_fixed = |&it: &EntityId| {
             let entity = &unit.entities[it];
-            entity.name.some().is_none() || (entity.ty.is(Qualifiers::CONST) && entity.definition < value && entity.is(Marks::DEFINED))
+            entity.name.some().is_none()
+                || (entity.ty.is(Qualifiers::CONST) && entity.definition < value && entity.is(Marks::DEFINED))
         };
         match unit.named(value).filter(is_fixed) {
             Some(variable) if is_whole => self.copy_variable(variable, offset, size, data),
-            _ if is_whole && unit.tree[value].kind == Kind::Temporary => self.write_parts(unit.tree[value].links[0], offset, data),
-            _ => self.evaluate(value, offset, bits, data)?.ok_or_else(|| self.error(token, "this is no constant, and a static variable needs one".into())),
+            _ if is_whole && unit.tree[value].kind == Kind::Temporary => {
+                self.write_parts(unit.tree[value].links[0], offset, data)
+            }
+            _ => self
+                .evaluate(value, offset, bits, data)?
+                .ok_or_else(|| self.error(token, "this is no constant, and a static variable needs one".into())),
         }
     }
 
-    fn evaluate(&mut self, node: NodeId, offset: u64, bits: Option<Bits>, data: &mut Initializer) -> Lowered<Option<()>> {
+    fn evaluate(
+        &mut self,
+        node: NodeId,
+        offset: u64,
+        bits: Option<Bits>,
+        data: &mut Initializer,
+    ) -> Lowered<Option<()>> {
         let mut function = Function::new(Default::default());
         let mut body = Body::new(self, &mut function, node);
         body.run(node, node.index() + 1)?;
         let values = match body.operand(node) {
-            Operand::Value(vector) if function.opcode(vector) == Opcode::BuildVector => Vec::from_iter(function.operands(vector)),
+            Operand::Value(vector) if function.opcode(vector) == Opcode::BuildVector => {
+                Vec::from_iter(function.operands(vector))
+            }
             Operand::Value(value) => vec![value],
             Operand::Pair(parts) => parts.into(),
             _ => return Ok(None),
@@ -92,7 +105,8 @@ impl Program<'_> {
             let size = function.ty(value).layout().size;
             let (symbol, number) = link_time_value(&function, value)?;
             put(data, offset + index * size, if symbol.is_some() { 0 } else { number }, bits.ok_or(size));
-            let relocation = symbol.map(|symbol| Relocation { offset, symbol, addend: number as i64, space: AddressSpace::GENERIC });
+            let relocation =
+                symbol.map(|symbol| Relocation { offset, symbol, addend: number as i64, space: AddressSpace::GENERIC });
             (relocation.is_none() || (size == 8 && bits.is_none())).then(|| data.relocations.extend(relocation))
         }))
     }
@@ -110,14 +124,18 @@ fn link_time_value(function: &Function, value: Value) -> Option<(Option<SymbolId
             _ => None,
         },
         Opcode::Sub => match (operand(0)?, operand(1)?) {
-            ((symbol, a), (other, b)) if other.is_none() || other == symbol => Some((symbol.filter(|_| other.is_none()), a.wrapping_sub(b))),
+            ((symbol, a), (other, b)) if other.is_none() || other == symbol => {
+                Some((symbol.filter(|_| other.is_none()), a.wrapping_sub(b)))
+            }
             _ => None,
         },
         opcode if opcode.is(Properties::PURE) && opcode.arity() > 0 => {
-            let plain = |index| if index < opcode.arity() { operand(index).filter(|it| it.0.is_none()).map(|it| it.1) } else { Some(0) };
+            let plain = |index| {
+                if index < opcode.arity() { operand(index).filter(|it| it.0.is_none()).map(|it| it.1) } else { Some(0) }
+            };
             let from = function.ty(function.operand(value, 0));
             let operands = [plain(0)? & from.mask(), plain(1)?, plain(2)?];
-            Some((None, raddle_ir::eval::evaluate(&function.inst(value), from, operands)?))
+            Some((None, raddle_ir::eval::evaluate_as_source(&function.inst(value), from, operands)?))
         }
         _ => None,
     }

@@ -14,7 +14,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use raddle_base::Table;
-use raddle_ir::{AddressSpace, FunctionInfo, Inlining, Linkage, Module, Symbol, SymbolId, Type, TypeTag, Variable, VariableKind};
+use raddle_ir::{
+    AddressSpace, FunctionInfo, Inlining, Linkage, Module, Symbol, SymbolId, Type, TypeTag, Variable, VariableKind,
+};
 use raddle_syntax::{NodeId, TokenId, Views};
 use rustc_hash::FxHashMap;
 
@@ -27,7 +29,8 @@ use crate::{Options, mangle};
 
 type Lowered<T> = Result<T, Diagnostic>;
 
-const HOST: [&str; 2] = ["x86_64-unknown-linux-gnu", "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"];
+const HOST: [&str; 2] =
+    ["x86_64-unknown-linux-gnu", "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"];
 const GPU: [&str; 2] = ["nvptx64-nvidia-cuda", "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"];
 
 struct Program<'a> {
@@ -60,8 +63,10 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
         conventions: FxHashMap::default(),
         tags: FxHashMap::default(),
     };
-    let defined = unit.entities.iter().filter(|(_, entity)| entity.role != Role::Local && entity.definition != NodeId::NONE);
-    for (id, _) in defined.filter(|(_, entity)| !views.dead.contains(entity.definition) && entity.name.some().is_some()) {
+    let defined =
+        unit.entities.iter().filter(|(_, entity)| entity.role != Role::Local && entity.definition != NodeId::NONE);
+    for (id, _) in defined.filter(|(_, entity)| !views.dead.contains(entity.definition) && entity.name.some().is_some())
+    {
         program.symbol(id);
     }
     let mut done = 0;
@@ -96,12 +101,21 @@ impl Program<'_> {
         };
         let known = self.by_name.get(&name).copied();
         let is_local = entity.extra.as_ref().is_some_and(|extra| extra.owner.is_some());
-        let is_taken = known.is_some_and(|known| is_defined && (is_local || self.module.symbols[known].linkage != Linkage::External || self.module.defines(known)));
+        let is_taken = known.is_some_and(|known| {
+            is_defined
+                && (is_local || self.module.symbols[known].linkage != Linkage::External || self.module.defines(known))
+        });
         if is_taken || (is_local && !unit.is_cpp()) {
             name = format!("{name}${}", self.module.symbols.len());
         }
         let position = self.origins.position(unit.token(entity.token));
-        let symbol = Symbol { name, linkage: self.linkage(id, is_defined), used: entity.is(Marks::USED) && is_defined, position, entity: self.describe(id) };
+        let symbol = Symbol {
+            name,
+            linkage: self.linkage(id, is_defined),
+            used: entity.is(Marks::USED) && is_defined,
+            position,
+            entity: self.describe(id),
+        };
         self.symbols[id] = match self.by_name.get(&symbol.name) {
             Some(&known) if is_defined => {
                 self.module.symbols[known] = symbol;
@@ -121,7 +135,16 @@ impl Program<'_> {
     fn external(&mut self, name: &str, signature: &Arc<raddle_ir::Signature>) -> SymbolId {
         *self.by_name.entry(name.into()).or_insert_with(|| {
             let entity = raddle_ir::Entity::Function(FunctionInfo::new(signature.clone()));
-            self.module.add(Symbol { name: name.into(), linkage: Linkage::External, used: false, position: Default::default(), entity }, None)
+            self.module.add(
+                Symbol {
+                    name: name.into(),
+                    linkage: Linkage::External,
+                    used: false,
+                    position: Default::default(),
+                    entity,
+                },
+                None,
+            )
         })
     }
 
@@ -146,13 +169,21 @@ impl Program<'_> {
                 _ if entity.is(Marks::INLINE | Marks::METHOD) => Inlining::Hint,
                 _ => Inlining::Default,
             };
-            let (is_kernel, bounds) = (entity.is(Marks::KERNEL), entity.extra.as_ref().map(|extra| extra.bounds).unwrap_or_default());
+            let (is_kernel, bounds) =
+                (entity.is(Marks::KERNEL), entity.extra.as_ref().map(|extra| extra.bounds).unwrap_or_default());
             let signature = self.own_convention(id).callee.signature.clone();
-            return raddle_ir::Entity::Function(FunctionInfo { is_kernel, inlining, bounds, ..FunctionInfo::new(signature) });
+            return raddle_ir::Entity::Function(FunctionInfo {
+                is_kernel,
+                inlining,
+                bounds,
+                ..FunctionInfo::new(signature)
+            });
         }
         // An array that is never completed has one element, or none if it is defined elsewhere.
         let mut layout = match unit.types.shape(entity.ty) {
-            Shape::Array(element, Length::Unknown) => unit.types.layout(element).map(|it| it.array((entity.definition != NodeId::NONE).into())),
+            Shape::Array(element, Length::Unknown) => {
+                unit.types.layout(element).map(|it| it.array((entity.definition != NodeId::NONE).into()))
+            }
             _ => unit.types.layout(entity.ty),
         }
         .unwrap_or(raddle_ir::Layout::EMPTY);
@@ -168,7 +199,8 @@ impl Program<'_> {
         }
         let element = unit.types.innermost(entity.ty);
         let is_string = entity.name.some().is_none() && entity.definition == NodeId::NONE;
-        let is_constant = is_string || (element.is(Qualifiers::CONST) && !element.is(Qualifiers::VOLATILE) && !entity.is(Marks::SHARED));
+        let is_constant = is_string
+            || (element.is(Qualifiers::CONST) && !element.is(Qualifiers::VOLATILE) && !entity.is(Marks::SHARED));
         raddle_ir::Entity::Variable(Variable {
             space,
             layout,
@@ -182,7 +214,10 @@ impl Program<'_> {
 
     fn define(&mut self, entity: EntityId) -> Lowered<()> {
         let (symbol, definition) = (self.symbols[entity], self.unit.entities[entity].definition);
-        assert!(definition == NodeId::NONE || !self.views.dead.contains(definition), "live code names a dead definition");
+        assert!(
+            definition == NodeId::NONE || !self.views.dead.contains(definition),
+            "live code names a dead definition"
+        );
         if self.unit.entities[entity].role == Role::Function {
             self.module.bodies[symbol] = Some(body::function(self, entity)?);
         } else {

@@ -16,18 +16,24 @@ impl Body<'_, '_> {
     pub fn convert(&mut self, operand: Operand, from: Ty, to: Ty) -> Lowered<Operand> {
         let target = self.types.shape(to);
         if let Shape::Reference(referent) = target {
-            let is_itself = matches!(operand, Operand::Place(_)) && (from.bare() == referent.bare() || self.types.innermost(from) != from);
+            let is_itself = matches!(operand, Operand::Place(_))
+                && (from.bare() == referent.bare() || self.types.innermost(from) != from);
             let object = if is_itself { operand } else { self.convert(operand, from, referent)? };
             return Ok(Operand::Value(self.in_memory(object, referent)?.address));
         }
         let value = self.load(operand, from)?;
-        let from = if matches!(self.types.shape(from), Shape::Array(..) | Shape::Function(_)) { Ty::NULL } else { from };
+        let from =
+            if matches!(self.types.shape(from), Shape::Array(..) | Shape::Function(_)) { Ty::NULL } else { from };
         Ok(match (value, target) {
             (_, Shape::Void) => Operand::Nothing,
             (_, Shape::Complex(part)) => self.to_complex(value, from, part),
             (Operand::Pair(parts), _) => {
                 let [real, imaginary] = parts.map(|part| self.convert_scalar(part, self.types.element(from), to));
-                Operand::Value(if to.bare() == Ty::BOOL { self.builder.binary(Opcode::Or, real, imaginary) } else { real })
+                Operand::Value(if to.bare() == Ty::BOOL {
+                    self.builder.binary(Opcode::Or, real, imaginary)
+                } else {
+                    real
+                })
             }
             (Operand::Value(vector), Shape::Vector(..)) if self.builder.ty(vector).is_vector() => {
                 Operand::Value(self.builder.reinterpret(vector, self.types.ir(to)))
@@ -43,8 +49,12 @@ impl Body<'_, '_> {
 
     fn to_complex(&mut self, value: Operand, from: Ty, part: Ty) -> Operand {
         match value {
-            Operand::Pair(parts) => Operand::Pair(parts.map(|it| self.convert_scalar(it, self.types.element(from), part))),
-            Operand::Value(real) => Operand::Pair([self.convert_scalar(real, from, part), self.builder.constant(self.types.ir(part), 0)]),
+            Operand::Pair(parts) => {
+                Operand::Pair(parts.map(|it| self.convert_scalar(it, self.types.element(from), part)))
+            }
+            Operand::Value(real) => {
+                Operand::Pair([self.convert_scalar(real, from, part), self.builder.constant(self.types.ir(part), 0)])
+            }
             _ => value,
         }
     }
@@ -74,14 +84,19 @@ impl Body<'_, '_> {
     #[inline]
     pub fn compute(&mut self, operator: Operator, ty: Ty, [left, right]: [Value; 2]) -> Value {
         let inst = self.types.operation(operator, ty);
-        self.builder.build(Inst { args: [left, right, inst.args[2]], ..inst })
+        // As with nvcc, a product may fuse with any sum, unless `--fmad=false` tells the back end otherwise.
+        let may_fuse = self.unit.is_cpp() && inst.ty.element().is_float();
+        let flags = inst.flags | Flags::CONTRACT.when(may_fuse);
+        self.builder.build(Inst { args: [left, right, inst.args[2]], flags, ..inst })
     }
 
     /// A comparison of vectors gives all ones in a lane for true.
     #[inline]
     pub fn widen_mask(&mut self, result: Operand, ty: Ty) -> Operand {
         match result {
-            Operand::Value(mask) if self.types.ir(ty).is_vector() => Operand::Value(self.builder.cast(Opcode::SExt, mask, self.types.ir(ty))),
+            Operand::Value(mask) if self.types.ir(ty).is_vector() => {
+                Operand::Value(self.builder.cast(Opcode::SExt, mask, self.types.ir(ty)))
+            }
             _ => result,
         }
     }
@@ -90,8 +105,12 @@ impl Body<'_, '_> {
         let ty = self.unit.facts[operand].converted;
         match (kind, self.operand(operand)) {
             (Kind::Negate, Operand::Value(value)) => Operand::Value(self.negate(value, ty)),
-            (Kind::Negate, Operand::Pair(parts)) => Operand::Pair(parts.map(|part| self.negate(part, self.types.element(ty)))),
-            (_, Operand::Pair([real, imaginary])) => Operand::Pair([real, self.negate(imaginary, self.types.element(ty))]),
+            (Kind::Negate, Operand::Pair(parts)) => {
+                Operand::Pair(parts.map(|part| self.negate(part, self.types.element(ty))))
+            }
+            (_, Operand::Pair([real, imaginary])) => {
+                Operand::Pair([real, self.negate(imaginary, self.types.element(ty))])
+            }
             (_, Operand::Value(value)) => Operand::Value(self.builder.not(value)),
             _ => Operand::Nothing,
         }
@@ -117,18 +136,26 @@ impl Body<'_, '_> {
     fn complex_arithmetic(&mut self, operator: Operator, ty: Ty, operands: [Operand; 2]) -> Operand {
         use {Operand::Pair, Operand::Value as Real, Operator::*};
         Pair(match (operator, operands) {
-            (Add | Subtract, [Pair([a, b]), Pair([c, d])]) => [[a, c], [b, d]].map(|pair| self.compute(operator, ty, pair)),
+            (Add | Subtract, [Pair([a, b]), Pair([c, d])]) => {
+                [[a, c], [b, d]].map(|pair| self.compute(operator, ty, pair))
+            }
             (Add | Subtract, [Pair([a, b]), Real(c)]) => [self.compute(operator, ty, [a, c]), b],
             (Add, [Real(a), Pair([c, d])]) => [self.compute(Add, ty, [a, c]), d],
             (Subtract, [Real(a), Pair([c, d])]) => [self.compute(Subtract, ty, [a, c]), self.negate(d, ty)],
-            (Multiply | Divide, [Pair(parts), Real(c)]) | (Multiply, [Real(c), Pair(parts)]) => parts.map(|part| self.compute(operator, ty, [part, c])),
+            (Multiply | Divide, [Pair(parts), Real(c)]) | (Multiply, [Real(c), Pair(parts)]) => {
+                parts.map(|part| self.compute(operator, ty, [part, c]))
+            }
             (Multiply | Divide, [left, Pair([c, d])]) => match self.to_complex(left, ty, ty) {
                 Pair([a, b]) => self.product_or_quotient(operator, ty, [a, b, c, d]),
                 _ => return Operand::Nothing,
             },
             (_, [Pair([a, b]), Pair([c, d])]) => {
                 let [real, imaginary] = [[a, c], [b, d]].map(|pair| self.compute(operator, ty, pair));
-                return Real(self.builder.binary(if operator == Equal { Opcode::And } else { Opcode::Or }, real, imaginary));
+                return Real(self.builder.binary(
+                    if operator == Equal { Opcode::And } else { Opcode::Or },
+                    real,
+                    imaginary,
+                ));
             }
             _ => return Operand::Nothing,
         })
@@ -139,13 +166,22 @@ impl Body<'_, '_> {
         use Operator::*;
         let ir = self.types.ir(ty);
         let mode = [(Type::F32, 's'), (Type::F64, 'd'), (Type::F80, 'x')].into_iter().find(|mode| mode.0 == ir);
-        if let Some((_, mode)) = mode.filter(|_| !self.unit.is_cpp() && parts.iter().any(|&it| self.builder.as_constant(it).is_none())) {
+        if let Some((_, mode)) =
+            mode.filter(|_| !self.unit.is_cpp() && parts.iter().any(|&it| self.builder.as_constant(it).is_none()))
+        {
             let results = if ir == Type::F32 { &[ir.vector(2)][..] } else { &[ir; 2] };
             let signature = Arc::new(Signature::of(&[ir; 4], results));
-            let symbol = self.program.external(&format!("__{}{mode}c3", if operator == Divide { "div" } else { "mul" }), &signature);
-            let (callee, pointer) = (Callee { target: Target::Function, signature, effects: Effects::TRAPS, inlining: Inlining::Default }, self.builder.address(Type::PTR, symbol, 0));
+            let symbol = self
+                .program
+                .external(&format!("__{}{mode}c3", if operator == Divide { "div" } else { "mul" }), &signature);
+            let (callee, pointer) = (
+                Callee { target: Target::Function, signature, effects: Effects::TRAPS, inlining: Inlining::Default },
+                self.builder.address(Type::PTR, symbol, 0),
+            );
             let call = self.builder.call(&Arc::new(callee), &[a, b, c, d, pointer]);
-            return [0, 1].map(|part| if ir == Type::F32 { self.builder.lane(call, part) } else { self.builder.result(call, part, ir) });
+            return [0, 1].map(|part| {
+                if ir == Type::F32 { self.builder.lane(call, part) } else { self.builder.result(call, part, ir) }
+            });
         }
         let mut sum = |operator, pairs: [[Value; 2]; 2]| {
             let products = pairs.map(|pair| self.compute(Multiply, ty, pair));
@@ -154,7 +190,8 @@ impl Body<'_, '_> {
         if operator == Multiply {
             return [sum(Subtract, [[a, c], [b, d]]), sum(Add, [[a, d], [b, c]])];
         }
-        let (numerators, norm) = ([sum(Add, [[a, c], [b, d]]), sum(Subtract, [[b, c], [a, d]])], sum(Add, [[c, c], [d, d]]));
+        let (numerators, norm) =
+            ([sum(Add, [[a, c], [b, d]]), sum(Subtract, [[b, c], [a, d]])], sum(Add, [[c, c], [d, d]]));
         numerators.map(|numerator| self.compute(Divide, ty, [numerator, norm]))
     }
 
@@ -169,7 +206,8 @@ impl Body<'_, '_> {
 
     pub fn difference(&mut self, left: NodeId, right: NodeId) -> Lowered<Value> {
         let size = self.size(self.types.pointee(self.unit.facts[left].converted).unwrap_or(Ty::VOID))?;
-        let [end, start] = [left, right].map(|pointer| self.builder.cast(Opcode::PtrToInt, self.value(pointer), Type::I64));
+        let [end, start] =
+            [left, right].map(|pointer| self.builder.cast(Opcode::PtrToInt, self.value(pointer), Type::I64));
         let bytes = self.builder.binary(Opcode::Sub, end, start);
         Ok(match self.builder.as_constant(size).filter(|size| size.is_power_of_two()) {
             Some(size) => self.builder.binary_constant(Opcode::AShr, bytes, size.ilog2().into()),
@@ -200,7 +238,9 @@ impl Body<'_, '_> {
         let (operator, [target, operand]) = (Operator::of(self.unit.tree[id].detail), self.unit.tree[id].operands());
         let (own, ty) = (self.unit.ty(target).bare(), self.unit.facts[operand].converted);
         match old {
-            Operand::Value(pointer) if self.types.is_pointer(own) => self.offset(operator, own, [pointer, self.value(operand)]).map(Operand::Value),
+            Operand::Value(pointer) if self.types.is_pointer(own) => {
+                self.offset(operator, own, [pointer, self.value(operand)]).map(Operand::Value)
+            }
             _ if self.types.ir(ty).is_vector() => {
                 let left = self.convert(old, own, ty)?;
                 let result = self.binary(operator, ty, [left, self.operand(operand)]);
@@ -208,7 +248,11 @@ impl Body<'_, '_> {
             }
             _ => {
                 let part = self.types.element(ty);
-                let left = if let Operand::Pair(_) = old { self.to_complex(old, own, part) } else { self.convert(old, own, part)? };
+                let left = if let Operand::Pair(_) = old {
+                    self.to_complex(old, own, part)
+                } else {
+                    self.convert(old, own, part)?
+                };
                 let result = self.binary(operator, part, [left, self.operand(operand)]);
                 self.convert(result, part, own)
             }
@@ -218,11 +262,14 @@ impl Body<'_, '_> {
     /// Gives the old value and the new one.
     fn update_atomically(&mut self, id: NodeId, place: super::places::Place) -> Lowered<(Operand, Operand)> {
         let ty = self.unit.ty(self.unit.tree[id].operands()[0]);
-        let (access, retry, done) = (self.access(place, ty)?.with_volatile(false), self.builder.add_block(), self.builder.add_block());
+        let (access, retry, done) =
+            (self.access(place, ty)?.with_volatile(false), self.builder.add_block(), self.builder.add_block());
         self.continue_at(retry);
         let old = self.load(Operand::Place(place), ty)?;
         let new = self.updated(id, old)?;
-        let (Operand::Value(expected), Operand::Value(wanted)) = (old, new) else { unreachable!("an atomic object is a scalar") };
+        let (Operand::Value(expected), Operand::Value(wanted)) = (old, new) else {
+            unreachable!("an atomic object is a scalar")
+        };
         let [expected, wanted] = [expected, wanted].map(|value| self.as_bits(value));
         let found = self.builder.memory(Opcode::CmpXchg, [place.address, expected, wanted], access);
         let has_stored = self.builder.icmp(IntPredicate::Eq, found, expected);

@@ -59,7 +59,11 @@ impl Body<'_, '_> {
         let (object, field) = (self.unit.tree[id].operands()[0], self.unit.field(id).expect("a member"));
         let Operand::Place(whole) = self.operand(object) else { return Operand::Nothing };
         let is_union = self.types.record(self.unit.ty(object)).is_some_and(|record| record.is_union);
-        Operand::Place(Place { bits: field.bits, is_punned: whole.is_punned || is_union, ..self.within(whole, field.offset) })
+        Operand::Place(Place {
+            bits: field.bits,
+            is_punned: whole.is_punned || is_union,
+            ..self.within(whole, field.offset)
+        })
     }
 
     pub fn dereference(&mut self, id: NodeId) -> Lowered<Operand> {
@@ -68,18 +72,24 @@ impl Body<'_, '_> {
         // An element of an array is as punned and as packed as the array.
         let mut array = pointer;
         while let Shape::Array(..) = self.types.shape(self.unit.ty(array))
-            && let Some(field) = self.unit.field(array).map(|field| field.offset).or((self.unit.tree[array].kind == crate::unit::Kind::Dereference).then_some(0))
+            && let Some(field) = self
+                .unit
+                .field(array)
+                .map(|field| field.offset)
+                .or((self.unit.tree[array].kind == crate::unit::Kind::Dereference).then_some(0))
         {
             let outer = self.unit.tree[array].operands()[0];
             if let Operand::Place(whole) = self.operand(outer) {
                 place.align = place.align.min(1 << (field | u64::from(whole.align)).trailing_zeros());
-                place.is_punned = whole.is_punned || self.types.record(self.unit.ty(outer)).is_some_and(|record| record.is_union);
+                place.is_punned =
+                    whole.is_punned || self.types.record(self.unit.ty(outer)).is_some_and(|record| record.is_union);
                 break;
             }
             array = outer;
         }
         if index != NodeId::NONE {
-            place.address = self.offset(Operator::Add, self.unit.facts[pointer].converted, [place.address, self.value(index)])?;
+            place.address =
+                self.offset(Operator::Add, self.unit.facts[pointer].converted, [place.address, self.value(index)])?;
         }
         Ok(Operand::Place(place))
     }
@@ -96,7 +106,9 @@ impl Body<'_, '_> {
     /// The bytes of a type, which may depend on the lengths of its arrays.
     pub fn size(&mut self, ty: Ty) -> Lowered<Value> {
         let (count, element) = match (self.types.layout(ty), self.types.shape(ty)) {
-            (None, Shape::Array(element, Length::Fixed(count))) => (self.builder.constant(Type::I64, count.into()), element),
+            (None, Shape::Array(element, Length::Fixed(count))) => {
+                (self.builder.constant(Type::I64, count.into()), element)
+            }
             (None, Shape::Array(element, Length::Variable(bound))) => match self.operand(bound) {
                 Operand::Value(count) => (count, element),
                 _ => return self.unsupported("an array whose length is computed outside of this function's code"),
@@ -119,7 +131,12 @@ impl Body<'_, '_> {
         }
         // Kernels read memory through other types so freely that their types must promise nothing.
         let may_be_any = place.is_punned || place.bits.is_some() || ty.is(Qualifiers::MAY_ALIAS) || self.unit.is_cpp();
-        if may_be_any || self.program.options.ignores_types_in_aliasing || !ir.is_data() || ir.is_vector() || ir.bits() <= 8 {
+        if may_be_any
+            || self.program.options.ignores_types_in_aliasing
+            || !ir.is_data()
+            || ir.is_vector()
+            || ir.bits() <= 8
+        {
             return Ok(access);
         }
         let tag = self.program.tags.entry(ir).or_insert_with(|| {
@@ -161,7 +178,8 @@ impl Body<'_, '_> {
                         self.field_value(unit, bits, ty)
                     }
                     None => {
-                        let loaded = self.builder.load(if ir == Type::I1 { Type::I8 } else { ir }, place.address, access);
+                        let loaded =
+                            self.builder.load(if ir == Type::I1 { Type::I8 } else { ir }, place.address, access);
                         self.builder.cast(Opcode::Trunc, loaded, ir)
                     }
                 })
@@ -231,16 +249,24 @@ impl Body<'_, '_> {
                 return Ok(Operand::Value(self.field_value(new, bits, ty)));
             }
             (Operand::Value(new), None) => {
-                let new = if self.builder.ty(new) == Type::I1 { self.builder.cast(Opcode::ZExt, new, Type::I8) } else { new };
+                let new =
+                    if self.builder.ty(new) == Type::I1 { self.builder.cast(Opcode::ZExt, new, Type::I8) } else { new };
                 self.builder.store(place.address, new, access);
             }
             (Operand::Pair(parts), _) => {
                 let size = self.builder.ty(parts[0]).layout().size;
-                parts.into_iter().zip([0, size]).for_each(|(part, offset)| self.store_piece(place, offset, part, access));
+                parts
+                    .into_iter()
+                    .zip([0, size])
+                    .for_each(|(part, offset)| self.store_piece(place, offset, part, access));
             }
             (Operand::Place(source), _) => {
                 let size = self.size(ty)?;
-                self.builder.memory(Opcode::MemCpy, [place.address, source.address, size], access.with_source_align(source.align));
+                self.builder.memory(
+                    Opcode::MemCpy,
+                    [place.address, source.address, size],
+                    access.with_source_align(source.align),
+                );
                 return Ok(Operand::Place(Place { is_temporary: false, ..place }));
             }
             _ => {}
@@ -252,7 +278,9 @@ impl Body<'_, '_> {
     pub fn initialize(&mut self, place: Place, ty: Ty, initializer: u32) -> Lowered<()> {
         let Some(parts) = self.unit.parts(initializer) else { return Ok(()) };
         let size = |ty| self.types.layout(ty).map_or(0, |layout| layout.size);
-        let reach = parts.iter().try_fold(0, |end, part| (part.offset == end && part.bits.is_none()).then(|| end + size(part.ty)));
+        let reach = parts
+            .iter()
+            .try_fold(0, |end, part| (part.offset == end && part.bits.is_none()).then(|| end + size(part.ty)));
         if reach != Some(size(ty)) {
             self.clear(place, ty)?;
         }

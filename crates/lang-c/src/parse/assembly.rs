@@ -31,7 +31,11 @@ impl Parser<'_> {
         let (mut names, mut lists, mut clobbers, mut section) = (Vec::new(), [Vec::new(), Vec::new()], Vec::new(), 0);
         while self.cursor.next != RPAREN {
             match (self.cursor.next, section) {
-                (COLON | SCOPE, _) => section += self.advance_then(|this| Ok(if this.text(TokenId(this.cursor.at.0 - 1)) == SCOPE { 2 } else { 1 }))?,
+                (COLON | SCOPE, _) => {
+                    section += self.advance_then(|this| {
+                        Ok(if this.text(TokenId(this.cursor.at.0 - 1)) == SCOPE { 2 } else { 1 })
+                    })?
+                }
                 (COMMA, 1..) => _ = self.advance(),
                 (_, 1 | 2) => {
                     let is_named = self.cursor.next == LBRACKET;
@@ -79,7 +83,9 @@ impl Parser<'_> {
             self.assigned(node, token)?;
         }
         let constraint = match is_in_memory {
-            true if !is_blank => return Err(self.unsupported(token, "operands of x86 assembly that are no integers in registers")),
+            true if !is_blank => {
+                return Err(self.unsupported(token, "operands of x86 assembly that are no integers in registers"));
+            }
             true => "m".into(),
             false if !is_blank || self.is_cpp() || letters.parse::<u8>().is_ok() => constraint,
             false => format!("{}r", &constraint[..usize::from(is_output)]),

@@ -17,7 +17,9 @@ pub enum Atomic {
     /// It takes the expected value by pointer.
     CompareExchange,
     /// It takes that by value, and says whether it stored or else what it found.
-    CompareAndSwap { gives_truth: bool },
+    CompareAndSwap {
+        gives_truth: bool,
+    },
     Release,
 }
 
@@ -25,7 +27,16 @@ pub fn atomic_form(name: &str) -> Option<Atomic> {
     use AtomicOperation::*;
     let name = ["__atomic_", "__scoped_atomic_", "__sync_"].into_iter().find_map(|prefix| name.strip_prefix(prefix))?;
     let operation = |word: &str| {
-        let all = [("add", Add), ("sub", Sub), ("and", And), ("or", Or), ("xor", Xor), ("nand", Nand), ("min", SMin), ("max", SMax)];
+        let all = [
+            ("add", Add),
+            ("sub", Sub),
+            ("and", And),
+            ("or", Or),
+            ("xor", Xor),
+            ("nand", Nand),
+            ("min", SMin),
+            ("max", SMax),
+        ];
         all.into_iter().find(|row| row.0 == word).map(|row| row.1)
     };
     Some(match name.strip_suffix("_n").unwrap_or(name) {
@@ -49,16 +60,20 @@ impl Parser<'_> {
         let is_legacy = name.starts_with("__sync");
         let is_indirect = !is_legacy && !name.ends_with("_n") && !name.contains("fetch");
         let mut given = self.argument_list(&[])?.into_iter();
-        let mut next = |this: &mut Self| given.next().ok_or_else(|| this.error(start.token, "this needs more arguments".into()));
+        let mut next =
+            |this: &mut Self| given.next().ok_or_else(|| this.error(start.token, "this needs more arguments".into()));
         let site = (start, start.token);
         let pointer = next(self)?;
         let pointer_type = self.read(pointer);
         let ty = self.types.pointee(pointer_type).map_or(Ty::VOID, Ty::bare);
         let ir = self.types.ir(ty);
         if !ir.is_data() || ir.is_vector() || ir.layout().size > 8 {
-            return Err(self.unsupported(start.token, &format!("atomic operations through `{}`", self.show(pointer_type))));
+            return Err(
+                self.unsupported(start.token, &format!("atomic operations through `{}`", self.show(pointer_type)))
+            );
         }
-        let is_bytes = self.types.is_pointer(ty) && matches!(atomic, Atomic::Update(operation, _) if operation != AtomicOperation::Exchange);
+        let is_bytes = self.types.is_pointer(ty)
+            && matches!(atomic, Atomic::Update(operation, _) if operation != AtomicOperation::Exchange);
         let mut value = |this: &mut Self, is_indirect: bool| {
             let node = next(this)?;
             let node = if is_indirect { this.dereference(site, node, NodeId::NONE)? } else { node };
@@ -98,7 +113,9 @@ impl Parser<'_> {
             Atomic::Load => (Builtin::AtomicLoad, ty),
             Atomic::Store | Atomic::Release => (Builtin::AtomicStore, Ty::VOID),
             Atomic::CompareExchange => (Builtin::CompareExchange, Ty::BOOL),
-            Atomic::CompareAndSwap { gives_truth } => (Builtin::CompareAndSwap, if gives_truth { Ty::BOOL } else { ty }),
+            Atomic::CompareAndSwap { gives_truth } => {
+                (Builtin::CompareAndSwap, if gives_truth { Ty::BOOL } else { ty })
+            }
             Atomic::Update(operation, gives_new) => {
                 access = access.with_operation(self.atomic_operation(operation, ty, start)?);
                 (if gives_new { Builtin::UpdateAndFetch } else { Builtin::FetchAndUpdate }, ty)

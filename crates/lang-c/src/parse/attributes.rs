@@ -29,8 +29,17 @@ pub const MARKS: &[(&str, Marks)] = &[
 ];
 
 /// Those that change what a program does, and that we lack. Any other may be ignored.
-const REFUSED: &[&str] =
-    &["cleanup", "constructor", "destructor", "ifunc", "ms_abi", "ms_struct", "naked", "scalar_storage_order", "weakref"];
+const REFUSED: &[&str] = &[
+    "cleanup",
+    "constructor",
+    "destructor",
+    "ifunc",
+    "ms_abi",
+    "ms_struct",
+    "naked",
+    "scalar_storage_order",
+    "weakref",
+];
 
 #[derive(Clone, Default)]
 pub struct Attributes {
@@ -70,7 +79,9 @@ impl Parser<'_> {
         }
         self.advance();
         match keyword {
-            ATTRIBUTE | ATTRIBUTE_ => self.parenthesized(|this| this.parenthesized(|this| this.attribute_list(attributes))),
+            ATTRIBUTE | ATTRIBUTE_ => {
+                self.parenthesized(|this| this.parenthesized(|this| this.attribute_list(attributes)))
+            }
             ALIGNAS | ALIGNAS_ | ALIGN => self.alignment(attributes),
             _ => self.launch_bounds(keyword, attributes),
         }
@@ -184,7 +195,9 @@ impl Parser<'_> {
         }
         if mode != 0 {
             let float = [Ty::FLOAT, Ty::DOUBLE, Ty::LONG_DOUBLE][usize::from(mode / 8)];
-            ty = Types::integer(mode.into(), self.types.is_signed(ty)).filter(|_| self.types.is_integer(ty)).unwrap_or(float);
+            ty = Types::integer(mode.into(), self.types.is_signed(ty))
+                .filter(|_| self.types.is_integer(ty))
+                .unwrap_or(float);
         }
         if bytes != 0 {
             let lanes = bytes / self.types.ir(ty).layout().size as u32;

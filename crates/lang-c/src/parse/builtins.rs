@@ -55,11 +55,17 @@ fn form(name: &str) -> Option<Form> {
         "bit_cast" | "convertvector" => Special(|this, start| this.reinterpretation(start)),
         "shuffle" | "shufflevector" => Special(|this, start| this.shuffle(start)),
         "va_start" => Special(|this, start| this.start_arguments(start)),
-        "expect" | "expect_with_probability" | "assume_aligned" | "va_end" | "prefetch" | "assume" => Special(|this, start| this.hint(start)),
-        "unreachable" => Plain(0, |this, start, _| Ok(this.builtin_node(Builtin::Unreachable, start, 0, &[], Ty::VOID))),
+        "expect" | "expect_with_probability" | "assume_aligned" | "va_end" | "prefetch" | "assume" => {
+            Special(|this, start| this.hint(start))
+        }
+        "unreachable" => {
+            Plain(0, |this, start, _| Ok(this.builtin_node(Builtin::Unreachable, start, 0, &[], Ty::VOID)))
+        }
         "alloca" => Plain(1, |this, start, arguments| this.alloca(start, arguments)),
         "complex" => Plain(2, |this, start, arguments| this.complex(start, arguments)),
-        "inf" | "inff" | "infl" | "huge_val" | "huge_valf" | "huge_vall" | "nan" | "nanf" | "nanl" => Special(|this, start| this.special_float(start)),
+        "inf" | "inff" | "infl" | "huge_val" | "huge_valf" | "huge_vall" | "nan" | "nanf" | "nanl" => {
+            Special(|this, start| this.special_float(start))
+        }
         "isnan" | "isinf" | "isfinite" | "isnormal" | "isinf_sign" | "signbit" | "fpclassify" => Classify,
         "isgreater" => Compare(FloatPredicate::Ogt),
         "isgreaterequal" => Compare(FloatPredicate::Oge),
@@ -68,7 +74,13 @@ fn form(name: &str) -> Option<Form> {
         "islessgreater" => Compare(FloatPredicate::One),
         "isunordered" => Compare(FloatPredicate::Uno),
         _ => {
-            let stems = [("clz", Opcode::Ctlz), ("ctz", Opcode::Cttz), ("popcount", Opcode::Ctpop), ("bswap", Opcode::ByteSwap), ("bitreverse", Opcode::BitReverse)];
+            let stems = [
+                ("clz", Opcode::Ctlz),
+                ("ctz", Opcode::Cttz),
+                ("popcount", Opcode::Ctpop),
+                ("bswap", Opcode::ByteSwap),
+                ("bitreverse", Opcode::BitReverse),
+            ];
             let operators = [("add", Operator::Add), ("sub", Operator::Subtract), ("mul", Operator::Multiply)];
             let found = stems.into_iter().find_map(|(stem, opcode)| bits(stem, opcode));
             return found.or_else(|| operators.into_iter().find_map(|(stem, operator)| overflow(stem, operator)));
@@ -79,12 +91,15 @@ fn form(name: &str) -> Option<Form> {
 /// The answer of `__has_builtin`.
 pub fn has_builtin(dialect: Dialect, name: &str) -> bool {
     let library = || Library::of(dialect);
-    form(name).is_some() || (name.starts_with("__builtin") && library().declares(Names::extending(&library().names).intern(name.as_bytes())))
+    form(name).is_some()
+        || (name.starts_with("__builtin")
+            && library().declares(Names::extending(&library().names).intern(name.as_bytes())))
 }
 
 /// The answer of `__has_attribute`.
 pub fn has_attribute(name: &str) -> bool {
-    let others = ["aligned", "alias", "mode", "vector_size", "unused", "const", "pure", "format", "fallthrough", "nonnull"];
+    let others =
+        ["aligned", "alias", "mode", "vector_size", "unused", "const", "pure", "format", "fallthrough", "nonnull"];
     MARKS.iter().map(|row| row.0).chain(others).any(|known| known == name.trim_matches('_'))
 }
 
@@ -217,9 +232,12 @@ impl Parser<'_> {
     /// `constant_p` and `classify_type`.
     fn ask_about(&mut self, start: Mark) -> Parsed {
         let node = self.aside(Self::assignment)?;
-        let (ty, is_string) = (self.read(node), self.named(node).is_some_and(|it| self.entities[it].name == Name::NONE));
+        let (ty, is_string) =
+            (self.read(node), self.named(node).is_some_and(|it| self.entities[it].name == Name::NONE));
         let answer = match self.types.shape(ty) {
-            _ if self.spelling(start.token).ends_with("_p") => u128::from(self.has(node, Traits::CONSTANT) || is_string),
+            _ if self.spelling(start.token).ends_with("_p") => {
+                u128::from(self.has(node, Traits::CONSTANT) || is_string)
+            }
             Shape::Void => 0,
             Shape::Pointer(_) => 5,
             Shape::Float(_) => 8,
@@ -240,7 +258,11 @@ impl Parser<'_> {
     /// One that evaluates its arguments, and gives the first or nothing.
     fn hint(&mut self, start: Mark) -> Parsed {
         let name = self.spelling(start.token);
-        let first = if name.ends_with("assume") { self.aside(Self::assignment).map(|_| self.literal(start, Ty::INT, 0))? } else { self.assignment()? };
+        let first = if name.ends_with("assume") {
+            self.aside(Self::assignment).map(|_| self.literal(start, Ty::INT, 0))?
+        } else {
+            self.assignment()?
+        };
         let mut is_simple = true;
         while self.eat(COMMA) {
             let other = self.assignment()?;
@@ -331,11 +353,15 @@ impl Parser<'_> {
     fn overflow(&mut self, operator: Operator, arguments: &[NodeId], start: Mark) -> Parsed {
         let types = Vec::from_iter(arguments.iter().map(|&argument| self.read(argument)));
         let result = self.types.pointee(types[2]).unwrap_or(Ty::VOID);
-        if ![types[0], types[1], result].into_iter().all(|ty| self.types.is_integer(ty) && self.types.ir(ty).bits() <= 64) {
+        if ![types[0], types[1], result]
+            .into_iter()
+            .all(|ty| self.types.is_integer(ty) && self.types.ir(ty).bits() <= 64)
+        {
             return Err(self.unsupported(start.token, "a check for overflow on anything but integers of up to 64 bits"));
         }
         // The forms with a letter have parameters of the result's type.
-        if !["add", "sub", "mul"].iter().any(|stem| self.spelling(start.token) == format!("__builtin_{stem}_overflow")) {
+        if !["add", "sub", "mul"].iter().any(|stem| self.spelling(start.token) == format!("__builtin_{stem}_overflow"))
+        {
             arguments[..2].iter().for_each(|&argument| self.read_as(argument, result.bare()));
         }
         Ok(self.builtin_node(Builtin::Overflow, start, operator as u32, arguments, Ty::BOOL))

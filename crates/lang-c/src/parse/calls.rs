@@ -80,7 +80,14 @@ impl Parser<'_> {
     }
 
     /// Its arguments have been read.
-    pub(super) fn builtin_node(&mut self, builtin: Builtin, start: Mark, detail: u32, arguments: &[NodeId], ty: Ty) -> NodeId {
+    pub(super) fn builtin_node(
+        &mut self,
+        builtin: Builtin,
+        start: Mark,
+        detail: u32,
+        arguments: &[NodeId],
+        ty: Ty,
+    ) -> NodeId {
         let site: (Mark, TokenId) = (start, start.token);
         let list = self.add_list(arguments);
         self.value_node(Kind::Builtin, builtin as u16, site, [detail, list], ty)

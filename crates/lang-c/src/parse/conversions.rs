@@ -158,7 +158,11 @@ impl Parser<'_> {
             return Ok(self.value_node(Kind::Cast, 0, site, [operand.0, 0], to));
         }
         let (source, target) = (types.ir(from), types.ir(to));
-        if (source.is_vector() || target.is_vector()) && source.is_data() && target.is_data() && source.store_size() == target.store_size() {
+        if (source.is_vector() || target.is_vector())
+            && source.is_data()
+            && target.is_data()
+            && source.store_size() == target.store_size()
+        {
             return Ok(self.builtin_node(Builtin::Reinterpret, start, 0, &[operand], to));
         }
         let is_member = |field: &crate::types::Field| types.are_compatible(field.ty.bare(), from);
@@ -183,7 +187,9 @@ impl Parser<'_> {
             match self.tree[node].kind {
                 _ if !self.has(node, Traits::LVALUE) => {}
                 Kind::Comma => by_reference(self, right),
-                Kind::Conditional => [self.tree[left].operands()[1], right].into_iter().for_each(|arm| by_reference(self, arm)),
+                Kind::Conditional => {
+                    [self.tree[left].operands()[1], right].into_iter().for_each(|arm| by_reference(self, arm))
+                }
                 Kind::Member | Kind::Element | Kind::Assign | Kind::Update => pending.push(left),
                 _ => {}
             }
@@ -193,7 +199,9 @@ impl Parser<'_> {
     /// Checks and notes that the operator at `token` writes the object which a node names.
     pub(super) fn assigned(&mut self, mut node: NodeId, token: TokenId) -> Parsed<()> {
         let ty = self.ty(node);
-        if !self.has(node, Traits::LVALUE) || matches!(self.types.shape(ty), Shape::Array(..) | Shape::Function(_) | Shape::Void) {
+        if !self.has(node, Traits::LVALUE)
+            || matches!(self.types.shape(ty), Shape::Array(..) | Shape::Function(_) | Shape::Void)
+        {
             fail!(self, token, "this cannot be assigned to");
         } else if ty.is(Qualifiers::CONST) {
             fail!(self, token, "this is `{}`, and cannot be assigned to", self.show(ty));

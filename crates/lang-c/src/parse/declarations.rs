@@ -47,7 +47,11 @@ impl Parser<'_> {
 
     fn anonymous_union(&mut self, specifiers: &Specifiers, start: Mark) -> Parsed<()> {
         let is_one = self.types.record(specifiers.ty).is_some_and(|it| it.is_union && it.name == Name::NONE);
-        if is_one && self.is_cpp() { Err(self.unsupported(start.token, "anonymous unions outside of structs")) } else { Ok(()) }
+        if is_one && self.is_cpp() {
+            Err(self.unsupported(start.token, "anonymous unions outside of structs"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Parses a declaration that has no specifiers, if one comes next.
@@ -66,7 +70,10 @@ impl Parser<'_> {
     fn static_assertion(&mut self) -> Parsed<()> {
         let token = self.advance();
         let (number, message) = self.parenthesized(|this| {
-            Ok((this.integer_constant()?, if this.eat(COMMA) { format!(": {}", this.plain_string()?) } else { String::new() }))
+            Ok((
+                this.integer_constant()?,
+                if this.eat(COMMA) { format!(": {}", this.plain_string()?) } else { String::new() },
+            ))
         })?;
         if number == 0 {
             fail!(self, token, "this static assertion fails{}", message.replace(char::is_control, " "));
@@ -75,7 +82,12 @@ impl Parser<'_> {
     }
 
     /// Declares what a declarator names, with its initializer or its body. Says whether it had a body.
-    pub(super) fn init_declarator(&mut self, specifiers: &Specifiers, declarator: Declarator, start: Mark) -> Parsed<bool> {
+    pub(super) fn init_declarator(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: Declarator,
+        start: Mark,
+    ) -> Parsed<bool> {
         if declarator.name == Name::NONE {
             return Err(self.expected("a name to declare"));
         }
@@ -140,7 +152,8 @@ impl Parser<'_> {
         if marks.contains(Marks::CONSTEXPR) {
             declarator.ty = self.types.qualified(declarator.ty, Qualifiers::CONST);
         }
-        let has_initializer = self.cursor.next == ASSIGN || (self.is_cpp() && matches!(self.cursor.next, LBRACE | LPAREN));
+        let has_initializer =
+            self.cursor.next == ASSIGN || (self.is_cpp() && matches!(self.cursor.next, LBRACE | LPAREN));
         let entity = self.declare_variable(&declarator)?;
         let (is_local, ty) = (self.entities[entity].role == Role::Local, self.entities[entity].ty);
         let is_member = matches!(self.scopes[self.owner()].kind, ScopeKind::Type(_)) && !self.bindings.is_local();
@@ -181,10 +194,14 @@ impl Parser<'_> {
         let &Declarator { name, token, ty, ref attributes, home, .. } = declarator;
         let (is_local, is_extern) = (self.bindings.is_local(), attributes.marks.contains(Marks::EXTERN));
         let role = if is_local && !attributes.marks.intersects(LASTING) { Role::Local } else { Role::Static };
-        let here = home.map_or_else(|| self.lookup_here(name, Space::Ordinary), |it| self.bindings.member(it, name, Space::Ordinary));
+        let here = home.map_or_else(
+            || self.lookup_here(name, Space::Ordinary),
+            |it| self.bindings.member(it, name, Space::Ordinary),
+        );
         let here = here.filter(|&it| !(self.is_cpp() && self.lookup_here(name, Space::Tag) == Some(it)));
         let is_linked = !is_local || is_extern;
-        let outside = || self.bindings.member(ScopeId::FILE, name, Space::Ordinary).filter(|_| is_extern && !self.is_cpp());
+        let outside =
+            || self.bindings.member(ScopeId::FILE, name, Space::Ordinary).filter(|_| is_extern && !self.is_cpp());
         let entity = match here.or_else(|| outside().filter(|&it| self.entities[it].role == Role::Static)) {
             Some(old) if is_linked && self.entities[old].role == Role::Static => self.redeclare(old, ty, token)?,
             Some(old) => return Err(self.conflict(token, old)),
@@ -220,7 +237,8 @@ impl Parser<'_> {
         }
         let is_c = self.advance_then(Self::plain_string)? == "C";
         let outer = std::mem::replace(&mut self.is_in_extern_c, is_c);
-        let result = if self.cursor.next == LBRACE { self.declarations_in_braces() } else { self.nested(Self::declaration) };
+        let result =
+            if self.cursor.next == LBRACE { self.declarations_in_braces() } else { self.nested(Self::declaration) };
         self.is_in_extern_c = outer;
         result.map(|()| true)
     }

@@ -78,7 +78,8 @@ impl Parser<'_> {
         loop {
             self.attributes(&mut declarator.attributes)?;
             match self.cursor.next {
-                STAR => prefixes.push(Derivation::Pointer(self.advance_then(|this| this.qualifiers(&mut declarator.attributes))?)),
+                STAR => prefixes
+                    .push(Derivation::Pointer(self.advance_then(|this| this.qualifiers(&mut declarator.attributes))?)),
                 AMPERSAND if self.is_cpp() => {
                     self.advance_then(|this| this.qualifiers(&mut declarator.attributes))?;
                     prefixes.push(Derivation::Reference);
@@ -100,8 +101,12 @@ impl Parser<'_> {
         loop {
             let (is_first, word) = (derivations.is_empty(), self.cursor.next);
             let derivation = match word {
-                LBRACKET if self.peek(1) != LBRACKET => self.within([LBRACKET, RBRACKET], |this| this.array(declarator, is_first))?,
-                LPAREN if !self.is_cpp() || self.at_parameters(true) => self.nested(|this| this.function(declarator, is_first))?,
+                LBRACKET if self.peek(1) != LBRACKET => {
+                    self.within([LBRACKET, RBRACKET], |this| this.array(declarator, is_first))?
+                }
+                LPAREN if !self.is_cpp() || self.at_parameters(true) => {
+                    self.nested(|this| this.function(declarator, is_first))?
+                }
                 _ => break,
             };
             derivations.push(derivation);
@@ -131,8 +136,11 @@ impl Parser<'_> {
     /// Whether a name that nothing declares comes next, as a type would.
     pub(super) fn at_unknown_type(&mut self) -> bool {
         let second = self.token(TokenId(self.cursor.at.0 + u32::from(self.cursor.next != END)));
-        let is_followed = second.kind == raddle_syntax::TokenKind::Word && !matches!(second.text, ATTRIBUTE | ASM | ASM__);
-        self.at_identifier() && (is_followed || second.text == STAR) && self.lookup(self.cursor.next, Space::Ordinary).is_none()
+        let is_followed =
+            second.kind == raddle_syntax::TokenKind::Word && !matches!(second.text, ATTRIBUTE | ASM | ASM__);
+        self.at_identifier()
+            && (is_followed || second.text == STAR)
+            && self.lookup(self.cursor.next, Space::Ordinary).is_none()
     }
 
     fn array(&mut self, declarator: &mut Declarator, is_first: bool) -> Parsed<Derivation> {
@@ -151,8 +159,12 @@ impl Parser<'_> {
         }
         let node = self.assignment()?;
         let length = match self.integer(node) {
-            Some(count) => Length::Fixed(count.try_into().or_else(|_| fail!(self, start.token, "an array cannot have {count} elements"))?),
-            None if !self.types.is_integer(self.ty(node)) => fail!(self, start.token, "the length of an array must be an integer"),
+            Some(count) => Length::Fixed(
+                count.try_into().or_else(|_| fail!(self, start.token, "an array cannot have {count} elements"))?,
+            ),
+            None if !self.types.is_integer(self.ty(node)) => {
+                fail!(self, start.token, "the length of an array must be an integer")
+            }
             None if self.is_cpp() || !self.bindings.is_local() => {
                 fail!(self, start.token, "the length of this array must be a constant")
             }
@@ -166,7 +178,8 @@ impl Parser<'_> {
 
     fn function(&mut self, declarator: &mut Declarator, is_first: bool) -> Parsed<Derivation> {
         let (start, outer) = (self.mark(), self.bindings.open_block());
-        let mut prototype = Prototype { result: Ty::NONE, parameters: Vec::new(), is_variadic: false, is_old_style: false };
+        let mut prototype =
+            Prototype { result: Ty::NONE, parameters: Vec::new(), is_variadic: false, is_old_style: false };
         let (mut parameters, mut defaults) = (Vec::new(), Vec::new());
         self.parenthesized(|this| this.parameter_list(&mut prototype, &mut parameters, &mut defaults))?;
         let mut qualifiers = Qualifiers::NONE;
@@ -190,7 +203,12 @@ impl Parser<'_> {
         Ok(Derivation::Function(prototype))
     }
 
-    fn parameter_list(&mut self, prototype: &mut Prototype, parameters: &mut Vec<EntityId>, defaults: &mut Vec<TokenId>) -> Parsed<()> {
+    fn parameter_list(
+        &mut self,
+        prototype: &mut Prototype,
+        parameters: &mut Vec<EntityId>,
+        defaults: &mut Vec<TokenId>,
+    ) -> Parsed<()> {
         if self.peek(1) == RPAREN && self.eat(VOID) {
             return Ok(());
         }
@@ -208,7 +226,8 @@ impl Parser<'_> {
                 let specifiers = self.typed_specifiers()?;
                 let declarator = self.declarator(&specifiers)?;
                 let parameter = self.parameter(&declarator);
-                if self.entities[parameter].ty.bare() == Ty::VOID && parameters.is_empty() && self.cursor.next == RPAREN {
+                if self.entities[parameter].ty.bare() == Ty::VOID && parameters.is_empty() && self.cursor.next == RPAREN
+                {
                     break;
                 }
                 prototype.parameters.push(self.passed_type(self.entities[parameter].ty));
@@ -230,7 +249,10 @@ impl Parser<'_> {
     /// Specifiers where C++, or a prototype, cannot do without a type.
     pub(super) fn typed_specifiers(&mut self) -> Parsed<Specifiers> {
         let (start, specifiers) = (self.cursor.at, self.specifiers()?);
-        if !specifiers.has_type && self.at_identifier() && (self.cursor.at == start || self.is_cpp() || self.at_unknown_type()) {
+        if !specifiers.has_type
+            && self.at_identifier()
+            && (self.cursor.at == start || self.is_cpp() || self.at_unknown_type())
+        {
             fail!(self, self.cursor.at, "there is no type `{}`", self.spelling(self.cursor.at));
         }
         if self.cursor.at == start { Err(self.expected("a type")) } else { Ok(specifiers) }
@@ -253,7 +275,8 @@ impl Parser<'_> {
     }
 
     fn passed_type(&self, ty: Ty) -> Ty {
-        let first = self.types.record(ty).filter(|record| record.is_transparent).and_then(|record| record.fields.first());
+        let first =
+            self.types.record(ty).filter(|record| record.is_transparent).and_then(|record| record.fields.first());
         first.map_or(ty, |field| field.ty).bare()
     }
 
@@ -270,7 +293,8 @@ impl Parser<'_> {
             Derivation::Array(length, token) => {
                 if !self.cpp.is_in_pattern && !self.types.has_variable_size(ty) {
                     let element = self.layout(ty, token, "an element of an array")?;
-                    if matches!(length, Length::Fixed(count) if element.size.saturating_mul(count) >= Layout::MAX_SIZE) {
+                    if matches!(length, Length::Fixed(count) if element.size.saturating_mul(count) >= Layout::MAX_SIZE)
+                    {
                         fail!(self, token, "this array is too large");
                     }
                 }

@@ -110,7 +110,8 @@ impl Parser<'_> {
 
     fn logical(&mut self, (start, token): (Mark, TokenId), left: NodeId, precedence: u8) -> Parsed {
         let (left, goes_on_if) = (self.test(left)?, u16::from(precedence == AND_PRECEDENCE));
-        let shortcut = self.push(Kind::Shortcut, goes_on_if, start, token, [left.0, 0], Facts::of(Ty::VOID, Traits::NONE));
+        let shortcut =
+            self.push(Kind::Shortcut, goes_on_if, start, token, [left.0, 0], Facts::of(Ty::VOID, Traits::NONE));
         let right = self.binary(precedence + 1)?;
         let right = self.test(right)?;
         Ok(self.value_node(Kind::Logical, 0, (start, token), [shortcut.0, right.0], self.truth_type()))
@@ -147,8 +148,10 @@ impl Parser<'_> {
     fn unary(&mut self) -> Parsed {
         let start = self.mark();
         match self.cursor.next {
-            AMPERSAND | STAR | PLUS | MINUS | TILDE | BANG | INCREMENT | DECREMENT | AND | SIZEOF | ALIGNOF_ | ALIGNOF__
-            | ALIGNOF___ | EXTENSION | REAL | REAL_ | IMAGINARY | IMAGINARY_ => self.nested(|this| this.prefixed(start)),
+            AMPERSAND | STAR | PLUS | MINUS | TILDE | BANG | INCREMENT | DECREMENT | AND | SIZEOF | ALIGNOF_
+            | ALIGNOF__ | ALIGNOF___ | EXTENSION | REAL | REAL_ | IMAGINARY | IMAGINARY_ => {
+                self.nested(|this| this.prefixed(start))
+            }
             ALIGNOF if self.is_cpp() => self.nested(|this| this.prefixed(start)),
             _ => {
                 let primary = self.primary()?;
@@ -176,7 +179,9 @@ impl Parser<'_> {
             AMPERSAND => self.address(operand, start),
             STAR => self.dereference((start, token), operand, NodeId::NONE),
             INCREMENT | DECREMENT => self.step(Kind::Update, (start, token), operand),
-            REAL | REAL_ | IMAGINARY | IMAGINARY_ => self.complex_part(start, operand, matches!(word, IMAGINARY | IMAGINARY_)),
+            REAL | REAL_ | IMAGINARY | IMAGINARY_ => {
+                self.complex_part(start, operand, matches!(word, IMAGINARY | IMAGINARY_))
+            }
             _ => self.prefix_operator(start, operand),
         }
     }
@@ -189,7 +194,9 @@ impl Parser<'_> {
         let inner = self.mark();
         self.unevaluated += 1;
         let operand = match self.parenthesized_type() {
-            Ok(Some(ty)) if self.cursor.next == LBRACE => self.compound_literal(ty, inner).and_then(|it| self.postfix(inner, it)),
+            Ok(Some(ty)) if self.cursor.next == LBRACE => {
+                self.compound_literal(ty, inner).and_then(|it| self.postfix(inner, it))
+            }
             Ok(Some(ty)) => {
                 let facts = Facts::of(self.types.referent(ty).unwrap_or(ty), Traits::NONE);
                 Ok(self.push(Kind::TypeName, 0, inner, inner.token, [0; 2], facts))
@@ -235,7 +242,8 @@ impl Parser<'_> {
         match word {
             LBRACKET => {
                 let index = self.nested(|this| this.within([LBRACKET, RBRACKET], Self::expression))?;
-                self.overloaded_operator((start, token), &[node, index])?.map_or_else(|| self.subscript((start, token), [node, index]), Ok)
+                self.overloaded_operator((start, token), &[node, index])?
+                    .map_or_else(|| self.subscript((start, token), [node, index]), Ok)
             }
             LPAREN => {
                 let arguments = self.argument_list(&[])?;
@@ -278,7 +286,9 @@ impl Parser<'_> {
                 Ok(path.into_iter().fold(object, |object, index| self.select_field((start, token), object, index)))
             }
             None if self.is_cpp() => self.other_member(start, object),
-            None => fail!(self, self.cursor.at, "`{}` has no member `{}`", self.show(ty), self.spelling(self.cursor.at)),
+            None => {
+                fail!(self, self.cursor.at, "`{}` has no member `{}`", self.show(ty), self.spelling(self.cursor.at))
+            }
         }
     }
 
@@ -293,7 +303,13 @@ impl Parser<'_> {
 
     /// Adds a node that may name an object. One whose type is a reference names what that refers to.
     #[inline]
-    pub(super) fn object_node(&mut self, kind: Kind, (start, token): (Mark, TokenId), links: [u32; 2], facts: Facts) -> NodeId {
+    pub(super) fn object_node(
+        &mut self,
+        kind: Kind,
+        (start, token): (Mark, TokenId),
+        links: [u32; 2],
+        facts: Facts,
+    ) -> NodeId {
         let node = self.push(kind, 0, start, token, links, facts);
         if let Some(address) = self.fold_place(node) {
             self.set_value(node, address, Traits::PLACED);

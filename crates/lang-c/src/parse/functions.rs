@@ -41,7 +41,8 @@ impl Parser<'_> {
         if has_body && is_old_style {
             self.old_style_parameters(&mut declarator)?;
         }
-        let entity = if self.is_cpp() { self.declare_overload(&mut declarator)? } else { self.declare_function(&declarator)? };
+        let entity =
+            if self.is_cpp() { self.declare_overload(&mut declarator)? } else { self.declare_function(&declarator)? };
         if has_body {
             self.define_function(entity, declarator, start)?;
         }
@@ -116,7 +117,9 @@ impl Parser<'_> {
             return Ok(());
         }
         self.find_template_body(entity)?;
-        let Some((start, scope)) = self.entities[entity].extra.as_ref().and_then(|extra| extra.body) else { return Ok(()) };
+        let Some((start, scope)) = self.entities[entity].extra.as_ref().and_then(|extra| extra.body) else {
+            return Ok(());
+        };
         let (errors, unevaluated) = (self.diagnostics.len(), std::mem::take(&mut self.unevaluated));
         let is_in_pattern = std::mem::take(&mut self.cpp.is_in_pattern);
         let name = self.implicit(self.entities[entity].token);
@@ -131,12 +134,15 @@ impl Parser<'_> {
 
     fn declare_function(&mut self, declarator: &Declarator) -> Parsed<EntityId> {
         let &Declarator { name, token, ty, ref attributes, .. } = declarator;
-        let outside = || self.bindings.member(ScopeId::FILE, name, Space::Ordinary).filter(|_| !self.is_built_in(token));
+        let outside =
+            || self.bindings.member(ScopeId::FILE, name, Space::Ordinary).filter(|_| !self.is_built_in(token));
         let is_function = |&entity: &EntityId| self.entities[entity].role == Role::Function;
         let entity = match self.lookup_here(name, Space::Ordinary).or_else(|| outside().filter(is_function)) {
             Some(old) if !is_function(&old) => return Err(self.conflict(token, old)),
             // A call before any declaration has only guessed the type.
-            Some(old) if self.entities[old].is(Marks::NEEDED) && !self.types.are_compatible(self.entities[old].ty, ty) => {
+            Some(old)
+                if self.entities[old].is(Marks::NEEDED) && !self.types.are_compatible(self.entities[old].ty, ty) =>
+            {
                 self.entities[old].ty = ty;
                 old
             }
@@ -151,7 +157,8 @@ impl Parser<'_> {
         };
         self.annotate(entity, attributes);
         let function = &mut self.entities[entity];
-        function.marks = function.marks.without(Marks::NEEDED | Marks::PROVIDED.when(is_gnu)) | Marks::PROVIDED.when(provides);
+        function.marks =
+            function.marks.without(Marks::NEEDED | Marks::PROVIDED.when(is_gnu)) | Marks::PROVIDED.when(provides);
         self.bind(name, Space::Ordinary, entity);
         Ok(entity)
     }
@@ -163,9 +170,12 @@ impl Parser<'_> {
         let builtin = self.names.intern(format!("__builtin_{text}").as_bytes());
         let ty = match self.lookup_in(ScopeId::LIBRARY, builtin, Space::Ordinary) {
             Some(known) => self.entities[known].ty,
-            None => {
-                self.types.function(Prototype { result: Ty::INT, parameters: Vec::new(), is_variadic: false, is_old_style: true })
-            }
+            None => self.types.function(Prototype {
+                result: Ty::INT,
+                parameters: Vec::new(),
+                is_variadic: false,
+                is_old_style: true,
+            }),
         };
         let entity = self.new_entity(Role::Function, name, token, ty, Marks::NEEDED);
         self.bindings.bind_member(ScopeId::FILE, name, Space::Ordinary, entity);
@@ -190,7 +200,8 @@ impl Parser<'_> {
             self.expect(SEMICOLON)?;
         }
         self.bindings.restore(outer);
-        let parameters = declarator.parameters.iter().map(|&it| self.argument_promotion(self.entities[it].ty)).collect();
+        let parameters =
+            declarator.parameters.iter().map(|&it| self.argument_promotion(self.entities[it].ty)).collect();
         let prototype = Prototype { parameters, ..self.types.prototype(declarator.ty).expect("a function").clone() };
         declarator.ty = self.types.function(prototype);
         Ok(())
@@ -200,7 +211,8 @@ impl Parser<'_> {
     fn function_body(&mut self, entity: EntityId, old_style: Option<Ty>, start: Mark) -> Parsed<()> {
         let parameters = self.entities[entity].extra_mut().parameters.clone();
         let declared = self.types.prototype(self.entities[entity].ty).expect("a function");
-        if let Some(own) = old_style.filter(|_| declared.is_old_style || declared.parameters.len() != parameters.len()) {
+        if let Some(own) = old_style.filter(|_| declared.is_old_style || declared.parameters.len() != parameters.len())
+        {
             self.entities[entity].ty = own;
         }
         self.entities[entity].marks |= Marks::PARSED;
@@ -219,7 +231,8 @@ impl Parser<'_> {
         for &parameter in parameters {
             let crate::entities::Entity { name, token, ty, .. } = self.entities[parameter];
             self.layout(ty, token, "a parameter")?;
-            self.entities[parameter].definition = self.statement_node(Kind::Parameter, self.implicit(token), [parameter.0, 0]);
+            self.entities[parameter].definition =
+                self.statement_node(Kind::Parameter, self.implicit(token), [parameter.0, 0]);
             if name != Name::NONE {
                 self.bind(name, Space::Ordinary, parameter);
             }
@@ -247,7 +260,8 @@ impl Parser<'_> {
 
     pub(super) fn set_result_type(&mut self, result: Ty) {
         let function = self.function.entity.expect("within a function");
-        let prototype = Prototype { result, ..self.types.prototype(self.entities[function].ty).expect("a function").clone() };
+        let prototype =
+            Prototype { result, ..self.types.prototype(self.entities[function].ty).expect("a function").clone() };
         self.entities[function].ty = self.types.function(prototype);
     }
 }

@@ -75,7 +75,9 @@ impl Parser<'_> {
     pub(super) fn value_of_parts(&mut self, ty: Ty, parts: &[Part], start: Mark) -> NodeId {
         match parts {
             [] if self.types.is_real(ty) || self.types.is_pointer(ty) => self.literal(start, ty.bare(), 0),
-            [only] if only.ty == ty && only.value != NodeId::NONE && !matches!(self.types.shape(ty), Shape::Array(..)) => {
+            [only]
+                if only.ty == ty && only.value != NodeId::NONE && !matches!(self.types.shape(ty), Shape::Array(..)) =>
+            {
                 self.value_node(Kind::Cast, 0, (start, start.token), [only.value.0, 0], ty.bare())
             }
             _ => {
@@ -108,11 +110,15 @@ impl Parser<'_> {
             (Shape::Array(element, _), Shape::Array(unit, _)) => {
                 let is_literal = self.tree[value].kind == Kind::Temporary
                     || self.named(value).is_some_and(|it| self.entities[it].name == raddle_syntax::Name::NONE);
-                is_literal && self.types.ir(element) == self.types.ir(unit) && self.types.layout(element) == self.types.layout(unit)
+                is_literal
+                    && self.types.ir(element) == self.types.ir(unit)
+                    && self.types.layout(element) == self.types.layout(unit)
             }
             (Shape::Array(..), _) => false,
             (Shape::Record(id), _) => {
-                ty.bare() == own.bare() || self.types.records[id].has_constructors || (self.is_cpp() && self.converts(value, ty))
+                ty.bare() == own.bare()
+                    || self.types.records[id].has_constructors
+                    || (self.is_cpp() && self.converts(value, ty))
             }
             (Shape::Vector(..), _) => self.types.ir(own).is_vector(),
             _ => true,
@@ -125,7 +131,8 @@ impl Parser<'_> {
         self.complete(target.ty)?;
         let object = self.types.referent(target.ty).unwrap_or(target.ty);
         if self.types.record(object).is_some_and(|record| record.has_constructors) {
-            let arguments = self.nested(|this| this.within([LBRACE, RBRACE], |this| this.arguments_up_to(RBRACE, &[])))?;
+            let arguments =
+                self.nested(|this| this.within([LBRACE, RBRACE], |this| this.arguments_up_to(RBRACE, &[])))?;
             let value = self.construct(object.bare(), &arguments, start)?;
             return self.store(target, value, parts);
         } else if self.types.record(target.ty).is_some_and(|record| record.layout.is_none()) {
@@ -140,7 +147,8 @@ impl Parser<'_> {
     fn elements(&mut self, target: Part, parts: &mut Vec<Part>) -> Parsed<u64> {
         let mut levels = Levels::from_slice(&[Level { ty: target.ty, offset: target.offset, index: 0, last: 0 }]);
         let (mut length, first_part) = (0, parts.len());
-        let is_aggregate = matches!(self.types.shape(target.ty), Shape::Array(..) | Shape::Record(_) | Shape::Vector(..));
+        let is_aggregate =
+            matches!(self.types.shape(target.ty), Shape::Array(..) | Shape::Record(_) | Shape::Vector(..));
         while self.cursor.next != RBRACE {
             let (start, first) = (self.mark(), parts.len());
             let is_designated = is_aggregate && self.designators(&mut levels)?;
@@ -152,7 +160,12 @@ impl Parser<'_> {
             let value = if self.cursor.next == LBRACE { None } else { Some(self.assignment()?) };
             let is_whole = |this: &mut Self, value| {
                 let is_record = this.types.record(target.ty).is_some();
-                is_only && if is_record { this.is_cpp() && this.ty(value).bare() == target.ty.bare() } else { this.takes_whole(target.ty, value) }
+                is_only
+                    && if is_record {
+                        this.is_cpp() && this.ty(value).bare() == target.ty.bare()
+                    } else {
+                        this.takes_whole(target.ty, value)
+                    }
             };
             match (value, self.subobject(&levels).or((length == 0 && !is_aggregate).then_some(target))) {
                 (Some(value), _) if is_whole(self, value) => {
@@ -162,9 +175,15 @@ impl Parser<'_> {
                 }
                 (Some(value), Some(_)) => self.store_first(&mut levels, value, parts)?,
                 (None, Some(part)) => _ = self.braces(part, parts)?,
-                (_, None) if self.is_cpp() => fail!(self, start.token, "`{}` has no room for this", self.show(target.ty)),
+                (_, None) if self.is_cpp() => {
+                    fail!(self, start.token, "`{}` has no room for this", self.show(target.ty))
+                }
                 (value, None) => {
-                    self.report(crate::diagnostics::Severity::Warning, start.token, "the object has no room for this".into());
+                    self.report(
+                        crate::diagnostics::Severity::Warning,
+                        start.token,
+                        "the object has no room for this".into(),
+                    );
                     value.is_none().then(|| self.skip());
                     self.set_aside(start);
                     levels[0].index = levels[0].index.min(u64::MAX - 1);
@@ -202,12 +221,16 @@ impl Parser<'_> {
     fn subobject(&self, levels: &Levels) -> Option<Part> {
         let &Level { ty, offset, index, .. } = levels.last()?;
         let (ty, within, bits) = match self.types.shape(ty) {
-            Shape::Record(id) => self.types.records[id].fields.get(index as usize).map(|it| (it.ty, it.offset, it.bits))?,
+            Shape::Record(id) => {
+                self.types.records[id].fields.get(index as usize).map(|it| (it.ty, it.offset, it.bits))?
+            }
             Shape::Array(_, Length::Fixed(length)) if index >= length => return None,
             Shape::Vector(_, lanes) if index >= lanes.into() => return None,
-            Shape::Array(element, _) | Shape::Vector(element, _) => {
-                (element, self.types.layout(element)?.size.checked_mul(index).filter(|&it| it < Layout::MAX_SIZE)?, None)
-            }
+            Shape::Array(element, _) | Shape::Vector(element, _) => (
+                element,
+                self.types.layout(element)?.size.checked_mul(index).filter(|&it| it < Layout::MAX_SIZE)?,
+                None,
+            ),
             _ => return None,
         };
         Some(Part { offset: offset + within, ty, bits, value: NodeId::NONE })

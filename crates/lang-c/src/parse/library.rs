@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use raddle_base::{Groups, Id, View};
-use raddle_syntax::{Name, Names, Token, TokenId, TokenKind};
+use raddle_syntax::{Expansion, Name, Names, Token, TokenId, TokenKind};
 
 use super::{Parsed, Parser, fail};
 use crate::entities::ScopeId;
@@ -46,9 +46,10 @@ impl Library {
     fn new(dialect: Dialect, parts: &'static [(&'static str, &'static str)]) -> Self {
         let text = String::from_iter(parts.iter().flat_map(|part| [part.1, "\n#pragma raddle\n"]));
         let (options, names) = (Options { dialect, ..Options::default() }, Names::of(words::ALL));
-        let preprocess::Preprocessed { mut names, tokens, diagnostics, .. } =
+        let preprocess::Preprocessed { mut names, mut tokens, diagnostics, .. } =
             preprocess::preprocess("<built-in>", text.as_bytes(), None, names, &options);
         assert!(diagnostics.is_empty(), "the built-in library has an error: {diagnostics:?}");
+        tokens.iter_mut().for_each(|token| token.expansion = Expansion::NONE);
         let (mut declarations, mut pairs, mut part, mut start) = (Vec::new(), Vec::new(), 0, 0);
         while tokens[start].text != END {
             let length = if tokens[start].text == PRAGMA_START {
@@ -94,7 +95,8 @@ fn outline(tokens: &[Token], names: &mut Names) -> (usize, Option<Name>) {
             SEMICOLON => return (index + 1, name),
             NAMESPACE => ends_at_brace = true,
             OPERATOR => {
-                (name, is_settled, ends_at_brace) = (Some(super::cpp::operator_name(names, tokens[index + 1].text)), true, true);
+                (name, is_settled, ends_at_brace) =
+                    (Some(super::cpp::operator_name(names, tokens[index + 1].text)), true, true);
             }
             ASSIGN => is_settled = true,
             _ if token.kind == TokenKind::Word && !is_keyword(token.text, Dialect::Cuda) => {

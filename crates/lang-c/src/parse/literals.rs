@@ -20,7 +20,9 @@ impl Parser<'_> {
             self.advance();
             return Ok(self.literal(start, Ty::INT, value.into()));
         }
-        let mut text = String::from_iter(text.iter().filter(|&&byte| byte != b'\'').map(|&byte| char::from(byte.to_ascii_lowercase())));
+        let mut text = String::from_iter(
+            text.iter().filter(|&&byte| byte != b'\'').map(|&byte| char::from(byte.to_ascii_lowercase())),
+        );
         let is_imaginary = text.find(['i', 'j']).map(|index| text.remove(index)).is_some();
         let is_float = text.contains(['.', if text.starts_with("0x") { 'p' } else { 'e' }]);
         let Some((ty, bits)) = (if is_float { float(&text, &self.types) } else { integer(&text) }) else {
@@ -76,8 +78,10 @@ impl Parser<'_> {
 
     /// Joins neighbouring literals. Gives the type of their units, and their bytes.
     fn string_bytes(&mut self) -> Parsed<(Ty, Vec<u8>)> {
-        let tokens = self.tokens[self.cursor.at.0 as usize..].iter().take_while(|token| token.kind == TokenKind::String);
-        let ty = tokens.map(|token| unit_type(self.names.text(token.text))).find(|&ty| ty != Ty::CHAR).unwrap_or(Ty::CHAR);
+        let tokens =
+            self.tokens[self.cursor.at.0 as usize..].iter().take_while(|token| token.kind == TokenKind::String);
+        let ty =
+            tokens.map(|token| unit_type(self.names.text(token.text))).find(|&ty| ty != Ty::CHAR).unwrap_or(Ty::CHAR);
         let mut units = Vec::new();
         while self.token(self.cursor.at).kind == TokenKind::String {
             let token = self.advance();
@@ -117,7 +121,8 @@ fn integer(text: &str) -> Option<(Ty, u128)> {
 }
 
 fn float(text: &str, types: &Types) -> Option<(Ty, u128)> {
-    let suffixes = [("bf16", Ty::BFLOAT), ("f16", Ty::HALF), ("f", Ty::FLOAT), ("l", Ty::LONG_DOUBLE), ("", Ty::DOUBLE)];
+    let suffixes =
+        [("bf16", Ty::BFLOAT), ("f16", Ty::HALF), ("f", Ty::FLOAT), ("l", Ty::LONG_DOUBLE), ("", Ty::DOUBLE)];
     let (digits, ty) = suffixes.into_iter().find_map(|(suffix, ty)| Some((text.strip_suffix(suffix)?, ty)))?;
     fn exactly<F: Float>(digits: &str) -> Option<u128> {
         Some(F::from_str_r(digits, Round::NearestTiesToEven).ok()?.value.to_bits())
@@ -162,7 +167,9 @@ fn decode(text: &[u8], ty: Ty, units: &mut Vec<u32>) -> Option<()> {
     loop {
         let (plain, escaped) = rest.split_at(memchr::memchr(b'\\', rest).filter(|_| !is_raw).unwrap_or(rest.len()));
         match ty {
-            Ty::CHAR => units.extend(plain.iter().filter(|&&byte| !is_raw || byte != b'\r').map(|&byte| u32::from(byte))),
+            Ty::CHAR => {
+                units.extend(plain.iter().filter(|&&byte| !is_raw || byte != b'\r').map(|&byte| u32::from(byte)))
+            }
             _ => String::from_utf8_lossy(plain).chars().for_each(|character| encode(character, units)),
         }
         let [_, letter, tail @ ..] = escaped else { return Some(()) };
@@ -178,7 +185,8 @@ fn decode(text: &[u8], ty: Ty, units: &mut Vec<u32>) -> Option<()> {
             }
         };
         let values = digits.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-        let (value, count) = values.fold((0_u32, 0), |(value, count), digit| (value.wrapping_mul(radix) | digit, count + 1));
+        let (value, count) =
+            values.fold((0_u32, 0), |(value, count), digit| (value.wrapping_mul(radix) | digit, count + 1));
         match letter {
             _ if count == 0 => return None,
             b'u' | b'U' => encode(char::from_u32(value).filter(|_| count == most)?, units),

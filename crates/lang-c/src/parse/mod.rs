@@ -246,7 +246,11 @@ impl Parser<'_> {
 
     #[inline]
     fn expect(&mut self, word: Name) -> Parsed<TokenId> {
-        if self.cursor.next == word { Ok(self.advance()) } else { Err(self.expected(&format!("`{}`", ALL[word.index()]))) }
+        if self.cursor.next == word {
+            Ok(self.advance())
+        } else {
+            Err(self.expected(&format!("`{}`", ALL[word.index()])))
+        }
     }
 
     /// Whether the next token is a word that the dialect does not reserve.
@@ -315,7 +319,14 @@ impl Parser<'_> {
 
     /// Adds a node whose value is no object, and folds it.
     #[inline]
-    fn value_node(&mut self, kind: Kind, detail: u16, (start, token): (Mark, TokenId), links: [u32; 2], ty: Ty) -> NodeId {
+    fn value_node(
+        &mut self,
+        kind: Kind,
+        detail: u16,
+        (start, token): (Mark, TokenId),
+        links: [u32; 2],
+        ty: Ty,
+    ) -> NodeId {
         let node = self.push(kind, detail, start, token, links, Facts::of(ty, Traits::NONE));
         if let Some(bits) = self.fold(node, |operand| self.constant(operand)) {
             self.set_value(node, bits, Traits::CONSTANT);
@@ -379,7 +390,9 @@ impl Parser<'_> {
     #[cold]
     fn unsupported(&mut self, token: TokenId, feature: &str) -> Failed {
         let target = match self.is_cpp() {
-            true => format!("clang++ -x cuda --cuda-device-only --cuda-gpu-arch=sm_{} -nocudalib", self.options.arch / 10),
+            true => {
+                format!("clang++ -x cuda --cuda-device-only --cuda-gpu-arch=sm_{} -nocudalib", self.options.arch / 10)
+            }
             false => "clang".to_owned(),
         };
         let command = format!("{target} -O3 -Xclang -disable-llvm-passes -S -emit-llvm FILE");

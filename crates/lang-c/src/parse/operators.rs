@@ -46,21 +46,24 @@ impl Parser<'_> {
     #[inline]
     fn balance(&mut self, operator: Operator, [first, second]: [Ty; 2]) -> Option<[Ty; 3]> {
         let types = &mut self.unit.types;
-        let ty = match (types.shape(first), types.shape(second)) {
-            _ if types.is_real(first) && types.is_real(second) => {
-                if operator.is_shift() && types.is_integer(second) { first } else { types.common(first, second) }
-            }
-            (Shape::Vector(..), Shape::Vector(..)) => Some(first).filter(|_| self.are_like_vectors(first, second))?,
-            (Shape::Vector(..), _) if types.is_real(second) => first,
-            (_, Shape::Vector(..)) if types.is_real(first) => second,
-            _ if types.is_arithmetic(first) && types.is_arithmetic(second) && operator <= Operator::NotEqual => {
-                let part = types.common(types.element(first), types.element(second));
-                let complex = types.intern(Shape::Complex(part));
-                let own = |ty| if types.is_real(ty) && !operator.is_comparison() { part } else { complex };
-                return (!operator.takes_only_integers()).then_some([own(first), own(second), complex]);
-            }
-            _ => return None,
-        };
+        let ty =
+            match (types.shape(first), types.shape(second)) {
+                _ if types.is_real(first) && types.is_real(second) => {
+                    if operator.is_shift() && types.is_integer(second) { first } else { types.common(first, second) }
+                }
+                (Shape::Vector(..), Shape::Vector(..)) => {
+                    Some(first).filter(|_| self.are_like_vectors(first, second))?
+                }
+                (Shape::Vector(..), _) if types.is_real(second) => first,
+                (_, Shape::Vector(..)) if types.is_real(first) => second,
+                _ if types.is_arithmetic(first) && types.is_arithmetic(second) && operator <= Operator::NotEqual => {
+                    let part = types.common(types.element(first), types.element(second));
+                    let complex = types.intern(Shape::Complex(part));
+                    let own = |ty| if types.is_real(ty) && !operator.is_comparison() { part } else { complex };
+                    return (!operator.takes_only_integers()).then_some([own(first), own(second), complex]);
+                }
+                _ => return None,
+            };
         (!operator.takes_only_integers() || self.types.is_integer(self.types.element(ty))).then_some([ty; 3])
     }
 
@@ -123,7 +126,8 @@ impl Parser<'_> {
             }
             _ if !self.types.is_real(self.ty(operand)) => Err(self.bad_operands(start.token, &[operand])),
             _ if is_imaginary => {
-                let (ty, zero) = (self.ty(operand).bare(), self.literal(self.implicit(start.token), self.ty(operand).bare(), 0));
+                let (ty, zero) =
+                    (self.ty(operand).bare(), self.literal(self.implicit(start.token), self.ty(operand).bare(), 0));
                 self.read(zero);
                 Ok(self.push(Kind::Comma, 0, start, start.token, [operand.0, zero.0], Facts::of(ty, Traits::NONE)))
             }
@@ -188,19 +192,30 @@ impl Parser<'_> {
     }
 
     /// A compound assignment.
-    pub(super) fn update(&mut self, kind: Kind, operator: Operator, (start, token): Site, [target, operand]: [NodeId; 2]) -> Parsed {
+    pub(super) fn update(
+        &mut self,
+        kind: Kind,
+        operator: Operator,
+        (start, token): Site,
+        [target, operand]: [NodeId; 2],
+    ) -> Parsed {
         self.assigned(target, token)?;
         let (first, (operand, second)) = (self.promoted_type(target), self.promote(operand)?);
         if self.types.is_pointer(first) && matches!(operator, Operator::Add | Operator::Subtract) {
             self.index(first, token, [target, operand])?;
         } else {
-            let is_possible = |&[_, _, ty]: &[Ty; 3], this: &Self| this.types.ir(ty).is_vector() == this.types.ir(first).is_vector();
+            let is_possible =
+                |&[_, _, ty]: &[Ty; 3], this: &Self| this.types.ir(ty).is_vector() == this.types.ir(first).is_vector();
             match self.balance(operator, [first, second]).filter(|types| is_possible(types, self)) {
                 Some([_, ty, _]) => self.facts[operand].converted = ty,
                 None => return Err(self.bad_operands(token, &[target, operand])),
             }
         }
-        let facts = if kind == Kind::Step { Facts::of(self.ty(target).bare(), Traits::NONE) } else { self.assignment_facts(target) };
+        let facts = if kind == Kind::Step {
+            Facts::of(self.ty(target).bare(), Traits::NONE)
+        } else {
+            self.assignment_facts(target)
+        };
         Ok(self.push(kind, operator as u16, start, token, [target.0, operand.0], facts))
     }
 

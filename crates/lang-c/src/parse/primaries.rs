@@ -15,7 +15,9 @@ impl Parser<'_> {
     pub(super) fn primary(&mut self) -> Parsed {
         let (start, word) = (self.mark(), self.cursor.next);
         match self.token(start.token).kind {
-            TokenKind::Word if word.index() >= ALL.len() || !is_keyword(word, self.dialect) => self.identifier_expression(start),
+            TokenKind::Word if word.index() >= ALL.len() || !is_keyword(word, self.dialect) => {
+                self.identifier_expression(start)
+            }
             TokenKind::Number => self.number(),
             TokenKind::String => self.string(),
             TokenKind::Character => self.character(),
@@ -66,7 +68,14 @@ impl Parser<'_> {
         let last = self.block_items()?;
         self.bindings.restore(outer);
         let ty = last.map_or(Ty::VOID, |last| self.read(last));
-        Ok(self.push(Kind::Block, 0, start, start.token, [last.unwrap_or(NodeId::NONE).0, 0], Facts::of(ty, Traits::NONE)))
+        Ok(self.push(
+            Kind::Block,
+            0,
+            start,
+            start.token,
+            [last.unwrap_or(NodeId::NONE).0, 0],
+            Facts::of(ty, Traits::NONE),
+        ))
     }
 
     fn keyword_expression(&mut self, start: Mark) -> Parsed {
@@ -89,7 +98,9 @@ impl Parser<'_> {
             let own = if self.eat(DEFAULT) { None } else { Some(self.aside(Self::type_name)?) };
             self.expect(COLON)?;
             match own {
-                Some(own) if chosen.is_none() && self.types.are_compatible(own, ty) => chosen = Some(self.assignment()?),
+                Some(own) if chosen.is_none() && self.types.are_compatible(own, ty) => {
+                    chosen = Some(self.assignment()?)
+                }
                 _ => {
                     default = if own.is_none() { Some(self.cursor.at) } else { default };
                     self.skip_to(&[COMMA, RPAREN]);
@@ -118,7 +129,14 @@ impl Parser<'_> {
         let (initializer, ty) = self.initializer(ty, is_static)?;
         self.layout(ty, start.token, "a compound literal")?;
         if !is_static {
-            return Ok(self.push(Kind::Temporary, 0, start, start.token, [initializer, 0], Facts::of(ty, Traits::LVALUE)));
+            return Ok(self.push(
+                Kind::Temporary,
+                0,
+                start,
+                start.token,
+                [initializer, 0],
+                Facts::of(ty, Traits::LVALUE),
+            ));
         }
         let entity = self.new_entity(Role::Static, Name::NONE, start.token, ty, Marks::STATIC | Marks::DEFINED);
         self.entities[entity].definition = self.statement_node(Kind::Declare, start, [entity.0, initializer]);

@@ -88,7 +88,8 @@ impl Parser<'_> {
         })?;
         outer.into_iter().for_each(|outer| self.bindings.restore(outer));
         self.attributes(&mut attributes)?;
-        let packing = Packing { is_packed: attributes.marks.contains(Marks::PACKED), at_least: attributes.align, at_most };
+        let packing =
+            Packing { is_packed: attributes.marks.contains(Marks::PACKED), at_least: attributes.align, at_most };
         let least_size = self.is_cpp().into();
         self.types.lay_out(id, &members, packing, least_size);
         self.types.records[id].is_transparent = attributes.marks.contains(Marks::TRANSPARENT);
@@ -153,13 +154,15 @@ impl Parser<'_> {
             default = self.cursor.at;
             self.skip_expression();
         }
-        let packing = Packing { is_packed: attributes.marks.contains(Marks::PACKED), at_least: attributes.align, at_most: 0 };
+        let packing =
+            Packing { is_packed: attributes.marks.contains(Marks::PACKED), at_least: attributes.align, at_most: 0 };
         Ok(Member { name, ty, width, packing, default })
     }
 
     pub(super) fn enum_specifier(&mut self) -> Parsed<Ty> {
         self.advance();
-        let (is_scoped, mut attributes) = (self.is_cpp() && (self.eat(CLASS) || self.eat(STRUCT)), Attributes::default());
+        let (is_scoped, mut attributes) =
+            (self.is_cpp() && (self.eat(CLASS) || self.eat(STRUCT)), Attributes::default());
         self.attributes(&mut attributes)?;
         let (token, name) = self.tag()?;
         let ty = self.known_tag(name).unwrap_or_else(|| {
@@ -190,13 +193,18 @@ impl Parser<'_> {
         self.attributes(&mut attributes)?;
         let is_signed = least < 0 || (self.is_cpp() && most <= i32::MAX.into());
         let holds_all = |bytes: &u64| least >> (8 * bytes - 1) >= -1 && most >> (8 * bytes - u64::from(is_signed)) <= 0;
-        let bytes = [1, 2, 4].into_iter().skip(if attributes.marks.contains(Marks::PACKED) { 0 } else { 2 }).find(holds_all);
+        let bytes =
+            [1, 2, 4].into_iter().skip(if attributes.marks.contains(Marks::PACKED) { 0 } else { 2 }).find(holds_all);
         let underlying = fixed.or(Types::integer(bytes.unwrap_or(8), is_signed)).expect("a standard size");
         self.unit.types.set_underlying(id, self.unit.types.underlying(underlying));
         let (mask, is_cpp) = (self.types.ir(ty).mask(), self.is_cpp());
         for entity in &mut self.entities.items_mut()[first..] {
-            if entity.role == Role::Constant && entity.marks.contains(Marks::PROVIDED) && (is_cpp || entity.ty != Ty::INT) {
-                let number = if entity.ty == Ty::INT { entity.value.map(|bits| bits as i32 as u128) } else { entity.value };
+            if entity.role == Role::Constant
+                && entity.marks.contains(Marks::PROVIDED)
+                && (is_cpp || entity.ty != Ty::INT)
+            {
+                let number =
+                    if entity.ty == Ty::INT { entity.value.map(|bits| bits as i32 as u128) } else { entity.value };
                 (entity.ty, entity.value) = (ty, number.map(|bits| bits & mask));
                 entity.marks = entity.marks.without(Marks::PROVIDED);
             }

@@ -157,7 +157,18 @@ impl Parser<'_> {
     pub(super) fn new_entity(&mut self, role: Role, name: Name, token: TokenId, ty: Ty, marks: Marks) -> EntityId {
         let (scope, definition, overload) = (self.owner(), NodeId::NONE, EntityId::NONE);
         let marks = marks | Marks::BUILT_IN.when(self.is_built_in(token));
-        self.entities.push(Entity { role, name, token, ty, marks, scope, definition, value: None, overload, extra: None })
+        self.entities.push(Entity {
+            role,
+            name,
+            token,
+            ty,
+            marks,
+            scope,
+            definition,
+            value: None,
+            overload,
+            extra: None,
+        })
     }
 
     /// Makes a name stand for an entity in the innermost block or scope.

@@ -161,7 +161,11 @@ impl Parser<'_> {
         }
         let ty = self.combine(&keywords, start)?;
         let ty = self.retype(ty, &mut attributes, start)?;
-        Ok(Specifiers { ty: self.types.qualified(ty, qualifiers), has_type: keywords != Keywords::default(), attributes })
+        Ok(Specifiers {
+            ty: self.types.qualified(ty, qualifiers),
+            has_type: keywords != Keywords::default(),
+            attributes,
+        })
     }
 
     /// Takes a keyword, and parses what follows it.
@@ -171,7 +175,11 @@ impl Parser<'_> {
         rule(self)
     }
 
-    fn combine(&mut self, &Keywords { base, longs, is_short, sign, is_complex }: &Keywords, start: TokenId) -> Parsed<Ty> {
+    fn combine(
+        &mut self,
+        &Keywords { base, longs, is_short, sign, is_complex }: &Keywords,
+        start: TokenId,
+    ) -> Parsed<Ty> {
         let ty = match (base, longs, is_short, sign) {
             (None, 0, false, None) if is_complex => Ty::DOUBLE,
             (Some(ty), 0, false, None) => ty,

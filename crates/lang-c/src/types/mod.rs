@@ -53,6 +53,7 @@ macro_rules! basic_types {
     ($($name:ident $spelling:literal $mangled:literal $shape:ident $(($($detail:expr),*))? $ir:ident;)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Basic { $($name),* }
+        #[allow(dead_code, reason = "an unsigned type may be reached only from its signed twin")]
         impl Ty {
             $(pub const $name: Self = Self((Basic::$name as u32) << SHAPE_SHIFT);)*
         }

@@ -70,7 +70,16 @@ pub struct Packing {
 impl Record {
     pub fn new(name: Name, is_union: bool, scope: ScopeId) -> Self {
         let [has_constructors, needs_construction, is_transparent] = [false; 3];
-        Self { name, is_union, layout: None, fields: Vec::new(), scope, has_constructors, needs_construction, is_transparent }
+        Self {
+            name,
+            is_union,
+            layout: None,
+            fields: Vec::new(),
+            scope,
+            has_constructors,
+            needs_construction,
+            is_transparent,
+        }
     }
 }
 
@@ -100,7 +109,8 @@ impl Types {
         }
         let size = end.div_ceil(8).min(Layout::MAX_SIZE.into()) as u64;
         let needs_code = |field: &Field| {
-            field.default != TokenId::NONE || self.record(self.innermost(field.ty)).is_some_and(|it| it.needs_construction)
+            field.default != TokenId::NONE
+                || self.record(self.innermost(field.ty)).is_some_and(|it| it.needs_construction)
         };
         let needs_construction = fields.iter().any(needs_code);
         let record = &mut self.records[id];

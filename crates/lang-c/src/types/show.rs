@@ -12,9 +12,11 @@ impl Unit {
 
     /// The declaration of `inner` as something of type `ty`.
     fn declare(&self, ty: Ty, inner: String) -> String {
-        let words = [(Qualifiers::CONST, "const "), (Qualifiers::VOLATILE, "volatile "), (Qualifiers::ATOMIC, "_Atomic ")];
+        let words =
+            [(Qualifiers::CONST, "const "), (Qualifiers::VOLATILE, "volatile "), (Qualifiers::ATOMIC, "_Atomic ")];
         let qualifiers = String::from_iter(words.iter().filter(|word| ty.is(word.0)).map(|word| word.1));
-        let bound = |inner: &str| if inner.starts_with(['*', '&']) { format!("({})", inner.trim_end()) } else { inner.into() };
+        let bound =
+            |inner: &str| if inner.starts_with(['*', '&']) { format!("({})", inner.trim_end()) } else { inner.into() };
         let tagged = |keyword, name: Name| match name.some() {
             Some(name) if self.is_cpp() => self.names.show(name).into_owned(),
             Some(name) => format!("{keyword} {}", self.names.show(name)),
@@ -23,7 +25,9 @@ impl Unit {
         let base = match self.types.shape(ty) {
             Shape::Pointer(to) => return self.declare(to, format!("*{qualifiers}{inner}")),
             Shape::Reference(to) => return self.declare(to, format!("&{inner}")),
-            Shape::Array(element, Length::Fixed(count)) => return self.declare(element, format!("{}[{count}]", bound(&inner))),
+            Shape::Array(element, Length::Fixed(count)) => {
+                return self.declare(element, format!("{}[{count}]", bound(&inner)));
+            }
             Shape::Array(element, _) => return self.declare(element, format!("{}[]", bound(&inner))),
             Shape::Function(id) => {
                 let prototype = &self.types.prototypes[id];

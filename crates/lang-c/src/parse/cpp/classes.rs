@@ -22,10 +22,13 @@ impl Parser<'_> {
             return Ok(());
         }
         let class = self.types.qualified(class, declarator.qualifiers);
-        let (object, mut prototype) = (self.types.reference(class), self.types.prototype(declarator.ty).expect("a function").clone());
+        let (object, mut prototype) =
+            (self.types.reference(class), self.types.prototype(declarator.ty).expect("a function").clone());
         prototype.parameters.insert(0, object);
         declarator.ty = self.types.function(prototype);
-        declarator.parameters.insert(0, self.new_entity(Role::Local, Name::NONE, declarator.token, object, Marks::NONE));
+        declarator
+            .parameters
+            .insert(0, self.new_entity(Role::Local, Name::NONE, declarator.token, object, Marks::NONE));
         if !declarator.defaults.is_empty() {
             declarator.defaults.insert(0, TokenId::NONE);
         }
@@ -47,7 +50,9 @@ impl Parser<'_> {
     /// Tells a struct of a constructor.
     pub(super) fn note_special_member(&mut self, function: EntityId) -> Parsed<()> {
         let entity = &self.entities[function];
-        let (CONSTRUCTOR, false, ScopeKind::Type(class)) = (entity.name, entity.is(Marks::TRIVIAL), self.scopes[entity.scope].kind) else {
+        let (CONSTRUCTOR, false, ScopeKind::Type(class)) =
+            (entity.name, entity.is(Marks::TRIVIAL), self.scopes[entity.scope].kind)
+        else {
             return Ok(());
         };
         if self.takes_own_type(function) && !entity.is(Marks::DELETED) {
@@ -161,7 +166,8 @@ impl Parser<'_> {
         if !self.types.record(self.types.innermost(target.ty)).is_some_and(|record| record.needs_construction) {
             return Ok(());
         }
-        let (token, given) = (self.cursor.at, Vec::from_iter(parts[first..].iter().map(|part| part.offset - target.offset)));
+        let (token, given) =
+            (self.cursor.at, Vec::from_iter(parts[first..].iter().map(|part| part.offset - target.offset)));
         let is_omitted = |offset, size: u64| !given.iter().any(|it| (offset..offset + size).contains(it));
         match self.types.shape(target.ty) {
             Shape::Record(id) => {
@@ -216,7 +222,11 @@ impl Parser<'_> {
     }
 
     /// Stores the parts that `rule` gives into a constructor's object.
-    fn initialize_own(&mut self, token: TokenId, rule: impl FnOnce(&mut Self, &mut Vec<Part>) -> Parsed<()>) -> Parsed<()> {
+    fn initialize_own(
+        &mut self,
+        token: TokenId,
+        rule: impl FnOnce(&mut Self, &mut Vec<Part>) -> Parsed<()>,
+    ) -> Parsed<()> {
         let (start, mut parts) = (self.implicit(token), Vec::new());
         rule(self, &mut parts)?;
         if !parts.is_empty() {
@@ -231,7 +241,11 @@ impl Parser<'_> {
         let (initializer, _) = self.initializer(target.ty, false)?;
         let own = self.parts(initializer).unwrap_or_default();
         parts.extend((!matches!(own, [only] if only.ty == target.ty)).then_some(target));
-        parts.extend(own.iter().map(|part| Part { offset: target.offset + part.offset, bits: part.bits.or(target.bits), ..*part }));
+        parts.extend(own.iter().map(|part| Part {
+            offset: target.offset + part.offset,
+            bits: part.bits.or(target.bits),
+            ..*part
+        }));
         Ok(())
     }
 

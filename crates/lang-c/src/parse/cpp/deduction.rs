@@ -39,12 +39,17 @@ impl Matcher<'_> {
             (Shape::Function(a), Shape::Function(b)) => {
                 let (a, b) = (&self.types.prototypes[a], &self.types.prototypes[b]);
                 let mut pairs = a.parameters.iter().zip(&b.parameters);
-                a.parameters.len() == b.parameters.len() && self.ty(a.result, b.result) && pairs.all(|(&a, &b)| self.ty(a, b))
+                a.parameters.len() == b.parameters.len()
+                    && self.ty(a.result, b.result)
+                    && pairs.all(|(&a, &b)| self.ty(a, b))
             }
             (Shape::Instance(id), shape) => {
                 let (template, arguments) = &self.types.patterns[id];
                 let other = match shape {
-                    Shape::Record(id) => self.scopes[self.types.records[id].scope].instance.as_ref().map(|it| (it.template, &it.arguments)),
+                    Shape::Record(id) => self.scopes[self.types.records[id].scope]
+                        .instance
+                        .as_ref()
+                        .map(|it| (it.template, &it.arguments)),
                     Shape::Instance(id) => Some((self.types.patterns[id].0, &self.types.patterns[id].1)),
                     _ => None,
                 };
@@ -65,7 +70,9 @@ impl Matcher<'_> {
     }
 
     fn bind(&mut self, index: u32, argument: Argument) -> bool {
-        let Some(slot) = self.deduced.get_mut(index as usize).filter(|_| index as usize >= self.explicit) else { return true };
+        let Some(slot) = self.deduced.get_mut(index as usize).filter(|_| index as usize >= self.explicit) else {
+            return true;
+        };
         match (*slot.get_or_insert(argument), argument) {
             (Argument::Value(_, a), Argument::Value(_, b)) => a == b,
             (known, _) => known == argument,
@@ -81,7 +88,9 @@ impl Parser<'_> {
     }
 
     fn pattern(&self, template: EntityId) -> Ty {
-        let Form::Function(pattern) = self.templates[self.template_of(template)].form else { unreachable!("it is a function") };
+        let Form::Function(pattern) = self.templates[self.template_of(template)].form else {
+            unreachable!("it is a function")
+        };
         pattern
     }
 
@@ -99,7 +108,8 @@ impl Parser<'_> {
             pairs.push(self.seen_through(pattern, argument));
         }
         let mut matcher = self.matcher(self.template_of(template), call.explicit.unwrap_or_default(), false);
-        let deduced = pairs.into_iter().all(|(pattern, actual)| matcher.ty(pattern, actual)).then_some(matcher.deduced)?;
+        let deduced =
+            pairs.into_iter().all(|(pattern, actual)| matcher.ty(pattern, actual)).then_some(matcher.deduced)?;
         self.instantiate_function(template, deduced)
     }
 
@@ -123,10 +133,18 @@ impl Parser<'_> {
             let function = deduced.and_then(|deduced| self.instantiate_function(template, deduced));
             fitting.extend(function.filter(|&it| self.entities[it].ty == ty).map(|function| (template, function)));
         }
-        fitting.into_iter().reduce(|best, next| if self.is_more_special(next.0, best.0) { next } else { best }).map(|best| best.1)
+        fitting
+            .into_iter()
+            .reduce(|best, next| if self.is_more_special(next.0, best.0) { next } else { best })
+            .map(|best| best.1)
     }
 
-    pub(super) fn match_arguments(&self, id: TemplateId, patterns: &[Argument], actuals: &[Argument]) -> Option<Deduced> {
+    pub(super) fn match_arguments(
+        &self,
+        id: TemplateId,
+        patterns: &[Argument],
+        actuals: &[Argument],
+    ) -> Option<Deduced> {
         let mut matcher = self.matcher(id, &[], true);
         matcher.arguments(patterns, actuals).then_some(matcher.deduced)
     }
@@ -135,7 +153,8 @@ impl Parser<'_> {
     pub(super) fn is_more_special(&self, a: EntityId, b: EntityId) -> bool {
         let takes = |general, special| {
             let plain = |&ty: &Ty| self.types.referent(ty).unwrap_or(ty).bare();
-            let [patterns, actuals] = [general, special].map(|template| self.parameter_patterns(template).iter().map(plain));
+            let [patterns, actuals] =
+                [general, special].map(|template| self.parameter_patterns(template).iter().map(plain));
             let mut matcher = self.matcher(self.template_of(general), &[], true);
             patterns.zip(actuals).all(|(pattern, actual)| matcher.ty(pattern, actual))
         };
@@ -147,7 +166,10 @@ impl Parser<'_> {
         match self.types.shape(ty) {
             Shape::Parameter(_) | Shape::Instance(_) | Shape::Opaque | Shape::Array(_, Length::Parameter(_)) => true,
             Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, _) => self.is_dependent(inner),
-            _ => self.types.prototype(ty).is_some_and(|it| it.parameters.iter().chain([&it.result]).any(|&ty| self.is_dependent(ty))),
+            _ => self
+                .types
+                .prototype(ty)
+                .is_some_and(|it| it.parameters.iter().chain([&it.result]).any(|&ty| self.is_dependent(ty))),
         }
     }
 

@@ -15,7 +15,9 @@ impl Parser<'_> {
     /// An expression that starts with a keyword.
     pub(in crate::parse) fn cpp_primary(&mut self, start: Mark) -> Parsed {
         let feature = match self.cursor.next {
-            word @ (TRUE | FALSE) => return self.advance_then(|this| Ok(this.literal(start, Ty::BOOL, (word == TRUE).into()))),
+            word @ (TRUE | FALSE) => {
+                return self.advance_then(|this| Ok(this.literal(start, Ty::BOOL, (word == TRUE).into())));
+            }
             NULLPTR => return self.advance_then(|this| Ok(this.literal(start, Ty::NULL, 0))),
             THIS => {
                 let object = self.advance_then(|this| this.object(start))?;
@@ -63,7 +65,9 @@ impl Parser<'_> {
 
     /// A field of the method's own object, if the next name is one that no local variable hides.
     fn own_field(&mut self, start: Mark) -> Parsed<Option<NodeId>> {
-        let Some(object) = self.function.object.filter(|_| !self.bindings.is_bound_locally(self.cursor.next)) else { return Ok(None) };
+        let Some(object) = self.function.object.filter(|_| !self.bindings.is_bound_locally(self.cursor.next)) else {
+            return Ok(None);
+        };
         let class = self.types.referent(self.entities[object].ty).map(|class| self.types.shape(class));
         if !matches!(class, Some(Shape::Record(id)) if self.types.find_field(id, self.cursor.next).is_some()) {
             return Ok(None);
@@ -105,7 +109,9 @@ impl Parser<'_> {
         let (ty, _) = (self.ty(object), self.eat(TEMPLATE));
         let (scope, (token, name)) = (self.types.record(ty).map(|record| record.scope), self.unqualified_id()?);
         match self.find(scope, name) {
-            Some(entity) if self.is_callable(entity) => self.named_call(Path { scope, name, token, entity: Some(entity) }, Some(object), start),
+            Some(entity) if self.is_callable(entity) => {
+                self.named_call(Path { scope, name, token, entity: Some(entity) }, Some(object), start)
+            }
             Some(entity) => {
                 let node = self.name(entity, self.implicit(token))?;
                 Ok(if self.named(object).is_some() { node } else { self.sequence((start, token), object, node) })
@@ -131,12 +137,16 @@ impl Parser<'_> {
             let function = self.only_function(&candidates, explicit.as_deref(), path.token)?;
             return self.name(function, start);
         }
-        let is_member = |this: &Self, it: EntityId| matches!(this.scopes[this.entities[it].scope].kind, ScopeKind::Type(_));
+        let is_member =
+            |this: &Self, it: EntityId| matches!(this.scopes[this.entities[it].scope].kind, ScopeKind::Type(_));
         if object.is_none() && self.function.object.is_some() && candidates.iter().any(|&it| is_member(self, it)) {
             object = Some(self.object(start)?);
         }
         let parameters = match candidates[..] {
-            [only] => self.types.prototype(self.entities[only].ty).map(|it| it.parameters[usize::from(self.entities[only].is(Marks::METHOD))..].to_vec()),
+            [only] => self
+                .types
+                .prototype(self.entities[only].ty)
+                .map(|it| it.parameters[usize::from(self.entities[only].is(Marks::METHOD))..].to_vec()),
             _ => None,
         };
         let arguments = self.argument_list(&parameters.unwrap_or_default())?;
@@ -146,7 +156,12 @@ impl Parser<'_> {
         if candidates.is_empty() {
             fail!(self, path.token, "`{}` is not declared", self.spelling(path.token));
         }
-        let call = super::overloads::Call { object, arguments: &arguments, explicit: explicit.as_deref(), allows_conversions: true };
+        let call = super::overloads::Call {
+            object,
+            arguments: &arguments,
+            explicit: explicit.as_deref(),
+            allows_conversions: true,
+        };
         match self.resolve(&candidates, call, path.token)? {
             Some(function) => self.call_function(function, call, (start, path.token)),
             None => Err(self.no_overload(&candidates, &arguments, path.token)),
@@ -207,7 +222,12 @@ impl Parser<'_> {
     }
 
     /// The end of a `?:` in which one arm must be converted to or from a struct.
-    pub(in crate::parse) fn converting_choice(&mut self, site: Site, middle: NodeId, [first, second]: [NodeId; 2]) -> Parsed {
+    pub(in crate::parse) fn converting_choice(
+        &mut self,
+        site: Site,
+        middle: NodeId,
+        [first, second]: [NodeId; 2],
+    ) -> Parsed {
         let types = [first, second].map(|arm| self.facts[arm].converted);
         let ways = [self.converts(second, types[0]), self.converts(first, types[1])];
         // Where each converts to the other, C++ gives up. Code that means `half` beside a number is served instead.
@@ -226,7 +246,10 @@ impl Parser<'_> {
         let token = self.cursor.at;
         self.eat(AMPERSAND);
         let node = self.expression()?;
-        match self.named(node).filter(|&it| self.cursor.next == END && matches!(self.entities[it].role, Role::Function | Role::Static)) {
+        match self
+            .named(node)
+            .filter(|&it| self.cursor.next == END && matches!(self.entities[it].role, Role::Function | Role::Static))
+        {
             Some(entity) => {
                 self.entities[entity].marks |= Marks::USED;
                 Ok(entity)

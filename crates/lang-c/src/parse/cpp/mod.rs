@@ -86,7 +86,8 @@ impl Parser<'_> {
 
     fn open_namespace(&mut self, name: Name, token: TokenId) -> Parsed<ScopeId> {
         let owner = self.owner();
-        let shared = (owner == ScopeId::FILE).then(|| self.lookup_in(ScopeId::LIBRARY, name, Space::Ordinary)).flatten();
+        let shared =
+            (owner == ScopeId::FILE).then(|| self.lookup_in(ScopeId::LIBRARY, name, Space::Ordinary)).flatten();
         match self.lookup_here(name, Space::Ordinary).map(|it| (it, self.entities[it].role)) {
             Some((_, Role::Namespace(scope))) => Ok(scope),
             Some((other, _)) => Err(self.conflict(token, other)),
@@ -133,11 +134,13 @@ impl Parser<'_> {
             self.bind(name, Space::Ordinary, entity);
         } else {
             // The name is looked up when it is used, so that `std` does not load all that it names.
-            let (scope, name, token) = self.qualifier().and_then(|scope| Ok((scope, self.cursor.next, self.identifier()?)))?;
+            let (scope, name, token) =
+                self.qualifier().and_then(|scope| Ok((scope, self.cursor.next, self.identifier()?)))?;
             let Some(scope) = scope else { fail!(self, token, "`using` needs a name from another scope") };
             let entity = self.new_entity(Role::Using(scope), name, token, Ty::VOID, Marks::NONE);
             if scope != self.owner() || self.bindings.is_local() {
-                self.entities[entity].overload = self.lookup_here(name, Space::Ordinary).unwrap_or(crate::entities::EntityId::NONE);
+                self.entities[entity].overload =
+                    self.lookup_here(name, Space::Ordinary).unwrap_or(crate::entities::EntityId::NONE);
                 self.bind(name, Space::Ordinary, entity);
             }
         }

@@ -40,7 +40,8 @@ impl Parser<'_> {
             return Ok(last.path);
         }
         let path = self.nested(Self::long_path)?;
-        self.cpp.last_path = Some(Remembered { start: (start.0, start.1, self.entities.len()), end: self.cursor, path });
+        self.cpp.last_path =
+            Some(Remembered { start: (start.0, start.1, self.entities.len()), end: self.cursor, path });
         Ok(path)
     }
 
@@ -72,7 +73,9 @@ impl Parser<'_> {
             };
             match self.scope_of(entity, token)? {
                 Some(inner) => scope = self.advance_then(|_| Ok(Some(inner)))?,
-                None => return Err(self.unsupported(token, "members of a struct template that are defined outside of it")),
+                None => {
+                    return Err(self.unsupported(token, "members of a struct template that are defined outside of it"));
+                }
             }
         }
         Ok(scope)
@@ -102,7 +105,11 @@ impl Parser<'_> {
             Some(scope) => self.lookup_in(scope, name, Space::Ordinary)?,
         };
         if let Role::Using(home) = self.entities[entity].role {
-            let home = if home == ScopeId::FILE && self.entities[entity].is(Marks::BUILT_IN) { ScopeId::LIBRARY } else { home };
+            let home = if home == ScopeId::FILE && self.entities[entity].is(Marks::BUILT_IN) {
+                ScopeId::LIBRARY
+            } else {
+                home
+            };
             let target = self.lookup_from(home, name, Space::Ordinary).filter(|&target| target != entity)?;
             entity = if self.is_callable(target) { entity } else { target };
         }
@@ -161,7 +168,8 @@ impl Parser<'_> {
     pub(in crate::parse) fn at_functional_cast(&mut self) -> bool {
         let (cursor, errors) = (self.cursor, self.diagnostics.len());
         self.eat(TYPENAME);
-        let is_one_word = if is_simple_type(self.cursor.next) { self.advance_then(|_| Ok(())).is_ok() } else { self.path().is_ok() };
+        let is_one_word =
+            if is_simple_type(self.cursor.next) { self.advance_then(|_| Ok(())).is_ok() } else { self.path().is_ok() };
         let is_cast = is_one_word
             && match (self.cursor.next, self.peek(1)) {
                 (LPAREN, STAR | AMPERSAND) => {
@@ -194,14 +202,16 @@ impl Parser<'_> {
         declarator.home = if self.peek(1) == SCOPE || self.peek(1) == LESS { self.qualifier()? } else { None };
         declarator.home.into_iter().for_each(|home| _ = self.bindings.enter(home));
         let owner = &self.scopes[self.owner()];
-        let is_constructor = matches!(owner.kind, ScopeKind::Type(_)) && owner.name == self.cursor.next && self.peek(1) == LPAREN;
+        let is_constructor =
+            matches!(owner.kind, ScopeKind::Type(_)) && owner.name == self.cursor.next && self.peek(1) == LPAREN;
         if self.cursor.next == OPERATOR && self.token(TokenId(self.cursor.at.0 + 1)).kind == TokenKind::Word {
             (declarator.name, declarator.token) = (OPERATOR, self.advance());
             declarator.ty = self.typed_specifiers()?.ty;
             while matches!(self.cursor.next, STAR | AMPERSAND) {
                 let is_pointer = self.cursor.next == STAR;
                 self.advance();
-                declarator.ty = if is_pointer { self.types.pointer(declarator.ty) } else { self.types.reference(declarator.ty) };
+                declarator.ty =
+                    if is_pointer { self.types.pointer(declarator.ty) } else { self.types.reference(declarator.ty) };
             }
             return Ok(());
         }
@@ -230,7 +240,9 @@ impl Parser<'_> {
                 word if self.peek(1) == LESS && self.at_identifier() => {
                     let is_qualified = matches!(self.text(TokenId(self.cursor.at.0 - 1)), SCOPE | TEMPLATE);
                     let found = self.lookup(word, Space::Ordinary);
-                    angles += u32::from(is_qualified || found.is_some_and(|it| matches!(self.entities[it].role, Role::Template(_))));
+                    angles += u32::from(
+                        is_qualified || found.is_some_and(|it| matches!(self.entities[it].role, Role::Template(_))),
+                    );
                 }
                 _ => {}
             }

@@ -40,13 +40,17 @@ impl Parser<'_> {
     /// Declares a function of C++, with `= default` or `= delete` if that follows.
     pub(in crate::parse) fn declare_overload(&mut self, declarator: &mut Declarator) -> Parsed<EntityId> {
         let is_friend = declarator.attributes.marks.contains(Marks::FRIEND);
-        let scope = declarator.home.unwrap_or(if is_friend { self.namespace_around(self.owner()) } else { self.owner() });
+        let scope =
+            declarator.home.unwrap_or(if is_friend { self.namespace_around(self.owner()) } else { self.owner() });
         let &mut Declarator { name, token, ty: spelled, .. } = declarator;
         let head = self.bindings.member(scope, name, Space::Ordinary);
         let earlier = Candidates::from_iter(std::iter::successors(head, |&it| self.entities[it].overload.some()));
         let is_like = |this: &Self, entity: EntityId, ty| {
             let [a, b] = [this.entities[entity].ty, ty].map(|ty| this.types.prototype(ty));
-            a.zip(b).is_some_and(|(a, b)| (&a.parameters, a.is_variadic) == (&b.parameters, b.is_variadic) && (name != OPERATOR || a.result == b.result))
+            a.zip(b).is_some_and(|(a, b)| {
+                (&a.parameters, a.is_variadic) == (&b.parameters, b.is_variadic)
+                    && (name != OPERATOR || a.result == b.result)
+            })
         };
         if earlier.iter().any(|&it| !self.entities[it].is(Marks::METHOD) && is_like(self, it, spelled)) {
             declarator.attributes.marks |= Marks::STATIC.when(declarator.home.is_some());
@@ -57,7 +61,13 @@ impl Parser<'_> {
             Some(old) => return Err(self.conflict(token, old)),
             None if declarator.home.is_some() => fail!(self, token, "that scope declares no such function"),
             None => {
-                let entity = self.new_entity(Role::Function, name, token, declarator.ty, Marks::C_LINKAGE.when(self.is_in_extern_c));
+                let entity = self.new_entity(
+                    Role::Function,
+                    name,
+                    token,
+                    declarator.ty,
+                    Marks::C_LINKAGE.when(self.is_in_extern_c),
+                );
                 self.add_overload(entity, scope)?;
                 entity
             }
@@ -83,7 +93,9 @@ impl Parser<'_> {
     pub(super) fn add_overload(&mut self, entity: EntityId, scope: ScopeId) -> Parsed<()> {
         let name = self.entities[entity].name;
         let head = self.bindings.member(scope, name, Space::Ordinary);
-        if let Some(other) = head.filter(|&it| !self.is_callable(it) && self.bindings.member(scope, name, Space::Tag) != head) {
+        if let Some(other) =
+            head.filter(|&it| !self.is_callable(it) && self.bindings.member(scope, name, Space::Tag) != head)
+        {
             return Err(self.conflict(self.entities[entity].token, other));
         }
         let overload = head.filter(|&it| self.is_callable(it)).unwrap_or(EntityId::NONE);
@@ -110,9 +122,14 @@ impl Parser<'_> {
     pub(super) fn overloads(&mut self, path: Path) -> Candidates {
         let mut candidates = Candidates::new();
         path.entity.into_iter().for_each(|head| self.add_chain(head, &mut candidates));
-        let home = path.entity.map(|entity| self.entities[entity].scope).filter(|&it| self.scopes[it].kind == ScopeKind::Namespace);
+        let home = path
+            .entity
+            .map(|entity| self.entities[entity].scope)
+            .filter(|&it| self.scopes[it].kind == ScopeKind::Namespace);
         if let Some(home) = home {
-            let around = std::iter::successors(Some(path.scope.unwrap_or(self.bindings.scope())), |&it| self.scopes[it].parent.some());
+            let around = std::iter::successors(Some(path.scope.unwrap_or(self.bindings.scope())), |&it| {
+                self.scopes[it].parent.some()
+            });
             let beside = Vec::from_iter(around.filter(|&it| it == home || self.scopes[it].usings.contains(&home)));
             beside.into_iter().for_each(|scope| self.add_from(scope, path.name, &mut candidates));
         }
@@ -138,8 +155,12 @@ impl Parser<'_> {
     /// Adds the functions of one namespace, and of those that it uses.
     fn add_from(&mut self, scope: ScopeId, name: Name, candidates: &mut Candidates) {
         let library = (scope <= ScopeId::FILE && self.load(name)).then_some(ScopeId::LIBRARY);
-        for scope in Vec::from_iter([scope].into_iter().chain(library).chain(self.scopes[scope].usings.iter().copied())) {
-            self.bindings.member(scope, name, Space::Ordinary).into_iter().for_each(|head| self.add_chain(head, candidates));
+        for scope in Vec::from_iter([scope].into_iter().chain(library).chain(self.scopes[scope].usings.iter().copied()))
+        {
+            self.bindings
+                .member(scope, name, Space::Ordinary)
+                .into_iter()
+                .for_each(|head| self.add_chain(head, candidates));
         }
     }
 
@@ -148,7 +169,9 @@ impl Parser<'_> {
         for &argument in arguments {
             let ty = self.types.pointee(self.ty(argument)).unwrap_or(self.ty(argument));
             match self.types.shape(ty) {
-                Shape::Record(id) => self.add_from(self.namespace_around(self.types.records[id].scope), name, candidates),
+                Shape::Record(id) => {
+                    self.add_from(self.namespace_around(self.types.records[id].scope), name, candidates)
+                }
                 Shape::Enum(id) => self.add_from(self.namespace_around(self.types.enums[id].scope), name, candidates),
                 _ => {}
             }
@@ -162,7 +185,9 @@ impl Parser<'_> {
     }
 
     fn best(&mut self, viable: Vec<Viable>, token: TokenId) -> Parsed<Option<EntityId>> {
-        let Some(best) = viable.iter().reduce(|best, next| if self.is_better(next, best) { next } else { best }) else { return Ok(None) };
+        let Some(best) = viable.iter().reduce(|best, next| if self.is_better(next, best) { next } else { best }) else {
+            return Ok(None);
+        };
         if let Some(rival) = viable.iter().find(|it| it.function != best.function && !self.is_better(best, it)) {
             let failed = self.error(token, format!("several overloads of `{}` fit equally well", self.spelling(token)));
             [best, rival].into_iter().for_each(|it| self.note_entity(it.function, "one is"));
@@ -206,10 +231,14 @@ impl Parser<'_> {
         }
         let [first, second] = [a.function, b.function].map(|function| &self.entities[function]);
         // A user may define what the library has, or only declare it.
-        let standing = |entity: &crate::entities::Entity| if entity.is(Marks::BUILT_IN) { 1 } else { 2 * u8::from(entity.is(Marks::DEFINED)) };
+        let standing = |entity: &crate::entities::Entity| {
+            if entity.is(Marks::BUILT_IN) { 1 } else { 2 * u8::from(entity.is(Marks::DEFINED)) }
+        };
         orders.any(Ordering::is_lt)
             || match (first.instance(), second.instance()) {
-                (Some(x), Some(y)) if first.is(Marks::BUILT_IN) == second.is(Marks::BUILT_IN) => self.is_more_special(x.template, y.template),
+                (Some(x), Some(y)) if first.is(Marks::BUILT_IN) == second.is(Marks::BUILT_IN) => {
+                    self.is_more_special(x.template, y.template)
+                }
                 (x, y) if x.is_some() != y.is_some() => x.is_none(),
                 _ => first.is(Marks::BUILT_IN) != second.is(Marks::BUILT_IN) && standing(first) > standing(second),
             }
@@ -224,11 +253,19 @@ impl Parser<'_> {
     }
 
     /// The function that a name stands for where nothing calls it.
-    pub(super) fn only_function(&mut self, candidates: &[EntityId], explicit: Option<&[Argument]>, token: TokenId) -> Parsed<EntityId> {
-        let functions = Vec::from_iter(candidates.iter().filter_map(|&candidate| match self.entities[candidate].role {
-            Role::Template(_) => self.instantiate_function(candidate, explicit?.iter().copied().map(Some).collect()),
-            _ => explicit.is_none().then_some(candidate),
-        }));
+    pub(super) fn only_function(
+        &mut self,
+        candidates: &[EntityId],
+        explicit: Option<&[Argument]>,
+        token: TokenId,
+    ) -> Parsed<EntityId> {
+        let functions =
+            Vec::from_iter(candidates.iter().filter_map(|&candidate| match self.entities[candidate].role {
+                Role::Template(_) => {
+                    self.instantiate_function(candidate, explicit?.iter().copied().map(Some).collect())
+                }
+                _ => explicit.is_none().then_some(candidate),
+            }));
         match functions[..] {
             [only] if !self.entities[only].is(Marks::METHOD) => Ok(only),
             [] => fail!(self, token, "these template arguments make no function of `{}`", self.spelling(token)),
@@ -245,13 +282,27 @@ impl Parser<'_> {
             let class = self.types.referent(parameters[0]).expect("an object");
             let object = match call.object {
                 Some(object) if !is_constructor => object,
-                _ => self.push(Kind::Temporary, 0, self.implicit(token), token, [u32::MAX, 0], Facts::of(class, Traits::NONE)),
+                _ => self.push(
+                    Kind::Temporary,
+                    0,
+                    self.implicit(token),
+                    token,
+                    [u32::MAX, 0],
+                    Facts::of(class, Traits::NONE),
+                ),
             };
             let is_in_memory = !matches!(self.tree[object].kind, Kind::Comma | Kind::Conditional);
             self.facts[object].traits |= Traits::LVALUE.when(is_in_memory);
             if !self.has(object, Traits::LVALUE) {
                 self.read(object);
-                let held = self.push(Kind::Cast, 0, self.implicit(token), token, [object.0, 0], Facts::of(self.ty(object), Traits::LVALUE));
+                let held = self.push(
+                    Kind::Cast,
+                    0,
+                    self.implicit(token),
+                    token,
+                    [object.0, 0],
+                    Facts::of(self.ty(object), Traits::LVALUE),
+                );
                 arguments.push(held);
             } else {
                 arguments.push(object);
@@ -260,7 +311,8 @@ impl Parser<'_> {
         arguments.extend_from_slice(call.arguments);
         while arguments.len() < parameters.len() {
             let extra = self.entities[function].extra_mut();
-            let (default, scope, ty) = (extra.defaults[arguments.len()], extra.context.expect("it has defaults"), parameters[arguments.len()]);
+            let (default, scope, ty) =
+                (extra.defaults[arguments.len()], extra.context.expect("it has defaults"), parameters[arguments.len()]);
             let object = self.function.object.take();
             let value = self.replay(default, scope, |this| match this.cursor.next {
                 LBRACE => this.braced_value(this.types.referent(ty).unwrap_or(ty).bare(), this.mark()),
@@ -282,7 +334,8 @@ impl Parser<'_> {
     /// Calls the function that overloads an operator for these operands, if there is one.
     #[inline]
     pub(in crate::parse) fn overloaded_operator(&mut self, site: Site, operands: &[NodeId]) -> Parsed<Option<NodeId>> {
-        let is_own_type = |&operand: &NodeId| matches!(self.types.shape(self.ty(operand)), Shape::Record(_) | Shape::Enum(_));
+        let is_own_type =
+            |&operand: &NodeId| matches!(self.types.shape(self.ty(operand)), Shape::Record(_) | Shape::Enum(_));
         if self.is_cpp() && operands.iter().any(is_own_type) { self.operator_call(site, operands) } else { Ok(None) }
     }
 
@@ -290,25 +343,34 @@ impl Parser<'_> {
         let (word, first) = (self.text(site.1), self.ty(operands[0]));
         self.complete(first)?;
         let name = operator_name(&mut self.names, word);
-        let as_method = Call { object: Some(operands[0]), arguments: &operands[1..], explicit: None, allows_conversions: true };
+        let as_method =
+            Call { object: Some(operands[0]), arguments: &operands[1..], explicit: None, allows_conversions: true };
         let as_function = Call { object: None, arguments: operands, ..as_method };
         let methods = self.members(first, name);
         let mut viable = Vec::from_iter(methods.into_iter().filter_map(|method| self.viable(method, as_method)));
         if word == ASSIGN {
             // The assignment that every struct has is as good as any that needs a conversion.
             let copy = self.cost(operands[1], first.bare(), true);
-            viable.retain(|it| copy.is_none_or(|copy| it.costs[1].compare(copy) == Ordering::Less || self.takes_own_type(it.function)));
+            viable.retain(|it| {
+                copy.is_none_or(|copy| it.costs[1].compare(copy) == Ordering::Less || self.takes_own_type(it.function))
+            });
         } else if !matches!(word, LPAREN | LBRACKET | ARROW) {
             let (mut functions, namespace) = (Candidates::new(), self.namespace_around(self.bindings.scope()));
             let entity = self.lookup_from(namespace, name, Space::Ordinary);
             functions.extend(self.overloads(Path { scope: None, name, token: site.1, entity }));
             self.add_by_arguments(name, operands, &mut functions);
             let allows_conversions = operands.iter().any(|&operand| self.types.record(self.ty(operand)).is_some());
-            viable.extend(functions.into_iter().filter_map(|it| self.viable(it, Call { allows_conversions, ..as_function })));
+            viable.extend(
+                functions.into_iter().filter_map(|it| self.viable(it, Call { allows_conversions, ..as_function })),
+            );
         }
         let Some(function) = self.best(viable, site.1)? else { return Ok(None) };
         let call = if self.entities[function].is(Marks::METHOD) { as_method } else { as_function };
-        if self.entities[function].is(Marks::TRIVIAL) { Ok(None) } else { self.call_function(function, call, site).map(Some) }
+        if self.entities[function].is(Marks::TRIVIAL) {
+            Ok(None)
+        } else {
+            self.call_function(function, call, site).map(Some)
+        }
     }
 
     /// Whether a method's one parameter is its own struct, or a reference to that.

@@ -70,7 +70,11 @@ impl Parser<'_> {
             to = Some(referent).filter(|_| is_const)?;
         }
         let from = self.types.decayed(from);
-        let rank = if self.is_null(node) && self.types.pointee(to).is_some() { Some(Rank::Conversion) } else { self.rank(from, to.bare()) };
+        let rank = if self.is_null(node) && self.types.pointee(to).is_some() {
+            Some(Rank::Conversion)
+        } else {
+            self.rank(from, to.bare())
+        };
         match rank {
             Some(rank) => Some(Cost::Standard(rank, None)),
             None if may_call => self.user_cost(node, to.bare(), false),
@@ -94,12 +98,18 @@ impl Parser<'_> {
             (_, Shape::Enum(_)) => return None,
             (Shape::Int(..) | Shape::Enum(_), Shape::Int(..)) if types.promoted(from) == to => Rank::Promotion,
             _ if (from, to) == (Ty::FLOAT, Ty::DOUBLE) => Rank::Promotion,
-            _ if (types.is_arithmetic(from) && types.is_arithmetic(to)) || self.are_like_vectors(from, to) => Rank::Conversion,
+            _ if (types.is_arithmetic(from) && types.is_arithmetic(to)) || self.are_like_vectors(from, to) => {
+                Rank::Conversion
+            }
             (Shape::Pointer(_), _) if to == Ty::BOOL => Rank::PointerToBool,
-            (Shape::Pointer(a), Shape::Pointer(b)) if types.innermost(b).qualifiers().covers(types.innermost(a).qualifiers()) => {
+            (Shape::Pointer(a), Shape::Pointer(b))
+                if types.innermost(b).qualifiers().covers(types.innermost(a).qualifiers()) =>
+            {
                 match (types.pointee(a), types.pointee(b)) {
                     _ if self.is_same_object(a, b) => Rank::Qualified,
-                    (Some(_), Some(_)) if b.is(Qualifiers::CONST) => self.rank(a.bare(), b.bare()).filter(|&it| it == Rank::Qualified)?,
+                    (Some(_), Some(_)) if b.is(Qualifiers::CONST) => {
+                        self.rank(a.bare(), b.bare()).filter(|&it| it == Rank::Qualified)?
+                    }
                     _ if b.bare() == Ty::VOID => Rank::Conversion,
                     _ => return None,
                 }
@@ -124,11 +134,16 @@ impl Parser<'_> {
             found => return Some(Cost::User(found.ok().flatten(), Rank::Exact)),
         }
         let mut best = None::<((Rank, bool), Option<EntityId>)>;
-        for function in self.members(from, OPERATOR).into_iter().filter(|&it| is_allowed(self, it)).collect::<Vec<_>>() {
+        for function in self.members(from, OPERATOR).into_iter().filter(|&it| is_allowed(self, it)).collect::<Vec<_>>()
+        {
             let Some(prototype) = self.types.prototype(self.entities[function].ty) else { continue };
-            let (result, object) = (self.types.referent(prototype.result).unwrap_or(prototype.result), prototype.parameters[0]);
+            let (result, object) =
+                (self.types.referent(prototype.result).unwrap_or(prototype.result), prototype.parameters[0]);
             let Some(Cost::Standard(_, adds)) = self.object_cost(node, object) else { continue };
-            let Some(rank) = self.rank(result.bare(), to).filter(|&rank| rank == Rank::Exact || !self.entities[function].is(Marks::EXPLICIT)) else {
+            let Some(rank) = self
+                .rank(result.bare(), to)
+                .filter(|&rank| rank == Rank::Exact || !self.entities[function].is(Marks::EXPLICIT))
+            else {
                 continue;
             };
             let merit = (rank, adds == Some(true));
@@ -172,15 +187,30 @@ impl Parser<'_> {
     }
 
     /// Calls what converts a node to a type, or to one with a standard conversion to that, if there is anything.
-    pub(in crate::parse) fn user_conversion(&mut self, node: NodeId, to: Ty, is_explicit: bool) -> Parsed<Option<NodeId>> {
+    pub(in crate::parse) fn user_conversion(
+        &mut self,
+        node: NodeId,
+        to: Ty,
+        is_explicit: bool,
+    ) -> Parsed<Option<NodeId>> {
         let token = self.tree[node].token;
         match self.user_cost(node, to, is_explicit) {
             Some(Cost::User(Some(function), _)) => {
-                let (object, arguments) = if self.entities[function].name == CONSTRUCTOR { (None, &[node][..]) } else { (Some(node), &[][..]) };
+                let (object, arguments) = if self.entities[function].name == CONSTRUCTOR {
+                    (None, &[node][..])
+                } else {
+                    (Some(node), &[][..])
+                };
                 let call = Call { object, arguments, explicit: None, allows_conversions: false };
                 self.call_function(function, call, (self.implicit(token), token)).map(Some)
             }
-            Some(_) => fail!(self, token, "there are several ways to make `{}` of `{}`", self.show(to), self.show(self.ty(node))),
+            Some(_) => fail!(
+                self,
+                token,
+                "there are several ways to make `{}` of `{}`",
+                self.show(to),
+                self.show(self.ty(node))
+            ),
             None => Ok(None),
         }
     }
@@ -188,9 +218,12 @@ impl Parser<'_> {
     /// Converts a struct for a built-in operator: to the one scalar that it offers, or else to its widest float.
     pub(in crate::parse) fn scalar_conversion(&mut self, node: NodeId) -> Parsed {
         self.complete(self.ty(node))?;
-        let functions = self.members(self.ty(node), OPERATOR).into_iter().filter(|&it| !self.entities[it].is(Marks::EXPLICIT));
+        let functions =
+            self.members(self.ty(node), OPERATOR).into_iter().filter(|&it| !self.entities[it].is(Marks::EXPLICIT));
         let results = functions.filter_map(|it| Some(self.types.prototype(self.entities[it].ty)?.result));
-        let mut offers = Vec::from_iter(results.map(|ty| self.types.referent(ty).unwrap_or(ty).bare()).filter(|&ty| self.types.is_scalar(ty)));
+        let mut offers = Vec::from_iter(
+            results.map(|ty| self.types.referent(ty).unwrap_or(ty).bare()).filter(|&ty| self.types.is_scalar(ty)),
+        );
         offers.dedup();
         let chosen = match offers[..] {
             [only] => Some(only),

@@ -65,11 +65,13 @@ impl Parser<'_> {
         }
         let scope = self.bindings.scope();
         let placeholders = self.new_scope(ScopeKind::Arguments, Name::NONE, scope);
-        let (outer, was_in_pattern) = (self.bindings.enter(placeholders), std::mem::replace(&mut self.cpp.is_in_pattern, true));
+        let (outer, was_in_pattern) =
+            (self.bindings.enter(placeholders), std::mem::replace(&mut self.cpp.is_in_pattern, true));
         let parsed = self.aside(|this| {
             let parameters = this.template_parameters(placeholders)?;
             let (start, instances, specializations) = (this.cursor.at, FxHashMap::default(), Vec::new());
-            let template = Template { parameters, scope, start, form: Form::Record, has_body: false, instances, specializations };
+            let template =
+                Template { parameters, scope, start, form: Form::Record, has_body: false, instances, specializations };
             match this.cursor.next {
                 STRUCT | CLASS | UNION => this.record_template(template),
                 FRIEND if matches!(this.peek(1), STRUCT | CLASS) => Ok(this.skip_to(&[SEMICOLON])),
@@ -103,7 +105,8 @@ impl Parser<'_> {
             if self.cursor.next == ELLIPSIS {
                 return Err(self.unsupported(self.cursor.at, "variadic templates"));
             }
-            let (name, token) = if self.at_identifier() { (self.cursor.next, self.advance()) } else { (Name::NONE, start) };
+            let (name, token) =
+                if self.at_identifier() { (self.cursor.next, self.advance()) } else { (Name::NONE, start) };
             let default = if self.eat(ASSIGN) { self.cursor.at } else { TokenId::NONE };
             self.skip_expression();
             let placeholder = self.types.intern(Shape::Parameter(parameters.len() as u32));
@@ -129,14 +132,20 @@ impl Parser<'_> {
 
     fn bind_parameter(&mut self, scope: ScopeId, parameter: Parameter, role: Role, ty: Ty) -> EntityId {
         let entity = self.new_entity(role, parameter.name, parameter.token, ty, Marks::NONE);
-        parameter.name.some().into_iter().for_each(|name| self.bindings.bind_member(scope, name, Space::Ordinary, entity));
+        parameter
+            .name
+            .some()
+            .into_iter()
+            .for_each(|name| self.bindings.bind_member(scope, name, Space::Ordinary, entity));
         entity
     }
 
     /// Declares a template, or declares it again.
     fn add_template(&mut self, name: Name, token: TokenId, mut template: Template) -> Parsed<EntityId> {
         let (scope, is_function) = (self.owner(), template.is_function());
-        let earlier = std::iter::successors(self.bindings.member(scope, name, Space::Ordinary), |&it| self.entities[it].overload.some());
+        let earlier = std::iter::successors(self.bindings.member(scope, name, Space::Ordinary), |&it| {
+            self.entities[it].overload.some()
+        });
         let kinds = |template: &Template| Vec::from_iter(template.parameters.iter().map(|it| it.ty == TokenId::NONE));
         let is_same = |&entity: &EntityId| {
             matches!(self.entities[entity].role, Role::Template(id)
@@ -147,7 +156,11 @@ impl Parser<'_> {
             let id = self.template_of(old);
             let known = &mut self.templates[id];
             if template.has_body {
-                template.parameters.iter_mut().zip(&known.parameters).for_each(|(new, old)| new.default = new.default.min(old.default));
+                template
+                    .parameters
+                    .iter_mut()
+                    .zip(&known.parameters)
+                    .for_each(|(new, old)| new.default = new.default.min(old.default));
                 (known.parameters, known.start, known.has_body) = (template.parameters, template.start, true);
             }
             return Ok(old);
@@ -275,7 +288,11 @@ impl Parser<'_> {
             (ty == Ty::OPAQUE).then(|| self.skip_expression());
             return Ok(Argument::Type(ty));
         } else if let Some(ty) = self.dependent_value(&[COMMA, GREATER, SHR]) {
-            return Ok(if let Shape::Parameter(index) = self.types.shape(ty) { Argument::Parameter(index) } else { Argument::Type(ty) });
+            return Ok(if let Shape::Parameter(index) = self.types.shape(ty) {
+                Argument::Parameter(index)
+            } else {
+                Argument::Type(ty)
+            });
         }
         let (token, node) = (self.cursor.at, self.conditional()?);
         match self.integer(node) {
@@ -303,14 +320,21 @@ impl Parser<'_> {
     pub(super) fn with_arguments(&mut self, mut entity: EntityId) -> Parsed<EntityId> {
         let token = self.cursor.at;
         let own_name = self.types.record(self.entities[entity].ty).filter(|it| it.name == self.entities[entity].name);
-        if let Some(instance) = own_name.and_then(|record| self.scopes[record.scope].instance.as_ref()).filter(|_| self.cursor.next == LESS) {
+        if let Some(instance) =
+            own_name.and_then(|record| self.scopes[record.scope].instance.as_ref()).filter(|_| self.cursor.next == LESS)
+        {
             entity = instance.template;
         }
-        let (Role::Template(id), LESS, false) = (self.entities[entity].role, self.cursor.next, self.is_callable(entity)) else {
+        let (Role::Template(id), LESS, false) =
+            (self.entities[entity].role, self.cursor.next, self.is_callable(entity))
+        else {
             return Ok(entity);
         };
         let (arguments, form, name) = (self.template_arguments()?, self.templates[id].form, self.entities[entity].name);
-        if arguments.iter().any(|&argument| matches!(argument, Argument::Parameter(_)) || matches!(argument, Argument::Type(ty) if self.is_dependent(ty))) {
+        if arguments.iter().any(|&argument| {
+            matches!(argument, Argument::Parameter(_))
+                || matches!(argument, Argument::Type(ty) if self.is_dependent(ty))
+        }) {
             let pattern = (entity, arguments);
             let known = self.types.patterns.iter().find(|known| *known.1 == pattern).map(|known| known.0);
             let pattern = known.unwrap_or_else(|| self.types.patterns.push(pattern));
@@ -335,7 +359,10 @@ impl Parser<'_> {
             Form::Alias => this.type_name().map(|ty| this.new_entity(Role::Type, Name::NONE, token, ty, Marks::NONE)),
             _ => {
                 let ty = this.new_record(name, this.cursor.next == UNION);
-                let (own, entity) = (this.types.record(ty).expect("it is one").scope, this.new_entity(Role::Type, name, token, ty, Marks::NONE));
+                let (own, entity) = (
+                    this.types.record(ty).expect("it is one").scope,
+                    this.new_entity(Role::Type, name, token, ty, Marks::NONE),
+                );
                 this.scopes[own].instance = Some(instance);
                 this.bindings.bind_member(own, name, Space::Ordinary, entity);
                 Ok(entity)
@@ -346,11 +373,18 @@ impl Parser<'_> {
     }
 
     /// Parses a template's tokens with its parameters bound in `scope`.
-    fn instantiating<T: Send>(&mut self, id: TemplateId, scope: ScopeId, token: TokenId, rule: impl FnOnce(&mut Self) -> Parsed<T> + Send) -> Parsed<T> {
+    fn instantiating<T: Send>(
+        &mut self,
+        id: TemplateId,
+        scope: ScopeId,
+        token: TokenId,
+        rule: impl FnOnce(&mut Self) -> Parsed<T> + Send,
+    ) -> Parsed<T> {
         if self.cpp.instantiations >= MAX_DEPTH || self.templates[id].instances.len() >= MAX_INSTANCES {
             fail!(self, token, "this template is instantiated without end");
         }
-        let (is_in_pattern, function) = (std::mem::take(&mut self.cpp.is_in_pattern), std::mem::take(&mut self.function));
+        let (is_in_pattern, function) =
+            (std::mem::take(&mut self.cpp.is_in_pattern), std::mem::take(&mut self.function));
         self.cpp.instantiations += 1;
         let result = self.replay(self.templates[id].start, scope, |this| this.aside(rule));
         (self.cpp.is_in_pattern, self.function) = (is_in_pattern, function);
@@ -364,7 +398,8 @@ impl Parser<'_> {
         if given.len() > parameters.len() {
             fail!(self, token, "this template takes {} arguments, and gets {}", parameters.len(), given.len());
         }
-        let (scope, mut arguments) = (self.new_scope(ScopeKind::Arguments, Name::NONE, self.templates[id].scope), Vec::new());
+        let (scope, mut arguments) =
+            (self.new_scope(ScopeKind::Arguments, Name::NONE, self.templates[id].scope), Vec::new());
         let is_in_pattern = std::mem::take(&mut self.cpp.is_in_pattern);
         let bound = parameters.into_iter().enumerate().try_for_each(|(index, parameter)| {
             let argument = match (given.get(index).copied().flatten(), parameter.default.some()) {
@@ -411,7 +446,8 @@ impl Parser<'_> {
             let instance = Instance { template, arguments: arguments.clone() };
             let function = self.instantiating(id, scope, token, |this| {
                 let mut declarator = this.sole_declarator()?;
-                let function = this.new_entity(Role::Function, declarator.name, declarator.token, declarator.ty, Marks::NONE);
+                let function =
+                    this.new_entity(Role::Function, declarator.name, declarator.token, declarator.ty, Marks::NONE);
                 this.entities[function].scope = this.entities[template].scope;
                 this.entities[function].extra_mut().instance = Some(instance);
                 this.annotate_function(function, &mut declarator);
@@ -439,10 +475,14 @@ impl Parser<'_> {
     /// Gives an instance its body, if its template has been defined since it was made.
     pub(in crate::parse) fn find_template_body(&mut self, function: EntityId) -> Parsed<()> {
         let entity = &self.entities[function];
-        let Some(instance) = entity.instance().filter(|_| !entity.is(Marks::DEFINED | Marks::PROVIDED)).cloned() else { return Ok(()) };
+        let Some(instance) = entity.instance().filter(|_| !entity.is(Marks::DEFINED | Marks::PROVIDED)).cloned() else {
+            return Ok(());
+        };
         let (id, token) = (self.template_of(instance.template), entity.token);
         let (scope, _) = self.bind_arguments(id, instance.arguments.into_iter().map(Some).collect(), token)?;
-        self.instantiating(id, scope, token, |this| this.sole_declarator().map(|it| this.take_template_body(function, it, scope)))
+        self.instantiating(id, scope, token, |this| {
+            this.sole_declarator().map(|it| this.take_template_body(function, it, scope))
+        })
     }
 
     /// Parses the body of an instance of a struct template, if `ty` is one that has none yet.
@@ -450,7 +490,12 @@ impl Parser<'_> {
     pub(in crate::parse) fn complete(&mut self, ty: Ty) -> Parsed<()> {
         let Shape::Record(id) = self.types.shape(self.types.innermost(ty)) else { return Ok(()) };
         let record = &self.types.records[id];
-        match record.scope.some().filter(|_| record.layout.is_none()).and_then(|scope| self.scopes[scope].instance.clone()) {
+        match record
+            .scope
+            .some()
+            .filter(|_| record.layout.is_none())
+            .and_then(|scope| self.scopes[scope].instance.clone())
+        {
             Some(instance) if !self.cpp.completed.contains(id) => self.instantiate_record(id, instance),
             _ => Ok(()),
         }
@@ -465,7 +510,11 @@ impl Parser<'_> {
         if !self.templates[id].has_body {
             return Ok(());
         }
-        let scope = if scope == self.scopes[own].parent { self.bind_arguments(id, instance.arguments.iter().copied().map(Some).collect(), token)?.0 } else { scope };
+        let scope = if scope == self.scopes[own].parent {
+            self.bind_arguments(id, instance.arguments.iter().copied().map(Some).collect(), token)?.0
+        } else {
+            scope
+        };
         self.cpp.completed.insert(record);
         self.scopes[own].parent = scope;
         let errors = self.diagnostics.len();
@@ -493,14 +542,18 @@ impl Parser<'_> {
                 let given = this.template_arguments()?;
                 this.bind_arguments(primary, given.into_iter().map(Some).collect(), token)
             });
-            fitting.extend(spelled.is_ok_and(|(_, arguments)| arguments == instance.arguments).then_some((id, scope, pattern)));
+            fitting.extend(
+                spelled.is_ok_and(|(_, arguments)| arguments == instance.arguments).then_some((id, scope, pattern)),
+            );
         }
         self.diagnostics.truncate(errors);
         let is_best = |best: &&(TemplateId, ScopeId, Vec<Argument>)| {
             fitting.iter().all(|other| other.0 == best.0 || self.match_arguments(other.0, &other.2, &best.2).is_some())
         };
         match fitting.iter().find(is_best) {
-            None if !fitting.is_empty() => fail!(self, token, "several specializations of this template fit equally well"),
+            None if !fitting.is_empty() => {
+                fail!(self, token, "several specializations of this template fit equally well")
+            }
             best => Ok(best.map(|best| (best.0, best.1))),
         }
     }

@@ -70,7 +70,7 @@ fn sources_give_the_same_positions() {
     let source = b"#include <h>\n#include <h>\n  in_source";
     let mut sources = Sources::default();
     sources.add("earlier.ll", b"some text").unwrap();
-    let result = preprocess("test.c", source, Some(sources.last()), Names::extending(&words::NAMES), &options);
+    let result = preprocess("test.c", source, Some(sources.last()), Names::of(words::ALL), &options);
     let files = result.origins.into_files();
     for (name, text) in &files {
         sources.add(name, text).unwrap();

@@ -12,7 +12,7 @@ use super::{Preprocessed, lexicon, preprocess};
 use crate::{Dialect, Macro, Options, diagnostics, words};
 
 fn run(source: impl AsRef<[u8]>, options: &Options) -> Preprocessed {
-    preprocess("test.c", source.as_ref(), Some(Position::NONE), Names::extending(&words::NAMES), options)
+    preprocess("test.c", source.as_ref(), Some(Position::NONE), Names::of(words::ALL), options)
 }
 
 fn log(result: &Preprocessed) -> String {
@@ -38,7 +38,7 @@ fn text(source: impl AsRef<[u8]>) -> String {
 
 /// The tokens of a text that is not preprocessed.
 fn lexed(text: &[u8]) -> Vec<String> {
-    let mut names = Names::extending(&words::NAMES);
+    let mut names = Names::of(words::ALL);
     let tokens = Lexer::new(lexicon::of(Dialect::C), Source::detached("", text), 0).tokens(&mut names);
     spellings(&tokens, &names)
 }
@@ -216,7 +216,7 @@ fn tokens_know_their_places() {
 
 #[test]
 fn without_a_last_position_tokens_have_none() {
-    let names = Names::extending(&words::NAMES);
+    let names = Names::of(words::ALL);
     let result = preprocess("library", b"#define A b\nA __GNUC__", None, names, &Options::default());
     assert_eq!(spellings(&result.tokens, &result.names), ["b", "__GNUC__"]);
     assert!(result.tokens.iter().all(|&token| result.origins.position(token) == Position::NONE));
