@@ -35,6 +35,7 @@ LIBC(int, strcmp, const char *, const char *) LIBC(int, strncmp, const char *, c
 LIBC(char *, strchr, const char *, int) LIBC(char *, strrchr, const char *, int) LIBC(char *, strstr, const char *, const char *)
 LIBC(SIZE, strspn, const char *, const char *) LIBC(SIZE, strcspn, const char *, const char *)
 LIBC(void *, malloc, SIZE) LIBC(void *, calloc, SIZE, SIZE) LIBC(void *, realloc, void *, SIZE) LIBC(void, free, void *)
+LIBC(void *, alloca, SIZE)
 LIBC(int, printf, const char *, ...) LIBC(int, sprintf, char *, const char *, ...) LIBC(int, snprintf, char *, SIZE, const char *, ...)
 LIBC(int, vsprintf, char *, const char *, __builtin_va_list) LIBC(int, vsnprintf, char *, SIZE, const char *, __builtin_va_list)
 LIBC(int, fprintf, void *, const char *, ...) LIBC(int, puts, const char *) LIBC(int, putchar, int)

@@ -159,7 +159,6 @@ builtins! {
     /// `threadIdx.x` and its like: the first link is three times the variable, plus the axis. All up to here are pure.
     Register,
     Unreachable,
-    Alloca,
     StartArguments,
     NextArgument,
     /// Two integers and a pointer. The first link is the operator.

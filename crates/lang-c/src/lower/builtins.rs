@@ -56,7 +56,6 @@ impl Body<'_, '_> {
                 self.go_nowhere();
                 return Ok(Operand::Nothing);
             }
-            Builtin::Alloca => self.allocate(self.value(arguments[0]), 1).address,
             Builtin::StartArguments => self.builder.intrinsic("llvm.va_start.p0", &[], &[self.value(arguments[0])]),
             Builtin::NextArgument => {
                 let place = self.next_argument(Place::new(self.value(arguments[0]), 8), ty);

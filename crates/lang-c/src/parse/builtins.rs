@@ -61,7 +61,6 @@ fn form(name: &str) -> Option<Form> {
         "unreachable" => {
             Plain(0, |this, start, _| Ok(this.builtin_node(Builtin::Unreachable, start, 0, &[], Ty::VOID)))
         }
-        "alloca" => Plain(1, |this, start, arguments| this.alloca(start, arguments)),
         "complex" => Plain(2, |this, start, arguments| this.complex(start, arguments)),
         "inf" | "inff" | "infl" | "huge_val" | "huge_valf" | "huge_vall" | "nan" | "nanf" | "nanl" => {
             Special(|this, start| this.special_float(start))
@@ -295,11 +294,6 @@ impl Parser<'_> {
         };
         let fraction_bits = if is_nan { 1 << (fraction - 1) | payload.unwrap_or(0) % (1 << fraction) } else { 0 };
         Ok(self.literal(start, ty, exponent << fraction | fraction_bits))
-    }
-
-    fn alloca(&mut self, start: Mark, arguments: &[NodeId]) -> Parsed {
-        let (size, ty) = (self.convert(arguments[0], Ty::ULONG)?, self.types.pointer(Ty::VOID));
-        Ok(self.builtin_node(Builtin::Alloca, start, 0, &[size], ty))
     }
 
     fn complex(&mut self, start: Mark, arguments: &[NodeId]) -> Parsed {

@@ -164,8 +164,11 @@ impl Parser<'_> {
     }
 
     /// Declares a function that is called with no declaration in sight.
-    pub(super) fn implicit_function(&mut self, token: TokenId) -> EntityId {
+    pub(super) fn implicit_function(&mut self, token: TokenId) -> Parsed<EntityId> {
         let (name, text) = (self.text(token), self.spelling(token));
+        if text.starts_with("__builtin_") {
+            return Err(self.unsupported(token, &format!("`{text}`")));
+        }
         self.report(Severity::Warning, token, format!("`{text}` is called, but not declared"));
         let builtin = self.names.intern(format!("__builtin_{text}").as_bytes());
         let ty = match self.lookup_in(ScopeId::LIBRARY, builtin, Space::Ordinary) {
@@ -179,7 +182,7 @@ impl Parser<'_> {
         };
         let entity = self.new_entity(Role::Function, name, token, ty, Marks::NEEDED);
         self.bindings.bind_member(ScopeId::FILE, name, Space::Ordinary, entity);
-        entity
+        Ok(entity)
     }
 
     /// The declarations between the names of the parameters and the body.

@@ -33,7 +33,7 @@ impl Parser<'_> {
         let entity = match self.lookup(self.cursor.next, Space::Ordinary) {
             Some(entity) => entity,
             None if self.at_builtin() => return self.nested(Self::builtin),
-            None if self.peek(1) == LPAREN => self.implicit_function(start.token),
+            None if self.peek(1) == LPAREN => self.implicit_function(start.token)?,
             None => fail!(self, start.token, "`{}` is not declared", self.spelling(start.token)),
         };
         self.advance();
