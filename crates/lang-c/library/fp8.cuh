@@ -5,12 +5,12 @@ typedef U16 __nv_fp8x2_storage_t;
 typedef U32 __nv_fp8x4_storage_t;
 
 enum __nv_saturation_t { __raddle_overflows, __raddle_saturates };
-static constexpr __nv_saturation_t __NV_NOSAT = __raddle_overflows;
-static constexpr __nv_saturation_t __NV_SATFINITE = __raddle_saturates;
+static constexpr __nv_saturation_t __NV_NOSAT = (__nv_saturation_t)0;
+static constexpr __nv_saturation_t __NV_SATFINITE = (__nv_saturation_t)1;
 
 enum __nv_fp8_interpretation_t { __raddle_e4m3, __raddle_e5m2 };
-static constexpr __nv_fp8_interpretation_t __NV_E4M3 = __raddle_e4m3;
-static constexpr __nv_fp8_interpretation_t __NV_E5M2 = __raddle_e5m2;
+static constexpr __nv_fp8_interpretation_t __NV_E4M3 = (__nv_fp8_interpretation_t)0;
+static constexpr __nv_fp8_interpretation_t __NV_E5M2 = (__nv_fp8_interpretation_t)1;
 
 #define MODES __nv_saturation_t saturation, __nv_fp8_interpretation_t format
 #define HAS_FP8 (__raddle_arch >= 890)

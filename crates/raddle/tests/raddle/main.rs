@@ -2,6 +2,7 @@
 
 mod aliases;
 mod command;
+mod cuda_library;
 mod dialects;
 mod evaluation;
 mod launch;
