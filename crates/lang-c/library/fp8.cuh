@@ -44,9 +44,9 @@ U8 __raddle_round_to_fp8(double x, MODES) {
     return x != x ? 0x7f : code | (U32)(bits >> 63) << 7;
 }
 
-// Only from a `double` does a NaN keep a bit of its payload.
+// Only from a `double` does a NaN keep its sign, and a bit of its payload.
 U8 __nv_cvt_double_to_fp8(double x, MODES) {
-    if (x != x && format == __NV_E5M2) return 0x7e | (BITS(U64, x) >> 50 & 1);
+    if (x != x) return BITS(U64, x) >> 63 << 7 | (format == __NV_E4M3 ? 0x7f : 0x7e | (BITS(U64, x) >> 50 & 1));
     return __raddle_round_to_fp8(x, saturation, format);
 }
 

@@ -5,6 +5,8 @@ extern "C" void *malloc(SIZE size);
 extern "C" void free(void *memory);
 extern "C" void __assertfail(const char *message, const char *file, U32 line, const char *function, SIZE char_size);
 
+void *__builtin_memcpy(void *, const void *, SIZE) __asm__("memcpy");
+void *__builtin_memset(void *, int, SIZE) __asm__("memset");
 void *memcpy(void *to, const void *from, SIZE size) { __builtin_memcpy(to, from, size); return to; }
 void *memset(void *to, int byte, SIZE size) { __builtin_memset(to, byte, size); return to; }
 

@@ -5,6 +5,12 @@ typedef unsigned uint;
 typedef unsigned long ulong;
 typedef long ssize_t;
 
+// What the parameters of host functions often have.
+typedef enum cudaError { cudaSuccess } cudaError_t;
+typedef struct CUstream_st *cudaStream_t;
+typedef struct CUevent_st *cudaEvent_t;
+typedef struct _IO_FILE FILE;
+
 // An integer counts as a `double`.
 #define ON_INTEGER(Result, name, T) Result name(T x) { return name((double)x); }
 #define ON_INTEGERS(Result, name) \

@@ -26,6 +26,7 @@ void __threadfence_system() NVVM("membar.sys");
 S64 clock64() NVVM("read.ptx.sreg.clock64");
 long clock() NVVM("read.ptx.sreg.clock64");
 void __nanosleep(U32 nanoseconds) NVVM("nanosleep");
+void __builtin_trap() __asm__("llvm.trap") __attribute__((noreturn));
 void __trap() { __builtin_trap(); }
 void __brkpt() { asm volatile("brkpt;"); }
 

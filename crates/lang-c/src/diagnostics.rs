@@ -6,6 +6,7 @@ use raddle_base::Position;
 use raddle_syntax::{Expansion, Names, Token};
 
 use crate::preprocess::Origins;
+use crate::{Dialect, Options};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Severity {
@@ -27,6 +28,18 @@ impl Diagnostic {
     pub fn new(severity: Severity, at: Token, message: String) -> Self {
         Self { severity, position: at.position, expansion: at.expansion, message }
     }
+}
+
+/// Refuses a feature of the language, and tells how else to compile it.
+pub fn unsupported(feature: &str, options: &Options) -> String {
+    let clang = match options.dialect {
+        Dialect::C => "clang".to_owned(),
+        Dialect::Cuda => {
+            format!("clang++ -x cuda --cuda-device-only --cuda-gpu-arch=sm_{} -nocudalib", options.arch / 10)
+        }
+    };
+    let command = format!("{clang} -O3 -Xclang -disable-llvm-passes -S -emit-llvm FILE");
+    format!("raddle does not support {feature}; clang can make IR for it: `{command}`")
 }
 
 /// Of a long trail of macros, this many are shown at each end.

@@ -50,7 +50,7 @@ pub enum Role {
 
 raddle_base::flags! {
     /// Specifiers and attributes.
-    pub struct Marks: u32 {
+    pub struct Marks: u64 {
         /// `typedef`.
         TYPEDEF = 1;
         /// `extern`.
@@ -71,7 +71,7 @@ raddle_base::flags! {
         KERNEL = 1 << 8;
         /// `__device__`.
         DEVICE = 1 << 9;
-        /// `__shared__`.
+        /// `__shared__`. Of a function: other modules may call it.
         SHARED = 1 << 10;
         /// `__constant__`.
         CONSTANT = 1 << 11;
@@ -115,6 +115,8 @@ raddle_base::flags! {
         BUILT_IN = 1 << 30;
         /// `= default`.
         TRIVIAL = 1 << 31;
+        /// `mutable`.
+        MUTABLE = 1 << 32;
     }
 }
 

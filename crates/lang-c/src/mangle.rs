@@ -91,13 +91,14 @@ impl Mangler<'_> {
 
     fn is_opaque(&self, ty: Ty) -> bool {
         match self.unit.types.shape(ty) {
-            Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, Length::Fixed(_)) => {
-                self.is_opaque(inner)
-            }
+            Shape::Pointer(inner)
+            | Shape::Reference(inner)
+            | Shape::Array(inner, Length::Fixed(_))
+            | Shape::Opaque(Some((inner, _))) => self.is_opaque(inner),
             Shape::Instance(id) => {
                 self.unit.types.patterns[id].1.iter().any(|it| matches!(*it, Argument::Type(ty) if self.is_opaque(ty)))
             }
-            shape => matches!(shape, Shape::Opaque | Shape::Array(..)),
+            shape => matches!(shape, Shape::Opaque(None) | Shape::Array(..)),
         }
     }
 
@@ -226,9 +227,31 @@ impl Mangler<'_> {
                 let (template, arguments) = &types.patterns[id];
                 self.maybe_nested(self.unit.entities[*template].scope, |this| this.instance(*template, arguments));
             }
+            Shape::Opaque(Some(_)) => {
+                self.text.push('N');
+                self.dependent_prefix(ty);
+                return self.text.push('E');
+            }
             Shape::Record(id) => return self.named_type(types.records[id].scope),
             Shape::Enum(id) => return self.named_type(types.enums[id].scope),
             _ => unreachable!("a basic type has its letters"),
+        }
+        self.seen.push(Component::Type(ty));
+    }
+
+    /// A type that depends on parameters, as the start of a nested name.
+    fn dependent_prefix(&mut self, ty: Ty) {
+        match self.unit.types.shape(ty) {
+            _ if self.refers_back(Component::Type(ty)) => return,
+            Shape::Opaque(Some((outer, name))) => {
+                self.dependent_prefix(outer);
+                self.source_name(name);
+            }
+            Shape::Instance(id) => {
+                let (template, arguments) = &self.unit.types.patterns[id];
+                self.instance(*template, arguments);
+            }
+            _ => return self.ty(ty),
         }
         self.seen.push(Component::Type(ty));
     }

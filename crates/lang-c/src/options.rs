@@ -40,6 +40,8 @@ pub struct Options {
     pub is_arch_specific: bool,
     /// Whether the source is compiled as by NVRTC, and not as by nvcc. It then has no host code.
     pub is_run_time: bool,
+    /// Whether other modules may call its device functions. They may in any case if it has no kernel.
+    pub shares_functions: bool,
     /// `--use_fast_math`: math functions become their approximations.
     pub fast_math: bool,
     /// `-lineinfo`.

@@ -46,7 +46,7 @@ fn given(unit: &Unit) -> Given {
         let (entity, traits) = (&unit.entities[EntityId(unit.tree[node].links[0])], unit.facts[node].traits);
         given.bind[node] = entity.definition;
         let may_change =
-            entity.role == Role::Static && entity.name.some().is_some() && !entity.ty.is(Qualifiers::CONST);
+            entity.role == Role::Static && entity.name.some().is_some() && !unit.types.is_immutable(entity.ty);
         let sets = [
             (&mut given.writes, traits.contains(Traits::WRITTEN)),
             (&mut given.addresses, traits.contains(Traits::ADDRESSED)),
@@ -170,9 +170,10 @@ impl Unit {
     pub fn is_exported(&self, entity: EntityId) -> bool {
         let entity = &self.entities[entity];
         let is_visible = match entity.role {
-            Role::Function if self.is_cpp() => {
-                entity.is(Marks::KERNEL) && (entity.instance().is_none() || entity.is(Marks::NEEDED | Marks::PROVIDED))
+            Role::Function if entity.is(Marks::KERNEL) => {
+                entity.instance().is_none() || entity.is(Marks::NEEDED | Marks::PROVIDED)
             }
+            Role::Function if self.is_cpp() => entity.is(Marks::SHARED),
             Role::Function => entity.is(Marks::PROVIDED) && !entity.is(Marks::STATIC),
             _ if self.is_cpp() => {
                 entity.is(Marks::DEVICE | Marks::CONSTANT | Marks::MANAGED) && !entity.is(Marks::STATIC | Marks::SHARED)

@@ -1,4 +1,4 @@
-//! Functions' names as their authors wrote them.
+//! Symbols' names as their authors wrote them.
 
 /// A mangled name as it is written in C++, without its parameters.
 pub(crate) fn plain_name(symbol: &str) -> Option<String> {
@@ -14,6 +14,16 @@ pub(crate) fn source_name(symbol: &str) -> String {
         Some((path, _)) => path.rsplit("::").next().unwrap_or(path).replace("_3c", "<").replace("_3e", ">"),
         None => name,
     }
+}
+
+/// A message, with each mangled symbol that it quotes as the source has it. A function's own variable stands alone.
+#[cfg(feature = "simulator")]
+pub(crate) fn with_source_names(message: &str) -> String {
+    let show = |piece: &str| match source_name(piece) {
+        name if piece.starts_with("_ZZ") => name.rsplit("::").next().unwrap_or(&name).to_owned(),
+        name => name,
+    };
+    Vec::from_iter(message.split('`').map(show)).join("`")
 }
 
 #[test]

@@ -28,8 +28,8 @@ pub(crate) type File = (String, Vec<u8>);
 #[derive(Default, Debug)]
 pub struct Program {
     pub(crate) modules: Vec<File>,
-    sources: Vec<SourceFile>,
-    headers: Vec<File>,
+    pub(crate) sources: Vec<SourceFile>,
+    pub(crate) headers: Vec<File>,
     /// The sources and all that they included when they were last read. Their positions follow those of the modules.
     pub(crate) source_files: Vec<File>,
     libraries: Vec<Library>,
@@ -213,7 +213,7 @@ impl Program {
         }
         let mut device_functions = DeviceFunctions::default();
         for source in &self.sources {
-            let (module, files) = source.read(&self.headers, self.positions().1, options, tuning)?;
+            let (module, files) = source.read(self, self.positions().1, options, tuning)?;
             self.source_files.extend(files);
             if source.language == Language::Cuda && !options.relocatable {
                 device_functions.gather(&module);

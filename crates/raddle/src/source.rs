@@ -12,7 +12,7 @@ use raddle_ptx::target::Variant;
 use rustc_hash::FxHashSet;
 
 use crate::program::{File, Tuning};
-use crate::{Error, ErrorKind, Macro, Options};
+use crate::{Error, ErrorKind, Macro, Options, Program};
 
 /// A language that raddle has a front end for.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -57,12 +57,12 @@ impl SourceFile {
     /// Its module, and the files that this came from, whose positions follow `last`. Warnings go to `tuning`.
     pub fn read(
         &self,
-        headers: &[File],
+        program: &Program,
         last: Position,
         options: &Options,
         tuning: &mut Tuning,
     ) -> Result<(Module, Vec<File>), Error> {
-        let options = self.front_end_options(headers, options, tuning);
+        let options = self.front_end_options(program, options, tuning);
         let mut start = Instant::now();
         let Compiled { module, log, files, lowered_names, stages } =
             raddle_lang_c::compile(&self.name, &self.bytes, last, &options);
@@ -86,7 +86,7 @@ impl SourceFile {
         Ok((module, files))
     }
 
-    fn front_end_options(&self, headers: &[File], options: &Options, tuning: &Tuning) -> raddle_lang_c::Options {
+    fn front_end_options(&self, program: &Program, options: &Options, tuning: &Tuning) -> raddle_lang_c::Options {
         let macros = options.macros.iter().cloned().map(|each| match each {
             Macro::Define(definition) => raddle_lang_c::Macro::Define(definition),
             Macro::Undefine(name) => raddle_lang_c::Macro::Undefine(name),
@@ -97,12 +97,13 @@ impl SourceFile {
                 Language::C => Dialect::C,
             },
             include_paths: options.include_paths.clone(),
-            headers: headers.to_vec(),
+            headers: program.headers.clone(),
             first_headers: options.first_headers.clone(),
             macros: macros.collect(),
             arch: options.arch.0.sm() * 10,
             is_arch_specific: options.arch.0.variant() == Variant::Architecture,
             is_run_time: tuning.run_time.is_some(),
+            shares_functions: options.relocatable || program.modules.len() + program.sources.len() > 1,
             fast_math: options.fast_math_functions,
             line_info: options.line_info || options.debug || tuning.input_lines,
             ignores_types_in_aliasing: !options.strict_aliasing,

@@ -9,11 +9,13 @@ use super::measure::{Bench, best_of, succeed};
 use super::sections::{median, total};
 use super::table::{Row, Unit};
 use crate::corpus::{Extent, Set};
-use crate::project::{read, read_text};
+use crate::project::{self, read, read_text};
 use crate::{setup, system};
 
 /// The stages of the front end, as `--stats` names them. All but the last are held against tcc.
 const STAGES: [&str; 4] = ["preprocess", "parse", "views", "lower"];
+/// Views that are kept, views that are made of the kinds when asked for, and one that is made of a column.
+const QUERIES: [&str; 3] = ["pure & !const & !dead", "call & pure & !dead", "deref & float & !dead"];
 
 pub fn nvrtc(bench: &mut Bench) -> Result<()> {
     let (cases, clock, (ours, theirs)) = (bench.cases(Set::Tinygrad)?, bench.options.clock, bench.nvrtcs());
@@ -64,6 +66,13 @@ pub fn front_end(bench: &Bench) -> Result<()> {
     };
     row("preprocess, parse and views", total(&stages[..3])).against("tcc -c", tcc).aiming_at(1.0).print(bench);
     STAGES.iter().zip(stages).for_each(|(stage, seconds)| row(stage, seconds).print(bench));
+
+    let timer = project::build("release", &["--package", "raddle-lang-c", "--example", "queries"])?;
+    let output = judge(Command::new(timer.join("examples/queries")).arg(&source).args(QUERIES), &[]);
+    for (query, line) in QUERIES.iter().zip(String::from_utf8(output.map_err(|log| anyhow!(log))?.stdout)?.lines()) {
+        let (matches, seconds) = line.split_once(' ').context("a count and a time")?;
+        Row::new(format!("sqlite3.c, `{query}`: {matches} nodes"), Unit::Seconds, seconds.parse()?).print(bench);
+    }
     Ok(())
 }
 

@@ -32,12 +32,13 @@ macro_rules! header {
 
 /// Defines [`HEADERS`]. A header of C's has two more names, which add `std` and `cuda::std`.
 macro_rules! headers {
-    (files: $($file:literal)*; implicit: "cuda_runtime.h" $($implicit:literal)*; c: $($c:literal)*;) => {
+    (files: $($file:literal)*; implicit: "cuda_runtime.h" $($implicit:literal)*; c: $($c:literal)*; host: $($host:literal)*;) => {
         /// The headers, by the names that include them. The first is read before every source.
         pub const HEADERS: &[(&str, &str)] = &[
             $(header!($file),)*
             ("cuda/std/limits", "#include <limits>\n"),
             $(($implicit, ""),)*
+            $(($host, "#pragma raddle library std\n"),)*
             $((concat!("c", $c), headers!(with_std $c)), (concat!("cuda/std/c", $c), headers!(with_std $c)),)*
         ];
     };
@@ -53,4 +54,13 @@ headers! {
     implicit: "cuda_runtime.h" "cuda_runtime_api.h" "device_functions.h" "device_launch_parameters.h"
         "vector_functions.h" "vector_types.h" "stdbool.h" "stdio.h" "stdlib.h" "string.h";
     c: "assert" "float" "limits" "math" "stddef" "stdint" "stdio" "stdlib" "string";
+    // Only host code has a use for these, and that is skipped.
+    host: "algorithm" "chrono" "cstdarg" "ctime" "cuda_profiler_api.h" "fstream" "iomanip" "iostream" "map" "memory"
+        "numeric" "random" "sstream" "stdexcept" "string" "sys/time.h" "time.h" "unistd.h" "vector";
+}
+
+/// Whether a header is one of the toolkit's or of C++'s that no `-I` would help with.
+pub fn is_beyond_us(name: &str) -> bool {
+    const STARTS: [&str; 7] = ["cooperative_groups", "cub/", "cuda/", "cuda_", "curand", "mma.h", "thrust/"];
+    !name.contains('.') || STARTS.iter().any(|start| name.starts_with(start))
 }

@@ -326,6 +326,6 @@ impl<'a, 'p> Body<'a, 'p> {
 
     #[cold]
     pub fn unsupported<T>(&self, feature: &str) -> Lowered<T> {
-        Err(self.program.error(self.token, format!("raddle does not support {feature}")))
+        Err(self.program.error(self.token, crate::diagnostics::unsupported(feature, self.program.options)))
     }
 }

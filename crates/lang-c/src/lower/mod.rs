@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use crate::diagnostics::{Diagnostic, Severity};
 use crate::entities::{EntityId, Marks, Role};
 use crate::preprocess::Origins;
-use crate::types::{Length, Qualifiers, Shape, Ty};
+use crate::types::{Length, Shape, Ty};
 use crate::unit::Unit;
 use crate::{Options, mangle};
 
@@ -197,10 +197,8 @@ impl Program<'_> {
         if entity.is(Marks::SHARED) && entity.is(Marks::EXTERN) {
             layout.align = layout.align.max(16);
         }
-        let element = unit.types.innermost(entity.ty);
         let is_string = entity.name.some().is_none() && entity.definition == NodeId::NONE;
-        let is_constant = is_string
-            || (element.is(Qualifiers::CONST) && !element.is(Qualifiers::VOLATILE) && !entity.is(Marks::SHARED));
+        let is_constant = is_string || (unit.types.is_immutable(entity.ty) && !entity.is(Marks::SHARED));
         raddle_ir::Entity::Variable(Variable {
             space,
             layout,

@@ -15,6 +15,14 @@ use crate::words::*;
 const LASTING: Marks = Marks::STATIC.with(Marks::EXTERN).with(Marks::SHARED);
 
 impl Parser<'_> {
+    pub(super) fn external_declaration_or_skip(&mut self) {
+        let (start, errors) = (self.cursor.at, self.diagnostics.len());
+        self.recovering(Self::external_declaration);
+        if self.diagnostics.len() > errors {
+            self.excuse_host_declaration(start, errors);
+        }
+    }
+
     pub(super) fn external_declaration(&mut self) -> Parsed<()> {
         if matches!(self.cursor.next, ASM | ASM_ | ASM__) {
             return Err(self.unsupported(self.cursor.at, "assembly outside of functions"));
@@ -167,6 +175,7 @@ impl Parser<'_> {
             fail!(self, token, "an array of variable length can have no initializer, and cannot be static");
         }
         let (initializer, ty) = match has_initializer {
+            true if self.function.is_host => self.host_initializer(ty)?,
             true => self.initializer(ty, !is_local)?,
             false if marks.contains(Marks::SHARED) => (u32::MAX, ty),
             false => (self.default_initializer(ty, token)?, ty),
@@ -247,7 +256,7 @@ impl Parser<'_> {
         self.nested(|this| {
             this.within([LBRACE, RBRACE], |this| {
                 while !matches!(this.cursor.next, RBRACE | END) && !this.has_given_up() {
-                    this.recovering(Self::external_declaration);
+                    this.external_declaration_or_skip();
                 }
                 Ok(())
             })

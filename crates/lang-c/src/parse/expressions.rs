@@ -294,9 +294,10 @@ impl Parser<'_> {
 
     pub(super) fn select_field(&mut self, (start, token): (Mark, TokenId), object: NodeId, index: u32) -> NodeId {
         let whole = self.ty(object);
-        let field = self.types.record(whole).expect("a record").fields[index as usize].ty;
-        let inherited = [Qualifiers::CONST, Qualifiers::VOLATILE].into_iter().filter(|&it| whole.is(it));
-        let ty = self.types.qualified(field, inherited.fold(Qualifiers::NONE, Qualifiers::with));
+        let field = self.types.record(whole).expect("a record").fields[index as usize];
+        let is_inherited = |&it: &Qualifiers| whole.is(it) && !(field.is_mutable && it == Qualifiers::CONST);
+        let inherited = [Qualifiers::CONST, Qualifiers::VOLATILE].into_iter().filter(is_inherited);
+        let ty = self.types.qualified(field.ty, inherited.fold(Qualifiers::NONE, Qualifiers::with));
         let facts = Facts::of(ty, self.facts[object].traits & Traits::LVALUE);
         self.object_node(Kind::Member, (start, token), [object.0, index], facts)
     }

@@ -18,6 +18,8 @@ pub struct State {
     pub entity: Option<EntityId>,
     /// A method's reference to its object.
     pub object: Option<EntityId>,
+    /// Whether it is host code, which is only skimmed.
+    pub is_host: bool,
     pub labels: Labels,
     pub switches: Vec<Switch>,
     /// How many loops lie around the cursor.
@@ -57,6 +59,8 @@ impl Parser<'_> {
         self.entities[entity].marks |= Marks::DEFINED;
         self.entities[entity].extra_mut().parameters = declarator.parameters;
         let scope = declarator.home.unwrap_or(self.bindings.scope());
+        let is_in_struct = declarator.home.is_none() && matches!(self.scopes[scope].kind, ScopeKind::Type(_));
+        self.entities[entity].marks |= Marks::INLINE.when(is_in_struct);
         if self.is_deferred(entity, scope) {
             self.defer_body(entity, scope);
         } else {
@@ -102,7 +106,9 @@ impl Parser<'_> {
         if !self.is_cpp() && !self.entities[function].is(Marks::BUILT_IN) {
             return Ok(());
         }
-        if self.unevaluated == 0 && !self.entities[function].is(Marks::NEEDED) {
+        if self.function.is_host && !self.entities[function].is(Marks::KERNEL) {
+            self.cpp.host.pending.push(function);
+        } else if self.unevaluated == 0 && !self.entities[function].is(Marks::NEEDED) {
             self.entities[function].marks |= Marks::NEEDED;
             self.pending.push(function);
         }
@@ -111,12 +117,33 @@ impl Parser<'_> {
         if is_wanted_now { self.deferred_body(function) } else { Ok(()) }
     }
 
+    /// Exports the device functions that have external linkage, if anything else might call them.
+    pub(super) fn share_functions(&mut self) {
+        let has_kernel = || self.entities.items().iter().any(|entity| entity.is(Marks::KERNEL));
+        if !self.is_cpp() || (!self.options.shares_functions && has_kernel()) {
+            return;
+        }
+        for id in self.entities.ids() {
+            let entity = &self.entities[id];
+            let mut scopes = std::iter::successors(Some(entity.scope), |&it| self.scopes[it].parent.some());
+            let is_private = entity.is(Marks::INLINE | Marks::CONSTEXPR | Marks::BUILT_IN | Marks::KERNEL)
+                || (entity.is(Marks::STATIC) && self.scopes[entity.scope].kind == ScopeKind::Namespace)
+                || (entity.instance().is_some() && !entity.is(Marks::PROVIDED))
+                || scopes.any(|it| self.scopes[it].name == UNNAMED || self.scopes[it].instance.is_some());
+            if entity.role == Role::Function && entity.marks.contains(Marks::DEVICE | Marks::DEFINED) && !is_private {
+                self.entities[id].marks = entity.marks.without(Marks::STATIC) | Marks::SHARED | Marks::NEEDED;
+                self.pending.push(id);
+            }
+        }
+    }
+
     /// Parses a body that was skipped, unless that has been done.
     pub(super) fn deferred_body(&mut self, entity: EntityId) -> Parsed<()> {
         if self.entities[entity].is(Marks::PARSED) {
             return Ok(());
         }
         self.find_template_body(entity)?;
+        self.find_outer_body(entity)?;
         let Some((start, scope)) = self.entities[entity].extra.as_ref().and_then(|extra| extra.body) else {
             return Ok(());
         };
@@ -125,9 +152,15 @@ impl Parser<'_> {
         let name = self.implicit(self.entities[entity].token);
         let parsed = self.replay(start, scope, |this| this.function_body(entity, None, name));
         (self.unevaluated, self.cpp.is_in_pattern) = (unevaluated, is_in_pattern);
-        if let Some(instance) = self.entities[entity].instance().filter(|_| self.diagnostics.len() > errors) {
+        let has_failed = self.has_failed_since(errors);
+        if let Some(instance) = self.entities[entity].instance().filter(|_| has_failed) {
             let message = format!("in `{}{}`", self.spelling(name.token), self.show_arguments(&instance.arguments));
             self.report(Severity::Note, name.token, message);
+        }
+        // What goes wrong in host code is not reported, so device code that needs this body must parse it again.
+        if self.cpp.host.is_skimming && (has_failed || self.is_host_only(entity)) {
+            let entity = &mut self.entities[entity];
+            (entity.marks, entity.definition) = (entity.marks.without(Marks::PARSED), NodeId::NONE);
         }
         parsed
     }
@@ -220,7 +253,9 @@ impl Parser<'_> {
         }
         self.entities[entity].marks |= Marks::PARSED;
         let object = parameters.first().copied().filter(|_| self.entities[entity].is(Marks::METHOD));
-        let outer = std::mem::replace(&mut self.function, State { entity: Some(entity), object, ..State::default() });
+        let is_host = self.cpp.host.is_skimming && self.is_host_only(entity);
+        let outer =
+            std::mem::replace(&mut self.function, State { entity: Some(entity), object, is_host, ..State::default() });
         let block = self.bindings.open_block();
         let parsed = self.parameters_and_statements(entity, &parameters);
         self.bindings.restore(block);

@@ -30,7 +30,7 @@ use raddle_base::{Id, Table};
 use raddle_syntax::{Name, Node, NodeId, TokenId, TokenKind};
 
 use crate::Options;
-use crate::diagnostics::{Diagnostic, Severity};
+use crate::diagnostics::{self, Diagnostic, Severity};
 use crate::entities::{EntityId, ScopeId, TemplateId};
 use crate::types::{Ty, Types};
 use crate::unit::{Facts, Kind, Traits, Unit};
@@ -69,6 +69,8 @@ struct Parser<'a> {
     unit: Unit,
     options: &'a Options,
     diagnostics: Vec<Diagnostic>,
+    /// So many of them stand, even if they came up in a rule that was only [tried](Self::tentatively).
+    firm: usize,
     cursor: Cursor,
     depth: u32,
     bindings: scopes::Bindings,
@@ -94,6 +96,7 @@ pub fn parse(unit: Unit, options: &Options) -> (Unit, Vec<Diagnostic>) {
         unit,
         options,
         diagnostics: Vec::new(),
+        firm: 0,
         cursor,
         depth: 0,
         function: functions::State::default(),
@@ -136,7 +139,7 @@ impl Parser<'_> {
     fn translation_unit(&mut self) {
         self.open_file_scopes();
         while self.cursor.next != END && !self.has_given_up() {
-            self.recovering(Self::external_declaration);
+            self.external_declaration_or_skip();
         }
         for _ in &self.options.name_expressions {
             self.seek(TokenId(self.cursor.at.0 + 1));
@@ -147,6 +150,8 @@ impl Parser<'_> {
                 self.advance();
             }
         }
+        self.find_launches();
+        self.share_functions();
         while let Some(function) = self.pending.pop().filter(|_| !self.has_given_up()) {
             _ = self.deferred_body(function);
         }
@@ -154,7 +159,8 @@ impl Parser<'_> {
 
     fn has_given_up(&self) -> bool {
         let errors = || self.diagnostics.iter().filter(|it| it.severity == Severity::Error).count();
-        self.types.count() > Types::MAX || (self.diagnostics.len() >= MAX_ERRORS && errors() >= MAX_ERRORS)
+        self.types.count() > Types::MAX
+            || (self.diagnostics.len() >= MAX_ERRORS && !self.cpp.host.is_skimming && errors() >= MAX_ERRORS)
     }
 
     /// Parses a declaration or a statement. After an error, it goes on to where the next should start.
@@ -168,7 +174,9 @@ impl Parser<'_> {
         self.unevaluated = unevaluated;
         loop {
             let skipped = self.cursor.next;
-            if skipped == RBRACE && self.cursor.at != start.at {
+            // In host code, a block may hold a launch though what leads to it makes no sense to us.
+            let is_worth_a_look = skipped == LBRACE && self.function.is_host && self.cursor.at >= failed_at;
+            if (skipped == RBRACE || is_worth_a_look) && self.cursor.at != start.at {
                 return;
             }
             self.skip();
@@ -214,6 +222,29 @@ impl Parser<'_> {
         self.bindings.restore(bindings);
         (self.cursor, self.is_in_extern_c) = (cursor, is_in_extern_c);
         result
+    }
+
+    /// Runs a rule whose failure is no error. One in a struct or a body that it has caused to be parsed still is.
+    #[inline]
+    fn tentatively<T>(&mut self, rule: impl FnOnce(&mut Self) -> T) -> T {
+        let (errors, result) = (self.diagnostics.len(), rule(self));
+        self.diagnostics.truncate(errors.max(self.firm));
+        result
+    }
+
+    /// Tries a rule, and puts the cursor back.
+    #[inline]
+    fn looking_ahead<T>(&mut self, rule: impl FnOnce(&mut Self) -> T) -> T {
+        let (cursor, result) = (self.cursor, self.tentatively(rule));
+        self.cursor = cursor;
+        result
+    }
+
+    /// Whether there is an error among the diagnostics from this one on. Those then stand.
+    fn has_failed_since(&mut self, first: usize) -> bool {
+        let has_failed = self.diagnostics[first..].iter().any(|it| it.severity == Severity::Error);
+        self.firm = if has_failed { self.diagnostics.len() } else { self.firm };
+        has_failed
     }
 
     #[inline]
@@ -386,17 +417,9 @@ impl Parser<'_> {
         self.error(self.cursor.at, message)
     }
 
-    /// Refuses a feature of the language, and tells how else to compile it.
     #[cold]
     fn unsupported(&mut self, token: TokenId, feature: &str) -> Failed {
-        let target = match self.is_cpp() {
-            true => {
-                format!("clang++ -x cuda --cuda-device-only --cuda-gpu-arch=sm_{} -nocudalib", self.options.arch / 10)
-            }
-            false => "clang".to_owned(),
-        };
-        let command = format!("{target} -O3 -Xclang -disable-llvm-passes -S -emit-llvm FILE");
-        self.error(token, format!("raddle does not support {feature}; clang can make IR for it: `{command}`"))
+        self.error(token, diagnostics::unsupported(feature, self.options))
     }
 
     fn spelling(&self, token: TokenId) -> String {

@@ -104,7 +104,14 @@ impl Parser<'_> {
         if self.eat(SEMICOLON) {
             if self.types.record(specifiers.ty).is_some_and(|it| it.name == Name::NONE) {
                 let (packing, default) = (Packing::default(), TokenId::NONE);
-                members.push(Member { name: Name::NONE, ty: specifiers.ty, width: None, packing, default });
+                members.push(Member {
+                    name: Name::NONE,
+                    ty: specifiers.ty,
+                    width: None,
+                    packing,
+                    default,
+                    is_mutable: false,
+                });
             }
             return Ok(());
         }
@@ -156,7 +163,7 @@ impl Parser<'_> {
         }
         let packing =
             Packing { is_packed: attributes.marks.contains(Marks::PACKED), at_least: attributes.align, at_most: 0 };
-        Ok(Member { name, ty, width, packing, default })
+        Ok(Member { name, ty, width, packing, default, is_mutable: attributes.marks.contains(Marks::MUTABLE) })
     }
 
     pub(super) fn enum_specifier(&mut self) -> Parsed<Ty> {

@@ -48,7 +48,8 @@ fn mark_of(word: Name) -> Option<Marks> {
         GRID_CONSTANT => Marks::GRID_CONSTANT,
         FORCEINLINE => Marks::INLINE.with(Marks::ALWAYS_INLINE),
         NOINLINE => Marks::NO_INLINE,
-        REGISTER | HOST | MUTABLE | EXTENSION => Marks::NONE,
+        MUTABLE => Marks::MUTABLE,
+        REGISTER | HOST | EXTENSION => Marks::NONE,
         _ => return None,
     })
 }

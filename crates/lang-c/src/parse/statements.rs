@@ -50,6 +50,7 @@ impl Parser<'_> {
 
     fn block_item(&mut self) -> Parsed<()> {
         self.labels()?;
+        let unroll = self.pragmas()?;
         while self.eat(EXTENSION) {}
         if self.cursor.next == LOCAL_LABEL {
             self.local_labels()
@@ -58,7 +59,7 @@ impl Parser<'_> {
         } else if self.cursor.next == RBRACE {
             Ok(())
         } else {
-            self.statement()
+            self.unlabelled_statement(unroll)
         }
     }
 
@@ -73,13 +74,23 @@ impl Parser<'_> {
 
     fn statement(&mut self) -> Parsed<()> {
         self.labels()?;
-        let (start, mut unroll) = (self.mark(), Unroll::Default);
+        let unroll = self.pragmas()?;
+        self.unlabelled_statement(unroll)
+    }
+
+    /// Gives their wish for a loop.
+    #[inline]
+    fn pragmas(&mut self) -> Parsed<Unroll> {
+        let mut unroll = Unroll::Default;
         while self.cursor.next == PRAGMA_START {
             unroll = self.pragma()?;
-            if !matches!(self.cursor.next, FOR | WHILE | DO | PRAGMA_START) {
-                return Ok(());
-            }
+            self.labels()?;
         }
+        Ok(unroll)
+    }
+
+    fn unlabelled_statement(&mut self, unroll: Unroll) -> Parsed<()> {
+        let start = self.mark();
         self.attributes(&mut Attributes::default())?;
         match self.cursor.next {
             LBRACE => return self.nested(Self::compound_statement),

@@ -11,7 +11,7 @@ use super::origins::FileId;
 use super::substitute::spelling;
 use super::{END, Preprocessor, Purpose, Result};
 use crate::words::{BANG, DEFINED, GREATER, HASH, IF, IFNDEF, INCLUDE_NEXT, LESS, LPAREN, RPAREN};
-use crate::{Dialect, Options, cuda};
+use crate::{Dialect, Options, cuda, diagnostics};
 
 macro_rules! headers {
     ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../include/c/", $name)))),*] };
@@ -181,6 +181,9 @@ impl Preprocessor<'_> {
     fn open(&mut self, at: Token, request: &Request) -> Result {
         let Some((file, folder)) = self.find(at, request)? else {
             let name = request.name.replace(char::is_control, " ");
+            if self.options.dialect == Dialect::Cuda && cuda::headers::is_beyond_us(&name) {
+                return Err(self.stop(at, diagnostics::unsupported(&format!("the header `{name}`"), self.options)));
+            }
             return Err(self.stop(at, format!("cannot find the header `{name}`; name its folder with -I")));
         };
         let text = self.origins.source(file).bytes;

@@ -86,7 +86,7 @@ basic_types! {
     LONG_DOUBLE "long double"        "e"     Float(4)          F80;
     NULL        "nullptr_t"          "Dn"    Null              PTR;
     AUTO        "auto"               "Da"    Auto              VOID;
-    OPAQUE      "<dependent>"        "u"     Opaque            VOID;
+    OPAQUE      "<dependent>"        "u"     Opaque(None)      VOID;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -119,8 +119,8 @@ pub enum Shape {
     Parameter(u32),
     /// In a pattern, an instance of a struct template whose arguments depend on parameters.
     Instance(PatternId),
-    /// In a pattern, a type from which nothing can be deduced.
-    Opaque,
+    /// In a pattern, a type from which nothing can be deduced. It may be known to be a member of another.
+    Opaque(Option<(Ty, Name)>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -340,6 +340,18 @@ impl Types {
     #[inline]
     pub fn prototype(&self, ty: Ty) -> Option<&Prototype> {
         if let Shape::Function(id) = self.shape(ty) { Some(&self.prototypes[id]) } else { None }
+    }
+
+    pub fn is_opaque(&self, ty: Ty) -> bool {
+        matches!(self.shape(ty), Shape::Opaque(_))
+    }
+
+    /// Whether nothing may change any part of an object.
+    pub fn is_immutable(&self, ty: Ty) -> bool {
+        let element = self.innermost(ty);
+        element.is(Qualifiers::CONST)
+            && !element.is(Qualifiers::VOLATILE)
+            && self.record(element).is_none_or(|record| !record.has_mutable)
     }
 
     /// What arrays of arrays are made of in the end.

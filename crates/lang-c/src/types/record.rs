@@ -21,6 +21,8 @@ pub struct Record {
     pub has_constructors: bool,
     /// Whether an object of it needs code even with no initializer.
     pub needs_construction: bool,
+    /// Whether some field of it, or of a struct within it, is `mutable`.
+    pub has_mutable: bool,
     /// A parameter of this union is passed as its first member.
     pub is_transparent: bool,
 }
@@ -34,6 +36,7 @@ pub struct Field {
     pub bits: Option<Bits>,
     /// Where its default initializer starts, or none.
     pub default: TokenId,
+    pub is_mutable: bool,
 }
 
 /// Where a bit-field lies, from the byte at its offset.
@@ -57,6 +60,7 @@ pub struct Member {
     pub width: Option<u8>,
     pub packing: Packing,
     pub default: TokenId,
+    pub is_mutable: bool,
 }
 
 /// What attributes and pragmas say of alignment. Zero says nothing.
@@ -69,7 +73,7 @@ pub struct Packing {
 
 impl Record {
     pub fn new(name: Name, is_union: bool, scope: ScopeId) -> Self {
-        let [has_constructors, needs_construction, is_transparent] = [false; 3];
+        let [has_constructors, needs_construction, has_mutable, is_transparent] = [false; 4];
         Self {
             name,
             is_union,
@@ -78,6 +82,7 @@ impl Record {
             scope,
             has_constructors,
             needs_construction,
+            has_mutable,
             is_transparent,
         }
     }
@@ -87,7 +92,7 @@ impl Types {
     /// Completes a record. It takes at least `least_size` bytes.
     pub fn lay_out(&mut self, id: RecordId, members: &[Member], whole: Packing, least_size: u64) {
         let (mut fields, mut end, mut align) = (Vec::with_capacity(members.len()), 0_u128, whole.at_least.max(1));
-        for &Member { name, ty, width, packing, default } in members {
+        for &Member { name, ty, width, packing, default, is_mutable } in members {
             let (size, natural) = (u128::from(self.layout(ty).map_or(0, |layout| layout.size)), self.align(ty));
             let is_packed = whole.is_packed || packing.is_packed;
             let own = if is_packed { 1 } else { natural }.max(packing.at_least);
@@ -103,7 +108,7 @@ impl Types {
             end = end.max(start + width.map_or(8 * size, u128::from));
             if name != Name::NONE || width.is_none() {
                 let bits = width.map(|width| Bits { start: (start % 8) as u8, width });
-                fields.push(Field { name, ty, offset: (start / 8) as u64, bits, default });
+                fields.push(Field { name, ty, offset: (start / 8) as u64, bits, default, is_mutable });
                 align = align.max(own);
             }
         }
@@ -113,7 +118,11 @@ impl Types {
                 || self.record(self.innermost(field.ty)).is_some_and(|it| it.needs_construction)
         };
         let needs_construction = fields.iter().any(needs_code);
+        let has_mutable = fields
+            .iter()
+            .any(|field| field.is_mutable || self.record(self.innermost(field.ty)).is_some_and(|it| it.has_mutable));
         let record = &mut self.records[id];
+        record.has_mutable = has_mutable;
         (record.fields, record.layout) = (fields, Some(Layout { size: size.max(least_size), align }.padded()));
         record.needs_construction |= needs_construction;
     }

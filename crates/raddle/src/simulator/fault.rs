@@ -5,6 +5,7 @@ use std::fmt;
 use super::{Line, invalid_launch};
 use crate::Error;
 use crate::line::Quoter;
+use crate::names::{source_name, with_source_names};
 
 /// What stopped a kernel. It displays as the whole report.
 #[derive(Clone, Debug)]
@@ -147,7 +148,7 @@ impl Witness {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} in `{}`: {}", self.kind, self.kernel, self.message)?;
+        write!(f, "{} in `{}`: {}", self.kind, source_name(&self.kernel), with_source_names(&self.message))?;
         self.witnesses.iter().try_for_each(|witness| write!(f, "\n  {}", witness.to_string().replace('\n', "\n  ")))
     }
 }

@@ -2,13 +2,12 @@
 //! raddle and nvcc both compile. In the simulator, on the same seeded operands, the two must leave the same bits.
 
 use std::fmt::Write;
-use std::fs;
-use std::process::Command;
 
 use fastrand::Rng;
+use raddle::Options;
 use raddle::simulator::{Launch, Simulator};
-use raddle::{Language, Library, Options, Program};
-use raddle_judges::{assemble, in_toolkit, judge, libdevice};
+
+use crate::languages::{with_nvcc, with_raddle};
 
 const CASES: &str = include_str!("cuda_library/cases.txt");
 const OPERANDS: &str = include_str!("cuda_library/operands.cu");
@@ -81,11 +80,7 @@ fn compare(group: &str, arch: u32) {
     if group == "fast" {
         options.use_fast_math();
     }
-    let [ours, theirs] = [with_raddle(&source, &options), with_nvcc(&source, &options)].map(|ptx| {
-        let mut program = Program::new();
-        program.add_module("cases.ptx", ptx);
-        program.simulate(&options).unwrap()
-    });
+    let [ours, theirs] = [with_raddle, with_nvcc].map(|compile| compile(&source, &options));
 
     let mut report = String::new();
     for (number, Case { ty, expression }) in cases.iter().enumerate() {
@@ -128,25 +123,6 @@ fn expand(pattern: &str) -> Vec<String> {
     let Some((before, rest)) = pattern.split_once('{') else { return vec![pattern.to_owned()] };
     let (choices, after) = rest.split_once('}').expect("a brace is closed");
     choices.split('|').flat_map(|choice| expand(&format!("{before}{choice}{after}"))).collect()
-}
-
-fn with_raddle(source: &str, options: &Options) -> String {
-    let mut program = Program::new();
-    program.add_source("cases.cu", Language::Cuda, source);
-    program.add_library(&Library::new("libdevice", &fs::read(libdevice()).unwrap()));
-    let ptx = program.compile(options).unwrap_or_else(|error| panic!("{error}")).into_text();
-    assemble(&ptx).unwrap();
-    ptx
-}
-
-fn with_nvcc(source: &str, options: &Options) -> String {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("cases.cu"), source).unwrap();
-    let mut nvcc = Command::new(in_toolkit("bin/nvcc"));
-    nvcc.current_dir(&folder).args(["-ptx", "-w", "--expt-relaxed-constexpr", "cases.cu"]);
-    nvcc.args([format!("-arch={}", options.arch), format!("--fmad={}", options.fma)]);
-    judge(nvcc.args(options.fast_math_functions.then_some("--use_fast_math")), b"").unwrap();
-    fs::read_to_string(folder.path().join("cases.ptx")).unwrap()
 }
 
 /// The records after a case has run on them.

@@ -5,6 +5,7 @@ mod command;
 mod cuda_library;
 mod dialects;
 mod evaluation;
+mod languages;
 mod launch;
 mod library;
 mod manager;

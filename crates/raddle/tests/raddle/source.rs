@@ -1,4 +1,4 @@
-//! C and CUDA C through the library and the command. The languages themselves are tested in `raddle-lang-c`.
+//! C and CUDA C through the library and the command. The languages themselves are tested in `languages.rs`.
 
 use std::fs;
 
@@ -36,7 +36,7 @@ fn the_examples_act_as_their_twins_in_ir() {
         assert_eq!(launch(source, arguments), (0, launch(twin, arguments).1, String::new()));
     }
     let (status, _, report) = launch("reverse.cu", "--grid 1 --block 64 range:f32:64");
-    assert!(status == 1 && report.contains("in `reverse`"), "{report}");
+    assert!(status == 1 && report.contains("in `reverse`") && report.contains("of `tile`"), "{report}");
     assert!(report.contains("reverse.cu:7\n      data[threadIdx.x] = tile["), "{report}");
 }
 
@@ -111,8 +111,10 @@ fn the_language_can_be_named_and_modules_link_with_source() {
 
 #[test]
 fn warnings_are_shown_once_and_errors_with_their_lines() {
-    let files =
-        [("w.cu", "#warning mind the gap\n__global__ void k() {}"), ("e.cu", "#warning first\nint x = absent;")];
+    let files = [
+        ("w.cu", "#warning mind the gap\n__global__ void k() {}"),
+        ("e.cu", "#warning first\n__device__ int x = absent;"),
+    ];
     for command in ["compile w.cu", "launch w.cu --grid 1 --block 1"] {
         let (status, _, messages) = among(&files, command);
         assert!(
@@ -123,7 +125,7 @@ fn warnings_are_shown_once_and_errors_with_their_lines() {
     assert!(output_among(&files, "compile -w w.cu").contains(".entry"));
     let (status, _, messages) = among(&files, "compile e.cu");
     assert!(status == 1 && messages.matches("warning: ").count() == 1, "{messages}");
-    assert!(messages.contains("e.cu:2:9: error: ") && messages.contains("int x = absent;"), "{messages}");
+    assert!(messages.contains("e.cu:2:20: error: ") && messages.contains("int x = absent;"), "{messages}");
 }
 
 #[test]

@@ -18,7 +18,13 @@ impl Parser<'_> {
     /// Makes a method of a function that is declared in a struct: its object becomes its first parameter.
     pub(super) fn adopt(&mut self, declarator: &mut Declarator, scope: ScopeId) -> Parsed<()> {
         let ScopeKind::Type(class) = self.scopes[scope].kind else { return Ok(()) };
-        if declarator.attributes.marks.intersects(Marks::STATIC | Marks::FRIEND) {
+        // Outside of its struct, a static member does not say that it is one.
+        let is_static = declarator.home.is_some()
+            && self
+                .members(class, declarator.name)
+                .into_iter()
+                .any(|it| !self.entities[it].is(Marks::METHOD) && self.entities[it].ty == declarator.ty);
+        if is_static || declarator.attributes.marks.intersects(Marks::STATIC | Marks::FRIEND) {
             return Ok(());
         }
         let class = self.types.qualified(class, declarator.qualifiers);

@@ -29,7 +29,7 @@ impl Matcher<'_> {
             return false;
         }
         match (self.types.shape(pattern), self.types.shape(actual)) {
-            (Shape::Opaque, _) => true,
+            (Shape::Opaque(_), _) => true,
             (Shape::Parameter(index), _) => self.bind(index, Argument::Type(actual.less(pattern))),
             (Shape::Pointer(a), Shape::Pointer(b)) | (Shape::Reference(a), Shape::Reference(b)) => self.ty(a, b),
             (Shape::Array(a, Length::Parameter(index)), Shape::Array(b, Length::Fixed(length))) => {
@@ -62,7 +62,7 @@ impl Matcher<'_> {
     fn arguments(&mut self, patterns: &[Argument], actuals: &[Argument]) -> bool {
         patterns.iter().zip(actuals).all(|pair| match (*pair.0, *pair.1) {
             (Argument::Type(pattern), Argument::Type(actual)) => self.ty(pattern, actual),
-            (Argument::Type(pattern), _) => pattern == Ty::OPAQUE,
+            (Argument::Type(pattern), _) => self.types.is_opaque(pattern),
             (Argument::Parameter(index), value) => self.bind(index, value),
             (Argument::Value(_, a), Argument::Value(_, b)) => a == b,
             _ => false,
@@ -127,7 +127,14 @@ impl Parser<'_> {
         let entity = self.find(scope, name);
         let mut fitting = Vec::new();
         for template in self.overloads(Path { scope, name, token, entity }) {
-            let Role::Template(id) = self.entities[template].role else { continue };
+            let Role::Template(id) = self.entities[template].role else {
+                // A method of an instance of a struct template can be replaced too.
+                let is_member = scope.is_some_and(|scope| self.scopes[scope].instance.is_some());
+                if is_member && self.entities[template].ty == ty {
+                    return Some(template);
+                }
+                continue;
+            };
             let mut matcher = self.matcher(id, declarator.arguments.as_deref().unwrap_or_default(), false);
             let deduced = matcher.ty(self.pattern(template), ty).then_some(matcher.deduced);
             let function = deduced.and_then(|deduced| self.instantiate_function(template, deduced));
@@ -164,7 +171,7 @@ impl Parser<'_> {
     /// Whether a type in a pattern names a parameter.
     pub(super) fn is_dependent(&self, ty: Ty) -> bool {
         match self.types.shape(ty) {
-            Shape::Parameter(_) | Shape::Instance(_) | Shape::Opaque | Shape::Array(_, Length::Parameter(_)) => true,
+            Shape::Parameter(_) | Shape::Instance(_) | Shape::Opaque(_) | Shape::Array(_, Length::Parameter(_)) => true,
             Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, _) => self.is_dependent(inner),
             _ => self
                 .types

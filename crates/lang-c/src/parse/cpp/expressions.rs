@@ -132,7 +132,7 @@ impl Parser<'_> {
         let is_template = candidates.iter().any(|&it| matches!(self.entities[it].role, Role::Template(_)));
         let explicit = (is_template && self.cursor.next == LESS).then(|| self.template_arguments()).transpose()?;
         if self.cursor.next == SHL && self.peek(1) == LESS {
-            return Err(self.unsupported(self.cursor.at, "launching a kernel from device code"));
+            return self.launch(&candidates, explicit.as_deref(), (start, path.token));
         } else if self.cursor.next != LPAREN {
             let function = self.only_function(&candidates, explicit.as_deref(), path.token)?;
             return self.name(function, start);

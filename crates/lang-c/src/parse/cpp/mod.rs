@@ -3,6 +3,8 @@
 mod classes;
 mod deduction;
 mod expressions;
+mod host;
+mod instances;
 mod names;
 mod overloads;
 mod ranking;
@@ -28,6 +30,7 @@ pub struct State {
     completed: View<RecordId>,
     /// How many instantiations wait for another.
     instantiations: u32,
+    pub host: host::State,
 }
 
 /// The name of the functions that overload the operator with this first token.

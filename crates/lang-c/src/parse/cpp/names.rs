@@ -56,7 +56,7 @@ impl Parser<'_> {
             };
             match self.scope_of(outer, token)? {
                 Some(inner) => scope = self.advance_then(|_| Ok(Some(inner)))?,
-                None => return self.dependent_path(token),
+                None => return self.dependent_path(self.entities[outer].ty, token),
             }
         }
     }
@@ -73,9 +73,7 @@ impl Parser<'_> {
             };
             match self.scope_of(entity, token)? {
                 Some(inner) => scope = self.advance_then(|_| Ok(Some(inner)))?,
-                None => {
-                    return Err(self.unsupported(token, "members of a struct template that are defined outside of it"));
-                }
+                None => return Err(self.unsupported(token, "a name that depends on a template's parameters here")),
             }
         }
         Ok(scope)
@@ -123,30 +121,28 @@ impl Parser<'_> {
             (Role::Namespace(scope), _) => scope,
             (Role::Type, Shape::Record(id)) => self.complete(ty).map(|()| self.types.records[id].scope)?,
             (Role::Type, Shape::Enum(id)) => self.types.enums[id].scope,
-            (Role::Type, Shape::Parameter(_) | Shape::Instance(_) | Shape::Opaque) => return Ok(None),
+            (Role::Type, Shape::Parameter(_) | Shape::Instance(_) | Shape::Opaque(_)) => return Ok(None),
             _ => fail!(self, token, "`{}` has no members", self.spelling(token)),
         }))
     }
 
-    /// The rest of a path in a pattern, of which nothing can be known.
-    fn dependent_path(&mut self, token: TokenId) -> Parsed<Path> {
+    /// The rest of a path in a pattern, of which only the names can be known.
+    fn dependent_path(&mut self, mut ty: Ty, token: TokenId) -> Parsed<Path> {
         while self.eat(SCOPE) {
-            let is_template = self.eat(TEMPLATE);
+            let (is_template, name) = (self.eat(TEMPLATE), self.cursor.next);
             self.identifier()?;
-            if is_template {
-                self.template_arguments()?;
-            }
+            ty = match is_template {
+                true => self.template_arguments().map(|_| Ty::OPAQUE)?,
+                false => self.types.intern(Shape::Opaque(Some((ty.bare(), name)))),
+            };
         }
-        let entity = Some(self.new_entity(Role::Type, Name::NONE, token, Ty::OPAQUE, Marks::NONE));
+        let entity = Some(self.new_entity(Role::Type, Name::NONE, token, ty, Marks::NONE));
         Ok(Path { scope: None, name: self.text(token), token, entity })
     }
 
     #[inline]
     pub(in crate::parse) fn at_named_type(&mut self) -> bool {
-        let (cursor, errors) = (self.cursor, self.diagnostics.len());
-        let entity = self.path().ok().and_then(|path| path.entity);
-        self.cursor = cursor;
-        self.diagnostics.truncate(errors);
+        let entity = self.looking_ahead(Self::path).ok().and_then(|path| path.entity);
         entity.is_some_and(|entity| self.is_type(entity))
     }
 
@@ -166,21 +162,21 @@ impl Parser<'_> {
 
     /// Whether the type that comes next starts an expression, as in `float(x)`.
     pub(in crate::parse) fn at_functional_cast(&mut self) -> bool {
-        let (cursor, errors) = (self.cursor, self.diagnostics.len());
-        self.eat(TYPENAME);
-        let is_one_word =
-            if is_simple_type(self.cursor.next) { self.advance_then(|_| Ok(())).is_ok() } else { self.path().is_ok() };
-        let is_cast = is_one_word
-            && match (self.cursor.next, self.peek(1)) {
+        self.looking_ahead(|this| {
+            this.eat(TYPENAME);
+            if is_simple_type(this.cursor.next) {
+                this.advance();
+            } else if this.path().is_err() {
+                return false;
+            }
+            match (this.cursor.next, this.peek(1)) {
                 (LPAREN, STAR | AMPERSAND) => {
-                    self.skip();
-                    !matches!(self.cursor.next, LPAREN | LBRACKET)
+                    this.skip();
+                    !matches!(this.cursor.next, LPAREN | LBRACKET)
                 }
                 (next, _) => matches!(next, LPAREN | LBRACE),
-            };
-        self.cursor = cursor;
-        self.diagnostics.truncate(errors);
-        is_cast
+            }
+        })
     }
 
     /// Whether the name of a constructor comes next, and not that of its struct as a type.
@@ -188,10 +184,16 @@ impl Parser<'_> {
         if !self.is_cpp() || self.bindings.is_local() {
             return false;
         }
-        let owner = &self.scopes[self.owner()];
-        let is_inside = matches!(owner.kind, ScopeKind::Type(_)) && owner.name == self.cursor.next;
-        (is_inside && self.peek(1) == LPAREN && !matches!(self.peek(2), STAR | AMPERSAND))
-            || (self.peek(1) == SCOPE && self.peek(2) == self.cursor.next && self.peek(3) == LPAREN)
+        let owner = self.owner();
+        self.looking_ahead(|this| {
+            let Ok(Path { scope, name, .. }) = this.path() else { return false };
+            let class = &this.scopes[scope.unwrap_or(owner)];
+            let may_be_a_type = scope.is_none() && matches!(this.peek(1), STAR | AMPERSAND);
+            matches!(class.kind, ScopeKind::Type(_))
+                && class.name == name
+                && this.cursor.next == LPAREN
+                && !may_be_a_type
+        })
     }
 
     /// The name in a declarator, if it has one. What follows it is looked up in the name's own scope.
@@ -200,7 +202,9 @@ impl Parser<'_> {
             return Ok(());
         }
         declarator.home = if self.peek(1) == SCOPE || self.peek(1) == LESS { self.qualifier()? } else { None };
-        declarator.home.into_iter().for_each(|home| _ = self.bindings.enter(home));
+        if let Some(home) = declarator.home.filter(|&home| home != self.owner() || self.bindings.is_local()) {
+            self.bindings.enter(home);
+        }
         let owner = &self.scopes[self.owner()];
         let is_constructor =
             matches!(owner.kind, ScopeKind::Type(_)) && owner.name == self.cursor.next && self.peek(1) == LPAREN;

@@ -42,7 +42,7 @@ impl Parser<'_> {
         let is_friend = declarator.attributes.marks.contains(Marks::FRIEND);
         let scope =
             declarator.home.unwrap_or(if is_friend { self.namespace_around(self.owner()) } else { self.owner() });
-        let &mut Declarator { name, token, ty: spelled, .. } = declarator;
+        let &mut Declarator { name, token, .. } = declarator;
         let head = self.bindings.member(scope, name, Space::Ordinary);
         let earlier = Candidates::from_iter(std::iter::successors(head, |&it| self.entities[it].overload.some()));
         let is_like = |this: &Self, entity: EntityId, ty| {
@@ -52,9 +52,6 @@ impl Parser<'_> {
                     && (name != OPERATOR || a.result == b.result)
             })
         };
-        if earlier.iter().any(|&it| !self.entities[it].is(Marks::METHOD) && is_like(self, it, spelled)) {
-            declarator.attributes.marks |= Marks::STATIC.when(declarator.home.is_some());
-        }
         self.adopt(declarator, scope)?;
         let entity = match earlier.iter().copied().find(|&it| is_like(self, it, declarator.ty)) {
             Some(old) if self.entities[old].ty == declarator.ty => old,

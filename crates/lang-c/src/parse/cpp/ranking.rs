@@ -126,10 +126,7 @@ impl Parser<'_> {
         let mut constructors = self.members(to, CONSTRUCTOR);
         constructors.retain(|&mut it| is_allowed(self, it));
         let call = Call { object: None, arguments: &[node], explicit: None, allows_conversions: false };
-        let errors = self.diagnostics.len();
-        let constructor = self.resolve(&constructors, call, self.tree[node].token);
-        self.diagnostics.truncate(errors);
-        match constructor {
+        match self.tentatively(|this| this.resolve(&constructors, call, this.tree[node].token)) {
             Ok(None) => {}
             found => return Some(Cost::User(found.ok().flatten(), Rank::Exact)),
         }

@@ -1,34 +1,29 @@
-//! Templates. One is kept as its tokens, and an instance is those tokens parsed with its parameters bound.
+//! Declares templates. One is kept as its tokens, and its declaration is read as a *pattern*, for deduction.
 
 use raddle_syntax::{Name, TokenId};
 use rustc_hash::FxHashMap;
 
-use super::deduction::Deduced;
-use crate::diagnostics::Severity;
-use crate::entities::{EntityId, Instance, Marks, Role, ScopeId, ScopeKind, TemplateId};
-use crate::parse::attributes::Attributes;
+use crate::entities::{EntityId, Marks, Role, ScopeId, ScopeKind, TemplateId};
 use crate::parse::declarators::Declarator;
 use crate::parse::scopes::Space;
 use crate::parse::{Parsed, Parser, fail};
-use crate::types::{Argument, Shape, Ty};
+use crate::types::{Argument, PatternId, Shape, Ty};
 use crate::words::*;
-
-/// How many instantiations may wait for each other, and how many instances one template may have.
-const MAX_DEPTH: u32 = 900;
-const MAX_INSTANCES: usize = 1 << 14;
 
 pub struct Template {
     pub parameters: Vec<Parameter>,
     /// The scope that it is declared in.
-    scope: ScopeId,
+    pub scope: ScopeId,
     /// Where its declaration starts, after its parameters.
-    start: TokenId,
+    pub start: TokenId,
     pub form: Form,
-    has_body: bool,
+    pub has_body: bool,
     /// With none for arguments that make no declaration.
-    instances: FxHashMap<Vec<Argument>, Option<EntityId>>,
+    pub instances: FxHashMap<Vec<Argument>, Option<EntityId>>,
     /// The specializations of a struct template, each with its arguments as a pattern.
-    specializations: Vec<(TemplateId, Vec<Argument>)>,
+    pub specializations: Vec<(TemplateId, Vec<Argument>)>,
+    /// Its methods that are defined outside of it, likewise.
+    pub methods: Vec<(TemplateId, Vec<Argument>)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,8 +40,8 @@ pub struct Parameter {
     name: Name,
     token: TokenId,
     /// Where the type of a value starts. A parameter that is a type has none.
-    ty: TokenId,
-    default: TokenId,
+    pub ty: TokenId,
+    pub default: TokenId,
 }
 
 impl Template {
@@ -69,9 +64,17 @@ impl Parser<'_> {
             (self.bindings.enter(placeholders), std::mem::replace(&mut self.cpp.is_in_pattern, true));
         let parsed = self.aside(|this| {
             let parameters = this.template_parameters(placeholders)?;
-            let (start, instances, specializations) = (this.cursor.at, FxHashMap::default(), Vec::new());
-            let template =
-                Template { parameters, scope, start, form: Form::Record, has_body: false, instances, specializations };
+            let (start, (instances, specializations, methods)) = (this.cursor.at, Default::default());
+            let template = Template {
+                parameters,
+                scope,
+                start,
+                form: Form::Record,
+                has_body: false,
+                instances,
+                specializations,
+                methods,
+            };
             match this.cursor.next {
                 STRUCT | CLASS | UNION => this.record_template(template),
                 FRIEND if matches!(this.peek(1), STRUCT | CLASS) => Ok(this.skip_to(&[SEMICOLON])),
@@ -82,7 +85,10 @@ impl Parser<'_> {
                     this.skip_to(&[SEMICOLON]);
                     this.add_template(name, token, Template { form: Form::Alias, start, ..template }).map(drop)
                 }
-                _ => this.function_template(template),
+                _ => match this.looking_ahead(Self::owning_pattern) {
+                    Some(pattern) => this.outer_member(template, pattern),
+                    None => this.function_template(template),
+                },
             }
         });
         self.cpp.is_in_pattern = was_in_pattern;
@@ -122,7 +128,7 @@ impl Parser<'_> {
         self.close_angles().map(|()| parameters)
     }
 
-    fn value_parameter_type(&mut self) -> Parsed<Ty> {
+    pub(super) fn value_parameter_type(&mut self) -> Parsed<Ty> {
         let mut ty = self.typed_specifiers()?.ty.bare();
         while self.eat(STAR) {
             ty = self.types.pointer(ty);
@@ -130,7 +136,7 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    fn bind_parameter(&mut self, scope: ScopeId, parameter: Parameter, role: Role, ty: Ty) -> EntityId {
+    pub(super) fn bind_parameter(&mut self, scope: ScopeId, parameter: Parameter, role: Role, ty: Ty) -> EntityId {
         let entity = self.new_entity(role, parameter.name, parameter.token, ty, Marks::NONE);
         parameter
             .name
@@ -205,6 +211,42 @@ impl Parser<'_> {
         self.expect(SEMICOLON).map(drop)
     }
 
+    /// The `S<T>` of the declaration that comes next, if that declares `S<T>::member`.
+    fn owning_pattern(&mut self) -> Option<PatternId> {
+        while !matches!(self.cursor.next, LBRACE | SEMICOLON | ASSIGN | END) {
+            let is_template = self.peek(1) == LESS && self.at_identifier();
+            let entity = is_template.then(|| self.find(None, self.cursor.next)).flatten();
+            self.skip();
+            if let Some(instance) = entity.and_then(|entity| self.with_arguments(entity).ok())
+                && let Shape::Instance(pattern) = self.types.shape(self.entities[instance].ty)
+                && self.cursor.next == SCOPE
+                && (self.peek(1) == OPERATOR || matches!(self.peek(2), LPAREN | LBRACKET | ASSIGN | SEMICOLON))
+            {
+                return Some(pattern);
+            }
+        }
+        None
+    }
+
+    /// Keeps the definition of a member of a struct template, until an instance needs it.
+    fn outer_member(&mut self, template: Template, pattern: PatternId) -> Parsed<()> {
+        let (token, (owner, arguments)) = (self.cursor.at, self.types.patterns[pattern].clone());
+        let mut last = END;
+        while !matches!(self.cursor.next, LBRACE | COLON | SEMICOLON | END) {
+            if self.cursor.next == ASSIGN && last != OPERATOR {
+                return Err(self.unsupported(token, "a static member of a template that is initialized outside of it"));
+            }
+            last = self.cursor.next;
+            self.skip();
+        }
+        if !self.eat(SEMICOLON) {
+            self.skip_body();
+            let (own, owner) = (self.templates.push(template), self.template_of(owner));
+            self.templates[owner].methods.push((own, arguments));
+        }
+        Ok(())
+    }
+
     fn function_template(&mut self, mut template: Template) -> Parsed<()> {
         let declarator = self.sole_declarator()?;
         if declarator.home.is_some() || declarator.arguments.is_some() {
@@ -223,7 +265,7 @@ impl Parser<'_> {
         let entity = self.add_template(declarator.name, declarator.token, template);
         outer.into_iter().for_each(|outer| self.bindings.restore(outer));
         let entity = entity?;
-        self.entities[entity].marks |= declarator.attributes.marks & (Marks::METHOD | Marks::EXPLICIT);
+        self.entities[entity].marks |= declarator.attributes.marks & (Marks::METHOD | Marks::EXPLICIT | Marks::KERNEL);
         self.entities[entity].extra_mut().pattern = Some(declarator.ty);
         if let (CONSTRUCTOR, ScopeKind::Type(class)) = (declarator.name, self.scopes[self.owner()].kind)
             && let Shape::Record(id) = self.types.shape(class)
@@ -234,7 +276,7 @@ impl Parser<'_> {
     }
 
     /// Specifiers and one declarator. A method gets its object.
-    fn sole_declarator(&mut self) -> Parsed<Declarator> {
+    pub(super) fn sole_declarator(&mut self) -> Parsed<Declarator> {
         let specifiers = self.specifiers()?;
         let mut declarator = self.declarator(&specifiers)?;
         if declarator.name == Name::NONE {
@@ -282,10 +324,10 @@ impl Parser<'_> {
         self.close_angles().map(|()| arguments)
     }
 
-    fn template_argument(&mut self) -> Parsed<Argument> {
+    pub(super) fn template_argument(&mut self) -> Parsed<Argument> {
         if self.at_type_name() {
             let ty = self.type_name()?;
-            (ty == Ty::OPAQUE).then(|| self.skip_expression());
+            self.types.is_opaque(ty).then(|| self.skip_expression());
             return Ok(Argument::Type(ty));
         } else if let Some(ty) = self.dependent_value(&[COMMA, GREATER, SHR]) {
             return Ok(if let Shape::Parameter(index) = self.types.shape(ty) {
@@ -314,247 +356,5 @@ impl Parser<'_> {
         });
         self.cursor = if placeholder.is_some() { self.cursor } else { start };
         placeholder.map(|ty| if is_alone { ty } else { Ty::OPAQUE })
-    }
-
-    /// The instance that follows the name of a template other than a function's. Any other entity stays as it is.
-    pub(super) fn with_arguments(&mut self, mut entity: EntityId) -> Parsed<EntityId> {
-        let token = self.cursor.at;
-        let own_name = self.types.record(self.entities[entity].ty).filter(|it| it.name == self.entities[entity].name);
-        if let Some(instance) =
-            own_name.and_then(|record| self.scopes[record.scope].instance.as_ref()).filter(|_| self.cursor.next == LESS)
-        {
-            entity = instance.template;
-        }
-        let (Role::Template(id), LESS, false) =
-            (self.entities[entity].role, self.cursor.next, self.is_callable(entity))
-        else {
-            return Ok(entity);
-        };
-        let (arguments, form, name) = (self.template_arguments()?, self.templates[id].form, self.entities[entity].name);
-        if arguments.iter().any(|&argument| {
-            matches!(argument, Argument::Parameter(_))
-                || matches!(argument, Argument::Type(ty) if self.is_dependent(ty))
-        }) {
-            let pattern = (entity, arguments);
-            let known = self.types.patterns.iter().find(|known| *known.1 == pattern).map(|known| known.0);
-            let pattern = known.unwrap_or_else(|| self.types.patterns.push(pattern));
-            let ty = if form == Form::Record { self.types.intern(Shape::Instance(pattern)) } else { Ty::OPAQUE };
-            return Ok(self.new_entity(Role::Type, Name::NONE, token, ty, Marks::NONE));
-        }
-        let (scope, arguments) = self.bind_arguments(id, arguments.into_iter().map(Some).collect(), token)?;
-        if let Some(&Some(known)) = self.templates[id].instances.get(&arguments) {
-            return Ok(known);
-        }
-        let instance = Instance { template: entity, arguments: arguments.clone() };
-        let made = self.instantiating(id, scope, token, |this| match form {
-            Form::Variable => {
-                let (start, declarator) = (this.mark(), this.sole_declarator()?);
-                let outer = this.bindings.open_block();
-                let mut declarator = declarator;
-                declarator.attributes.marks |= Marks::STATIC;
-                let variable = this.variable_declarator(declarator, start);
-                this.bindings.restore(outer);
-                variable
-            }
-            Form::Alias => this.type_name().map(|ty| this.new_entity(Role::Type, Name::NONE, token, ty, Marks::NONE)),
-            _ => {
-                let ty = this.new_record(name, this.cursor.next == UNION);
-                let (own, entity) = (
-                    this.types.record(ty).expect("it is one").scope,
-                    this.new_entity(Role::Type, name, token, ty, Marks::NONE),
-                );
-                this.scopes[own].instance = Some(instance);
-                this.bindings.bind_member(own, name, Space::Ordinary, entity);
-                Ok(entity)
-            }
-        })?;
-        self.templates[id].instances.insert(arguments, Some(made));
-        Ok(made)
-    }
-
-    /// Parses a template's tokens with its parameters bound in `scope`.
-    fn instantiating<T: Send>(
-        &mut self,
-        id: TemplateId,
-        scope: ScopeId,
-        token: TokenId,
-        rule: impl FnOnce(&mut Self) -> Parsed<T> + Send,
-    ) -> Parsed<T> {
-        if self.cpp.instantiations >= MAX_DEPTH || self.templates[id].instances.len() >= MAX_INSTANCES {
-            fail!(self, token, "this template is instantiated without end");
-        }
-        let (is_in_pattern, function) =
-            (std::mem::take(&mut self.cpp.is_in_pattern), std::mem::take(&mut self.function));
-        self.cpp.instantiations += 1;
-        let result = self.replay(self.templates[id].start, scope, |this| this.aside(rule));
-        (self.cpp.is_in_pattern, self.function) = (is_in_pattern, function);
-        self.cpp.instantiations -= 1;
-        result
-    }
-
-    /// A scope that binds a template's parameters, and all its arguments: those given, then the defaults.
-    fn bind_arguments(&mut self, id: TemplateId, given: Deduced, token: TokenId) -> Parsed<(ScopeId, Vec<Argument>)> {
-        let parameters = self.templates[id].parameters.clone();
-        if given.len() > parameters.len() {
-            fail!(self, token, "this template takes {} arguments, and gets {}", parameters.len(), given.len());
-        }
-        let (scope, mut arguments) =
-            (self.new_scope(ScopeKind::Arguments, Name::NONE, self.templates[id].scope), Vec::new());
-        let is_in_pattern = std::mem::take(&mut self.cpp.is_in_pattern);
-        let bound = parameters.into_iter().enumerate().try_for_each(|(index, parameter)| {
-            let argument = match (given.get(index).copied().flatten(), parameter.default.some()) {
-                (Some(argument), _) => argument,
-                (None, Some(default)) => self.replay(default, scope, |this| {
-                    this.cursor.is_in_angles = true;
-                    this.aside(Self::template_argument)
-                })?,
-                (None, None) => fail!(self, token, "argument {} of this template is missing", index + 1),
-            };
-            arguments.push(match (argument, parameter.ty.some()) {
-                (Argument::Type(ty), None) => {
-                    self.bind_parameter(scope, parameter, Role::Type, ty);
-                    argument
-                }
-                (Argument::Value(own, number), Some(start)) => {
-                    let ty = self.replay(start, scope, Self::value_parameter_type)?;
-                    let ty = if ty == Ty::AUTO { own } else { ty };
-                    let bits = self.convert_bits(number as u128 & self.types.ir(own).mask(), own, ty).unwrap_or(0);
-                    let entity = self.bind_parameter(scope, parameter, Role::Constant, ty);
-                    self.entities[entity].value = Some(bits);
-                    Argument::Value(ty, self.types.number(ty, bits))
-                }
-                (Argument::Type(_), _) => fail!(self, token, "argument {} of this template must be a value", index + 1),
-                _ => fail!(self, token, "argument {} of this template must be a type", index + 1),
-            });
-            Ok(())
-        });
-        self.cpp.is_in_pattern = is_in_pattern;
-        bound.map(|()| (scope, arguments))
-    }
-
-    /// The instance of a function template, unless these arguments make no declaration. That is no error.
-    pub(super) fn instantiate_function(&mut self, template: EntityId, given: Deduced) -> Option<EntityId> {
-        let (id, errors, token) = (self.template_of(template), self.diagnostics.len(), self.entities[template].token);
-        let complete = Option::<Vec<_>>::from_iter(given.iter().copied());
-        if let Some(&known) = complete.and_then(|arguments| self.templates[id].instances.get(&arguments)) {
-            return known;
-        }
-        let function = self.bind_arguments(id, given, token).ok().and_then(|(scope, arguments)| {
-            if let Some(&known) = self.templates[id].instances.get(&arguments) {
-                return known;
-            }
-            let instance = Instance { template, arguments: arguments.clone() };
-            let function = self.instantiating(id, scope, token, |this| {
-                let mut declarator = this.sole_declarator()?;
-                let function =
-                    this.new_entity(Role::Function, declarator.name, declarator.token, declarator.ty, Marks::NONE);
-                this.entities[function].scope = this.entities[template].scope;
-                this.entities[function].extra_mut().instance = Some(instance);
-                this.annotate_function(function, &mut declarator);
-                this.take_template_body(function, declarator, scope);
-                Ok(function)
-            });
-            *self.templates[id].instances.entry(arguments).or_insert(function.ok())
-        });
-        if self.cpp.instantiations < MAX_DEPTH && self.templates[id].instances.len() < MAX_INSTANCES {
-            self.diagnostics.truncate(errors);
-        }
-        function
-    }
-
-    fn take_template_body(&mut self, function: EntityId, declarator: Declarator, scope: ScopeId) {
-        if matches!(self.cursor.next, LBRACE | COLON) {
-            self.entities[function].marks |= Marks::DEFINED;
-            let (start, extra) = (self.cursor.at, self.entities[function].extra_mut());
-            (extra.body, extra.parameters) = (Some((start, scope)), declarator.parameters);
-        } else if self.cursor.next == ASSIGN {
-            self.entities[function].marks |= Marks::DELETED;
-        }
-    }
-
-    /// Gives an instance its body, if its template has been defined since it was made.
-    pub(in crate::parse) fn find_template_body(&mut self, function: EntityId) -> Parsed<()> {
-        let entity = &self.entities[function];
-        let Some(instance) = entity.instance().filter(|_| !entity.is(Marks::DEFINED | Marks::PROVIDED)).cloned() else {
-            return Ok(());
-        };
-        let (id, token) = (self.template_of(instance.template), entity.token);
-        let (scope, _) = self.bind_arguments(id, instance.arguments.into_iter().map(Some).collect(), token)?;
-        self.instantiating(id, scope, token, |this| {
-            this.sole_declarator().map(|it| this.take_template_body(function, it, scope))
-        })
-    }
-
-    /// Parses the body of an instance of a struct template, if `ty` is one that has none yet.
-    #[inline]
-    pub(in crate::parse) fn complete(&mut self, ty: Ty) -> Parsed<()> {
-        let Shape::Record(id) = self.types.shape(self.types.innermost(ty)) else { return Ok(()) };
-        let record = &self.types.records[id];
-        match record
-            .scope
-            .some()
-            .filter(|_| record.layout.is_none())
-            .and_then(|scope| self.scopes[scope].instance.clone())
-        {
-            Some(instance) if !self.cpp.completed.contains(id) => self.instantiate_record(id, instance),
-            _ => Ok(()),
-        }
-    }
-
-    fn instantiate_record(&mut self, record: crate::types::RecordId, instance: Instance) -> Parsed<()> {
-        let (own, token) = (self.types.records[record].scope, self.entities[instance.template].token);
-        let (id, scope) = match self.specialization(&instance, token)? {
-            Some(special) => special,
-            None => (self.template_of(instance.template), self.scopes[own].parent),
-        };
-        if !self.templates[id].has_body {
-            return Ok(());
-        }
-        let scope = if scope == self.scopes[own].parent {
-            self.bind_arguments(id, instance.arguments.iter().copied().map(Some).collect(), token)?.0
-        } else {
-            scope
-        };
-        self.cpp.completed.insert(record);
-        self.scopes[own].parent = scope;
-        let errors = self.diagnostics.len();
-        self.instantiating(id, scope, token, |this| {
-            let mut attributes = Attributes::default();
-            this.advance_then(|this| this.attributes(&mut attributes))?;
-            this.skip_to(&[LBRACE]);
-            this.record_body(record, attributes)
-        })?;
-        if self.diagnostics.len() > errors && self.cpp.instantiations < 4 {
-            let ty = self.types.intern(Shape::Record(record));
-            self.report(Severity::Note, token, format!("in `{}`", self.show(ty)));
-        }
-        Ok(())
-    }
-
-    /// The most special of the specializations that fit an instance, and a scope with its parameters.
-    fn specialization(&mut self, instance: &Instance, token: TokenId) -> Parsed<Option<(TemplateId, ScopeId)>> {
-        let (primary, errors, mut fitting) = (self.template_of(instance.template), self.diagnostics.len(), Vec::new());
-        for (id, pattern) in self.templates[primary].specializations.clone() {
-            let Some(deduced) = self.match_arguments(id, &pattern, &instance.arguments) else { continue };
-            let Ok((scope, _)) = self.bind_arguments(id, deduced, token) else { continue };
-            let spelled = self.instantiating(id, scope, token, |this| {
-                this.skip_to(&[LESS]);
-                let given = this.template_arguments()?;
-                this.bind_arguments(primary, given.into_iter().map(Some).collect(), token)
-            });
-            fitting.extend(
-                spelled.is_ok_and(|(_, arguments)| arguments == instance.arguments).then_some((id, scope, pattern)),
-            );
-        }
-        self.diagnostics.truncate(errors);
-        let is_best = |best: &&(TemplateId, ScopeId, Vec<Argument>)| {
-            fitting.iter().all(|other| other.0 == best.0 || self.match_arguments(other.0, &other.2, &best.2).is_some())
-        };
-        match fitting.iter().find(is_best) {
-            None if !fitting.is_empty() => {
-                fail!(self, token, "several specializations of this template fit equally well")
-            }
-            best => Ok(best.map(|best| (best.0, best.1))),
-        }
     }
 }
