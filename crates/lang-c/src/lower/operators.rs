@@ -26,7 +26,7 @@ impl Body<'_, '_> {
             if matches!(self.types.shape(from), Shape::Array(..) | Shape::Function(_)) { Ty::NULL } else { from };
         Ok(match (value, target) {
             (_, Shape::Void) => Operand::Nothing,
-            (_, Shape::Complex(part)) => self.to_complex(value, from, part),
+            (_, Shape::Complex(part)) => self.as_complex(value, from, part),
             (Operand::Pair(parts), _) => {
                 let [real, imaginary] = parts.map(|part| self.convert_scalar(part, self.types.element(from), to));
                 Operand::Value(if to.bare() == Ty::BOOL {
@@ -47,7 +47,7 @@ impl Body<'_, '_> {
         })
     }
 
-    fn to_complex(&mut self, value: Operand, from: Ty, part: Ty) -> Operand {
+    fn as_complex(&mut self, value: Operand, from: Ty, part: Ty) -> Operand {
         match value {
             Operand::Pair(parts) => {
                 Operand::Pair(parts.map(|it| self.convert_scalar(it, self.types.element(from), part)))
@@ -145,7 +145,7 @@ impl Body<'_, '_> {
             (Multiply | Divide, [Pair(parts), Real(c)]) | (Multiply, [Real(c), Pair(parts)]) => {
                 parts.map(|part| self.compute(operator, ty, [part, c]))
             }
-            (Multiply | Divide, [left, Pair([c, d])]) => match self.to_complex(left, ty, ty) {
+            (Multiply | Divide, [left, Pair([c, d])]) => match self.as_complex(left, ty, ty) {
                 Pair([a, b]) => self.product_or_quotient(operator, ty, [a, b, c, d]),
                 _ => return Operand::Nothing,
             },
@@ -249,7 +249,7 @@ impl Body<'_, '_> {
             _ => {
                 let part = self.types.element(ty);
                 let left = if let Operand::Pair(_) = old {
-                    self.to_complex(old, own, part)
+                    self.as_complex(old, own, part)
                 } else {
                     self.convert(old, own, part)?
                 };

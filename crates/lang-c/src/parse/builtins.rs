@@ -292,7 +292,7 @@ impl Parser<'_> {
             Type::F64 => (0x7ff, 52),
             _ => (0xffff, 63),
         };
-        let fraction_bits = if is_nan { 1 << (fraction - 1) | payload.unwrap_or(0) % (1 << fraction) } else { 0 };
+        let fraction_bits = if is_nan { (1 << (fraction - 1)) | (payload.unwrap_or(0) % (1 << fraction)) } else { 0 };
         Ok(self.literal(start, ty, exponent << fraction | fraction_bits))
     }
 

@@ -247,7 +247,7 @@ impl Parser<'_> {
             }
             LPAREN => {
                 let arguments = self.argument_list(&[])?;
-                let all = self.is_cpp().then(|| [&[node], &arguments[..]].concat()).unwrap_or_default();
+                let all = if self.is_cpp() { [&[node], &arguments[..]].concat() } else { Vec::new() };
                 self.overloaded_operator((start, token), &all)?.map_or_else(|| self.call(start, node, &arguments), Ok)
             }
             DOT | ARROW => {

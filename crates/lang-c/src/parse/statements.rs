@@ -274,7 +274,7 @@ impl Parser<'_> {
 
     fn loop_exit(&mut self) -> Parsed<()> {
         let (start, is_break) = (self.mark(), self.cursor.next == BREAK);
-        if self.function.loops == 0 && !(is_break && !self.function.switches.is_empty()) {
+        if self.function.loops == 0 && (!is_break || self.function.switches.is_empty()) {
             fail!(self, start.token, "this `{}` is within no loop", self.spelling(start.token));
         }
         self.advance();

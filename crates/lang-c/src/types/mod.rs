@@ -370,7 +370,7 @@ impl Types {
             Shape::Complex(part) => self.layout(part)?.array(2),
             _ => Some(self.ir(ty)).filter(|&ir| ir != Type::VOID)?.layout(),
         };
-        let align = (ty.0 % (1 << SHAPE_SHIFT) >> ALIGN_SHIFT).checked_sub(1);
+        let align = ((ty.0 % (1 << SHAPE_SHIFT)) >> ALIGN_SHIFT).checked_sub(1);
         Some(Layout { align: align.map_or(layout.align, |exponent| 1 << exponent), ..layout })
     }
 

@@ -77,7 +77,10 @@ impl Parser<'_> {
             };
             match this.cursor.next {
                 STRUCT | CLASS | UNION => this.record_template(template),
-                FRIEND if matches!(this.peek(1), STRUCT | CLASS) => Ok(this.skip_to(&[SEMICOLON])),
+                FRIEND if matches!(this.peek(1), STRUCT | CLASS) => {
+                    this.skip_to(&[SEMICOLON]);
+                    Ok(())
+                }
                 TEMPLATE => Err(this.unsupported(token, "member templates that are defined outside of their struct")),
                 USING => {
                     let (name, token) = (this.peek(1), this.advance_then(Self::identifier)?);

@@ -9,7 +9,7 @@ fn query(source: &str, query: &str) -> Vec<String> {
     let view = |name: &str| analysis.view(name.trim_start_matches('!')).unwrap_or_else(|| panic!("no view `{name}`"));
     let mut names = query.split(' ');
     let mut nodes = view(names.next().unwrap());
-    names.for_each(|name| _ = if name.starts_with('!') { nodes.and_not(&view(name)) } else { nodes.and(&view(name)) });
+    names.for_each(|name| if name.starts_with('!') { nodes.and_not(&view(name)) } else { nodes.and(&view(name)) });
     nodes.iter().map(|node| analysis.text(node)).collect()
 }
 
