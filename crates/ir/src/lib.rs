@@ -39,7 +39,7 @@ pub use inst::{Block, Flags, FloatPredicate, Inst, IntPredicate, Value};
 pub use locals::{Local, Locals};
 pub use module::{
     Entity, FunctionInfo, Initializer, LaunchBounds, Linkage, Module, Relocation, Symbol, SymbolId, Symbols, Variable,
-    VariableKind,
+    VariableKind, returns_twice,
 };
 pub use opcode::{Opcode, OpcodeSet, Properties, Shape};
 pub use origin::{DebugScope, Location, LocationId, Origin};

@@ -119,6 +119,12 @@ impl FunctionInfo {
     }
 }
 
+/// Whether a call of the C library's function with this name may return again later, as that of `setjmp` does.
+pub fn returns_twice(name: &[u8]) -> bool {
+    let stem = &name[name.iter().take_while(|&&byte| byte == b'_').count()..];
+    matches!(stem, b"setjmp" | b"sigsetjmp" | b"savectx" | b"vfork" | b"getcontext")
+}
+
 /// How a kernel may be launched. Zero means that the input does not say.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub struct LaunchBounds {

@@ -1,6 +1,8 @@
 // The built-in types.
 
 typedef unsigned long size_t;
+typedef unsigned short char16_t;
+typedef unsigned int char32_t;
 typedef long ptrdiff_t;
 typedef long clock_t;
 

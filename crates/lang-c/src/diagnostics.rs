@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use raddle_base::Position;
+use raddle_base::{Place, Position};
 use raddle_syntax::{Expansion, Names, Token};
 
 use crate::preprocess::Origins;
@@ -22,6 +22,19 @@ pub struct Diagnostic {
     pub position: Position,
     pub expansion: Expansion,
     pub message: String,
+}
+
+/// An error or a warning, with its notes.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Report {
+    /// Whether it is no mere warning.
+    pub is_error: bool,
+    /// Where it is, if it is in a file.
+    pub place: Option<Place>,
+    /// What is wrong.
+    pub message: String,
+    /// All of it, as users read it. It ends its line.
+    pub text: String,
 }
 
 impl Diagnostic {
@@ -45,9 +58,8 @@ pub fn unsupported(feature: &str, options: &Options) -> String {
 /// Of a long trail of macros, this many are shown at each end.
 const TRAIL_ENDS: usize = 3;
 
-/// The text of the diagnostics, in their order.
-pub fn render(diagnostics: &[Diagnostic], origins: &Origins, names: &Names) -> String {
-    let mut text = String::new();
+pub fn render(diagnostics: &[Diagnostic], origins: &Origins, names: &Names) -> Vec<Report> {
+    let mut reports = Vec::<Report>::new();
     for diagnostic in diagnostics {
         let trail: Vec<_> = origins.trail(diagnostic.expansion).collect();
         // The body of a predefined macro is nowhere, so its use stands for it.
@@ -55,20 +67,25 @@ pub fn render(diagnostics: &[Diagnostic], origins: &Origins, names: &Names) -> S
         while let (Position::NONE, [used, outer @ ..]) = (position, trail) {
             (position, trail) = (used.position, outer);
         }
-        write_one(&mut text, origins, position, diagnostic.severity, &diagnostic.message);
+        if diagnostic.severity != Severity::Note {
+            let (is_error, message) = (diagnostic.severity == Severity::Error, diagnostic.message.clone());
+            reports.push(Report { is_error, place: origins.place(position), message, text: String::new() });
+        }
+        let Some(Report { text, .. }) = reports.last_mut() else { continue };
+        write_one(text, origins, position, diagnostic.severity, &diagnostic.message);
 
         let hidden = if trail.len() > 2 * TRAIL_ENDS + 1 { TRAIL_ENDS..trail.len() - TRAIL_ENDS } else { 0..0 };
         for (index, used) in trail.iter().enumerate() {
             if !hidden.contains(&index) {
                 let message = format!("in the expansion of `{}`", names.show(used.name));
-                write_one(&mut text, origins, used.position, Severity::Note, &message);
+                write_one(text, origins, used.position, Severity::Note, &message);
             } else if index == hidden.start {
                 let message = format!("in the expansions of {} more macros", hidden.len());
-                write_one(&mut text, origins, Position::NONE, Severity::Note, &message);
+                write_one(text, origins, Position::NONE, Severity::Note, &message);
             }
         }
     }
-    text
+    reports
 }
 
 fn write_one(text: &mut String, origins: &Origins, position: Position, severity: Severity, message: &str) {

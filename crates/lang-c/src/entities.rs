@@ -71,7 +71,7 @@ raddle_base::flags! {
         KERNEL = 1 << 8;
         /// `__device__`.
         DEVICE = 1 << 9;
-        /// `__shared__`. Of a function: other modules may call it.
+        /// `__shared__`.
         SHARED = 1 << 10;
         /// `__constant__`.
         CONSTANT = 1 << 11;
@@ -117,6 +117,8 @@ raddle_base::flags! {
         TRIVIAL = 1 << 31;
         /// `mutable`.
         MUTABLE = 1 << 32;
+        /// It is a device function that other modules may call.
+        EXPORTED = 1 << 33;
     }
 }
 

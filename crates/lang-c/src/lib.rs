@@ -14,6 +14,7 @@ mod mangle;
 mod options;
 mod parse;
 mod preprocess;
+mod stack;
 mod types;
 mod unit;
 mod views;
@@ -29,20 +30,21 @@ use diagnostics::{Diagnostic, Severity};
 use preprocess::{Origins, Preprocessed};
 use unit::Unit;
 
+pub use diagnostics::Report;
 pub use options::{Dialect, Macro, Options};
 
 /// What came of a source file.
 pub struct Compiled {
     /// The code, unless there was an error.
     pub module: Option<Module>,
-    /// Errors and warnings, as users read them. Each ends its line.
-    pub log: String,
+    /// Errors and warnings, in their order.
+    pub reports: Vec<Report>,
     /// The files that positions in `module` lie in, the source first. They take their positions in this order, as
     /// [`Sources::add`](raddle_base::Sources::add) gives them.
     pub files: Vec<(String, Vec<u8>)>,
     /// The symbol of each name expression.
     pub lowered_names: Vec<String>,
-    /// The time of each stage: `preprocess`, `parse`, `views` and `lower`.
+    /// The time of each stage: `(preprocess)`, `(parse)`, `(views)` and `(lower)`.
     pub stages: Vec<(&'static str, Duration)>,
 }
 
@@ -60,10 +62,10 @@ pub struct Analysis {
 /// Compiles a source file. Its positions follow `last`, the last that is taken already or [`Position::NONE`].
 pub fn compile(name: &str, source: &[u8], last: Position, options: &Options) -> Compiled {
     let Analysis { unit, views, origins, mut diagnostics, mut stages } = Analysis::new(name, source, last, options);
-    let lowered = views.map(|views| timed(&mut stages, "lower", || lower::module(&unit, &views, &origins, options)));
+    let lowered = views.map(|views| timed(&mut stages, "(lower)", || lower::module(&unit, &views, &origins, options)));
     let (module, lowered_names) = lowered.and_then(|it| it.map_err(|error| diagnostics.push(error)).ok()).unzip();
-    let log = diagnostics::render(&diagnostics, &origins, &unit.names);
-    Compiled { module, log, files: origins.into_files(), lowered_names: lowered_names.unwrap_or_default(), stages }
+    let reports = diagnostics::render(&diagnostics, &origins, &unit.names);
+    Compiled { module, reports, files: origins.into_files(), lowered_names: lowered_names.unwrap_or_default(), stages }
 }
 
 impl Analysis {
@@ -71,30 +73,18 @@ impl Analysis {
     pub fn new(name: &str, source: &[u8], last: Position, options: &Options) -> Self {
         let mut stages = Vec::new();
         let Preprocessed { names, tokens, origins, mut diagnostics, is_cut_short } =
-            timed(&mut stages, "preprocess", || {
+            timed(&mut stages, "(preprocess)", || {
                 let names = Names::extending(&parse::Library::of(options.dialect).names);
-                let mut whole = preprocess::preprocess(name, source, Some(last), names, options);
-                for expression in &options.name_expressions {
-                    let own = preprocess::preprocess(
-                        "",
-                        expression.as_bytes(),
-                        None,
-                        std::mem::take(&mut whole.names),
-                        options,
-                    );
-                    whole.tokens.extend(own.tokens);
-                    whole.names = own.names;
-                }
-                whole
+                preprocess::preprocess(name, source, Some(last), names, options)
             });
         let mut unit = Unit::new(options.dialect, names, tokens);
         if !is_cut_short {
             let later;
-            (unit, later) = timed(&mut stages, "parse", || parse::parse(unit, options));
+            (unit, later) = timed(&mut stages, "(parse)", || parse::parse(unit, options));
             diagnostics.extend(later);
         }
         let is_sound = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
-        let views = is_sound.then(|| timed(&mut stages, "views", || views::settle(&mut unit)));
+        let views = is_sound.then(|| timed(&mut stages, "(views)", || views::settle(&mut unit)));
         Self { unit, views, origins, diagnostics, stages }
     }
 

@@ -30,7 +30,7 @@ pub fn symbol(unit: &Unit, id: EntityId) -> String {
     let entity = &unit.entities[id];
     let is_plain_variable = entity.role == Role::Static
         && entity.scope <= ScopeId::FILE
-        && entity.extra.as_ref().is_none_or(|it| it.owner.is_none());
+        && entity.extra.as_ref().is_none_or(|it| it.owner.is_none() && it.instance.is_none());
     if !unit.is_cpp()
         || entity.is(Marks::C_LINKAGE)
         || is_plain_variable

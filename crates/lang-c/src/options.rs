@@ -31,7 +31,7 @@ pub struct Options {
     /// Headers that are in memory, by the names that include them. They come before all files.
     pub headers: Vec<(String, Vec<u8>)>,
     /// `-include`: headers that are read before the source.
-    pub first_headers: Vec<String>,
+    pub pre_includes: Vec<String>,
     /// `-D` and `-U`, in order.
     pub macros: Vec<Macro>,
     /// The value of `__CUDA_ARCH__`, such as 900.

@@ -1,6 +1,6 @@
 //! A parsed translation unit: the tree, and the columns and tables that give it meaning.
 //!
-//! Nodes stand in the order in which they run. A construct that branches has a *marker* at each place where it does,
+//! Each node follows its operands, in the order of the source. A construct that branches has a *marker* at each place where it does,
 //! so lowering is one loop over the array. An implicit conversion is no node, but a column of the one that it converts.
 
 use std::ops::Range;
@@ -72,6 +72,8 @@ raddle_syntax::kinds! {
         Builtin "builtin";
         /// Its initializer or none. A compound literal is one.
         Temporary "temporary";
+        /// None. It is `*this` in a default initializer: the object that its [`Part`] covers.
+        Subject "subject";
         /// A new object, and the call of its constructor.
         Construct "construct";
         /// None, and a node whose type is the array of variable length that it measures.
@@ -88,7 +90,7 @@ raddle_syntax::kinds! {
         Declare "declare" DEFINES;
         /// The entity.
         Parameter "parameter" DEFINES;
-        /// The object, and an initializer of some of its parts.
+        /// The parameter that is a constructor's object, and an initializer of some of its parts.
         Initialize "initialize";
         /// The expression, or none.
         Discard "discard";
@@ -191,6 +193,8 @@ raddle_base::flags! {
         ADDRESSED = 1 << 5;
         /// It is the name of the function that a call calls.
         CALLED = 1 << 6;
+        /// It is a call that stands for an assignment to its first argument.
+        ASSIGNS = 1 << 7;
     }
 }
 
@@ -336,6 +340,18 @@ impl Unit {
     pub fn parts(&self, initializer: u32) -> Option<&[Part]> {
         let range = self.initializers.get(initializer as usize)?;
         Some(&self.parts[range.start as usize..range.end as usize])
+    }
+
+    /// The node that makes the object which is a part's value, if that can be made where the part lies.
+    pub fn built_in_place(&self, part: &Part) -> Option<NodeId> {
+        let mut node = part.value.some().filter(|_| self.is_cpp() && self.types.record(part.ty).is_some())?;
+        loop {
+            match self.tree[node].kind {
+                Kind::Temporary | Kind::Subject => return Some(node),
+                Kind::Cast | Kind::Construct => node = self.tree[node].operands()[0],
+                _ => return None,
+            }
+        }
     }
 
     /// The entity that a node names, if it is a name.

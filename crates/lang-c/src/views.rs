@@ -173,7 +173,7 @@ impl Unit {
             Role::Function if entity.is(Marks::KERNEL) => {
                 entity.instance().is_none() || entity.is(Marks::NEEDED | Marks::PROVIDED)
             }
-            Role::Function if self.is_cpp() => entity.is(Marks::SHARED),
+            Role::Function if self.is_cpp() => entity.is(Marks::EXPORTED),
             Role::Function => entity.is(Marks::PROVIDED) && !entity.is(Marks::STATIC),
             _ if self.is_cpp() => {
                 entity.is(Marks::DEVICE | Marks::CONSTANT | Marks::MANAGED) && !entity.is(Marks::STATIC | Marks::SHARED)

@@ -37,7 +37,7 @@ words! {
     // Words that the parser knows and does not reserve, and names that no source spells.
     X "x" Y "y" Z "z" THREAD_IDX "threadIdx" BLOCK_IDX "blockIdx" BLOCK_DIM "blockDim" GRID_DIM "gridDim"
     RADDLE_ARCH "__raddle_arch" RADDLE_FAST_MATH "__raddle_fast_math" MAIN "main" CONSTRUCTOR "<constructor>"
-    UNNAMED "_GLOBAL__N_1"
+    UNNAMED "_GLOBAL__N_1" FINAL "final"
 
     // Keywords, in five runs. Of C alone, but for `typeof`, and both start a declaration:
     RESTRICT "restrict" TYPEOF "typeof"

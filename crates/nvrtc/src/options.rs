@@ -66,7 +66,7 @@ const OPTIONS: &[(&str, &str, Takes)] = &[
     ("include-path", "I", Text(|to, folder| add(&mut to.options.include_paths, folder.into()))),
     ("define-macro", "D", Text(|to, text| add(&mut to.options.macros, Macro::Define(text.into())))),
     ("undefine-macro", "U", Text(|to, name| add(&mut to.options.macros, Macro::Undefine(name.into())))),
-    ("pre-include", "include", Text(|to, header| add(&mut to.options.first_headers, header.into()))),
+    ("pre-include", "include", Text(|to, header| add(&mut to.options.pre_includes, header.into()))),
     ("use_fast_math", "use_fast_math", Nothing(|to| to.options.use_fast_math())),
     ("ftz", "ftz", Switch(|to, is_on| to.flush_to_zero = Some(is_on))),
     ("prec-div", "prec-div", Switch(|to, is_on| to.precise_division = Some(is_on))),

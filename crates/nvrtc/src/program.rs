@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, CString};
 
-use raddle::internal::RunTime;
+use raddle::internal::{RunTime, show_warnings};
 use raddle::{ErrorKind, Language, Program};
 
 use crate::options::{self, Cubin, Settings};
@@ -73,8 +73,8 @@ impl Handle {
         let name_expressions = self.name_expressions.clone();
         tuning.run_time = Some(RunTime { name_expressions, assumes_restrict, ..RunTime::default() });
         let result = self.program.compile_with(&options, &mut tuning);
-        let warnings = if hides_warnings { "" } else { &tuning.warnings };
-        self.note(warnings);
+        let warnings = if hides_warnings { String::new() } else { show_warnings(&tuning.warnings) };
+        self.note(&warnings);
         let output = result.map_err(|error| {
             self.note(&format!("{error}\n"));
             if error.kind() == ErrorKind::Internal { Status::InternalError } else { Status::Compilation }

@@ -8,6 +8,7 @@ use pyo3::exceptions::{PyTypeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
+use raddle::internal::show_warnings;
 use raddle::{Emit, Language, Library, Macro, Options, Output, Program};
 
 use crate::results;
@@ -46,11 +47,16 @@ fn run(py: Python<'_>, mut program: Program, options: &Options) -> PyResult<Outp
 }
 
 /// Passes the front end's warnings on as one of Python's, at the line that called the package.
-pub fn warn(py: Python<'_>, warnings: &str) -> PyResult<()> {
+pub fn warn(py: Python<'_>, warnings: &[raddle::Warning]) -> PyResult<()> {
     if warnings.is_empty() {
         return Ok(());
     }
-    PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(warnings.trim_end().replace('\0', " "))?, 2)
+    PyErr::warn(
+        py,
+        &py.get_type::<PyUserWarning>(),
+        &CString::new(show_warnings(warnings).trim_end().replace('\0', " "))?,
+        2,
+    )
 }
 
 impl Job<'_> {

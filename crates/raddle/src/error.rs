@@ -1,8 +1,9 @@
-//! Errors as users see them.
+//! Errors and warnings as users see them.
 
 use std::fmt;
 
 use raddle_base::Place;
+use raddle_lang_c::Report;
 
 /// Why a compilation failed, or a launch was refused.
 ///
@@ -46,10 +47,12 @@ impl Error {
         Self { kind, message: message.to_string(), place: None, log: None }
     }
 
-    /// The error of a source file that the front end refused with this log.
-    pub(crate) fn from_log(log: &str) -> Self {
-        let (place, message) = log.lines().find_map(first_line_of_error).unwrap_or((None, log.trim_end()));
-        Self { log: Some(log.trim_end().into()), ..Self::new(ErrorKind::InvalidSource, message).at(place) }
+    /// The error of a source file that the front end refused.
+    pub(crate) fn of_source(reports: &[Report]) -> Self {
+        let first = reports.iter().find(|report| report.is_error).expect("a refusal has its error");
+        let log = String::from_iter(reports.iter().map(|report| &*report.text));
+        Self { log: Some(log.trim_end().into()), ..Self::new(ErrorKind::InvalidSource, &first.message) }
+            .at(first.place.clone())
     }
 
     pub(crate) fn at(self, place: Option<Place>) -> Self {
@@ -77,23 +80,6 @@ impl Error {
     }
 }
 
-/// Reads `file:line:column: error: message`, `file: error: message` or `error: message`.
-fn first_line_of_error(line: &str) -> Option<(Option<Place>, &str)> {
-    if let Some(message) = line.strip_prefix("error: ") {
-        return Some((None, message));
-    }
-    // The words may also stand in the text of a warning, or in a quoted line of source, which is indented.
-    let is_place = |text: &str| !text.starts_with(' ') && !text.contains("warning: ") && !text.contains("note: ");
-    let (place, message) = line.split_once(": error: ").filter(|(place, _)| is_place(place))?;
-    let numbered = || {
-        let (rest, column) = place.rsplit_once(':')?;
-        let (file, line) = rest.rsplit_once(':')?;
-        Some((file, Some((line.parse().ok()?, column.parse().ok()?))))
-    };
-    let (file, line_and_column) = numbered().unwrap_or((place, None));
-    Some((Some(Place { file: file.to_owned(), line_and_column, excerpt: String::new() }), message))
-}
-
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(log) = &self.log {
@@ -106,3 +92,37 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Something doubtful in a source file.
+///
+/// It prints as `file:line:column: warning: message`, with the text at that place and the macros that led there.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Warning(pub(crate) Report);
+
+impl Warning {
+    /// What is doubtful, without the place.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The name of the file that it is in, if it is in one.
+    pub fn file(&self) -> Option<&str> {
+        self.0.place.as_ref().map(|place| &*place.file)
+    }
+
+    /// Its line and column, from 1.
+    pub fn line_and_column(&self) -> Option<(u32, u32)> {
+        self.0.place.as_ref()?.line_and_column
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.text.trim_end())
+    }
+}
+
+/// Each on its lines.
+pub fn show_warnings(warnings: &[Warning]) -> String {
+    warnings.iter().map(|warning| &*warning.0.text).collect()
+}

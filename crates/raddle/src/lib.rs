@@ -34,7 +34,7 @@ pub mod simulator;
 mod source;
 mod toolkit;
 
-pub use error::{Error, ErrorKind};
+pub use error::{Error, ErrorKind, Warning};
 pub use library::Library;
 pub use line::Line;
 pub use options::{Arch, Emit, Macro, OptLevel, Options, PtxVersion};
@@ -47,6 +47,7 @@ pub use source::Language;
 pub mod internal {
     pub use raddle_opt::Pipeline;
 
+    pub use crate::error::show_warnings;
     pub use crate::program::Tuning;
     #[cfg(feature = "simulator")]
     pub use crate::simulator::argument::round;

@@ -42,7 +42,7 @@ pub struct Options {
     /// For source: the folders to search for headers, in order.
     pub include_paths: Vec<PathBuf>,
     /// For source: headers to read before each file.
-    pub first_headers: Vec<String>,
+    pub pre_includes: Vec<String>,
     /// For source: macros to define and undefine, in order.
     pub macros: Vec<Macro>,
     /// For source: write line tables. Off by default.
@@ -83,7 +83,7 @@ impl Default for Options {
             remarks: false,
             threads: None,
             include_paths: Vec::new(),
-            first_headers: Vec::new(),
+            pre_includes: Vec::new(),
             macros: Vec::new(),
             line_info: false,
             fast_math_functions: false,

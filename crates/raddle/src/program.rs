@@ -10,7 +10,7 @@ use raddle_opt::{Pipeline, Providers, Report, Span, Switches, Target};
 
 use crate::machine::{Gpu, Host};
 use crate::source::{DeviceFunctions, RunTime, SourceFile};
-use crate::{Emit, Error, ErrorKind, Language, Library, Options, Remark, input_lines, libdevice, remark};
+use crate::{Emit, Error, ErrorKind, Language, Library, Options, Remark, Warning, input_lines, libdevice, remark};
 
 /// The newest major version of NVVM IR.
 const NVVM_IR_MAJOR: u32 = 2;
@@ -42,7 +42,7 @@ pub struct Program {
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Output {
     text: String,
-    warnings: String,
+    warnings: Vec<Warning>,
     remarks: Vec<Remark>,
 }
 
@@ -57,8 +57,8 @@ impl Output {
         self.text
     }
 
-    /// The warnings about the source files, as users read them. Each ends its line.
-    pub fn warnings(&self) -> &str {
+    /// The warnings about the source files.
+    pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
@@ -82,7 +82,7 @@ pub struct Tuning {
     /// What happened.
     pub report: Report,
     /// The warnings about the sources that the front end accepted, even if a later stage failed.
-    pub warnings: String,
+    pub warnings: Vec<Warning>,
 }
 
 impl Tuning {

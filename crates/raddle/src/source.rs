@@ -12,7 +12,7 @@ use raddle_ptx::target::Variant;
 use rustc_hash::FxHashSet;
 
 use crate::program::{File, Tuning};
-use crate::{Error, ErrorKind, Macro, Options, Program};
+use crate::{Error, ErrorKind, Macro, Options, Program, Warning};
 
 /// A language that raddle has a front end for.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -64,14 +64,14 @@ impl SourceFile {
     ) -> Result<(Module, Vec<File>), Error> {
         let options = self.front_end_options(program, options, tuning);
         let mut start = Instant::now();
-        let Compiled { module, log, files, lowered_names, stages } =
+        let Compiled { module, reports, files, lowered_names, stages } =
             raddle_lang_c::compile(&self.name, &self.bytes, last, &options);
         for (stage, duration) in stages.into_iter().filter(|_| tuning.switches.timing) {
-            tuning.report.spans.push(Span { duration, ..Span::since(start, span_name(stage), "", true) });
+            tuning.report.spans.push(Span { duration, ..Span::since(start, stage, "", true) });
             start += duration;
         }
-        let mut module = module.ok_or_else(|| Error::from_log(&log))?;
-        tuning.warnings += &log;
+        let mut module = module.ok_or_else(|| Error::of_source(&reports))?;
+        tuning.warnings.extend(reports.into_iter().map(Warning));
         if let Some(run_time) = &mut tuning.run_time {
             run_time.lowered_names = lowered_names;
             if run_time.assumes_restrict {
@@ -98,7 +98,7 @@ impl SourceFile {
             },
             include_paths: options.include_paths.clone(),
             headers: program.headers.clone(),
-            first_headers: options.first_headers.clone(),
+            pre_includes: options.pre_includes.clone(),
             macros: macros.collect(),
             arch: options.arch.0.sm() * 10,
             is_arch_specific: options.arch.0.variant() == Variant::Architecture,
@@ -110,12 +110,6 @@ impl SourceFile {
             name_expressions: tuning.run_time.as_ref().map(|asked| asked.name_expressions.clone()).unwrap_or_default(),
         }
     }
-}
-
-/// In reports, parentheses tell a stage from a pass.
-fn span_name(stage: &'static str) -> &'static str {
-    let names = ["(preprocess)", "(parse)", "(views)", "(lower)"];
-    names.into_iter().find(|name| name.trim_matches(['(', ')']) == stage).unwrap_or(stage)
 }
 
 fn restrict_kernel_parameters(module: &mut Module) {

@@ -158,6 +158,7 @@ impl<'a> Printer<'a> {
         let attributes = attributes(info.effects, info.argument_memory_only, info.inlining);
         write!(self.out, "{prototype}{attributes}{}", bounds(&info.bounds))?;
         match body {
+            None if crate::returns_twice(symbol.name.as_bytes()) => writeln!(self.out, " returns_twice"),
             Some(body) => body::print(self, symbol, body),
             None => writeln!(self.out),
         }

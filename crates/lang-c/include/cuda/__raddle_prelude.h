@@ -5,12 +5,17 @@
 #define __device__ __device__
 #define __global__ __global__
 #define CUDART_VERSION 13050
-#define NULL 0
+#define and &&
+#define or ||
+#define not !
+#define xor ^
 #include <assert.h>
 #ifdef __CUDACC_RTC__
+#define NULL 0
 #pragma raddle library nvrtc
 #else
 // What nvcc includes by itself. NVRTC's programs define these names as they please.
+#define NULL 0L
 #pragma raddle library nvcc
 #include <cmath>
 #include <limits.h>

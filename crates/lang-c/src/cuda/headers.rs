@@ -22,6 +22,7 @@ pub const PARTS: &[(&str, &str)] = &[
     part!("nvrtc": "nvrtc"),
     part!("std": "std"),
     part!("limits": "limits"),
+    part!("traits": "traits"),
 ];
 
 macro_rules! header {
@@ -32,11 +33,14 @@ macro_rules! header {
 
 /// Defines [`HEADERS`]. A header of C's has two more names, which add `std` and `cuda::std`.
 macro_rules! headers {
-    (files: $($file:literal)*; implicit: "cuda_runtime.h" $($implicit:literal)*; c: $($c:literal)*; host: $($host:literal)*;) => {
+    (files: $($file:literal)*; implicit: $($implicit:literal)*; c: $($c:literal)*; host: $($host:literal)*;) => {
         /// The headers, by the names that include them. The first is read before every source.
         pub const HEADERS: &[(&str, &str)] = &[
             $(header!($file),)*
             ("cuda/std/limits", "#include <limits>\n"),
+            ("type_traits", "#pragma raddle library traits\n"),
+            ("cuda/std/type_traits", "#include <type_traits>\n"),
+            ("inttypes.h", "#include <stdint.h>\n"),
             $(($implicit, ""),)*
             $(($host, "#pragma raddle library std\n"),)*
             $((concat!("c", $c), headers!(with_std $c)), (concat!("cuda/std/c", $c), headers!(with_std $c)),)*
@@ -52,11 +56,11 @@ headers! {
         "math_constants.h" "assert.h" "float.h" "limits.h" "math.h" "stddef.h" "stdint.h" "limits";
     // All that device code may use of these is there already.
     implicit: "cuda_runtime.h" "cuda_runtime_api.h" "device_functions.h" "device_launch_parameters.h"
-        "vector_functions.h" "vector_types.h" "stdbool.h" "stdio.h" "stdlib.h" "string.h";
+        "vector_functions.h" "vector_types.h" "stdbool.h" "stdio.h" "stdlib.h" "string.h" "memory.h";
     c: "assert" "float" "limits" "math" "stddef" "stdint" "stdio" "stdlib" "string";
     // Only host code has a use for these, and that is skipped.
     host: "algorithm" "chrono" "cstdarg" "ctime" "cuda_profiler_api.h" "fstream" "iomanip" "iostream" "map" "memory"
-        "numeric" "random" "sstream" "stdexcept" "string" "sys/time.h" "time.h" "unistd.h" "vector";
+        "numeric" "omp.h" "random" "sstream" "stdexcept" "string" "sys/time.h" "time.h" "unistd.h" "utility" "vector";
 }
 
 /// Whether a header is one of the toolkit's or of C++'s that no `-I` would help with.

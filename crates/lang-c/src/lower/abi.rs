@@ -94,10 +94,15 @@ fn convention(unit: &Unit, result: Ty, parameters: &[Ty], fixed: Option<usize>, 
     let callee = Callee {
         target: Target::Function,
         signature: Arc::new(signature),
-        effects: Effects::ALL,
+        effects: effects(unit),
         inlining: Inlining::Default,
     };
     Convention { callee: Arc::new(callee), result: result_way, parameters: ways }
+}
+
+/// What an unknown function may do. Only a GPU has threads that run in step.
+pub fn effects(unit: &Unit) -> Effects {
+    Effects::ALL.without(Effects::CONVERGENT.when(!unit.is_cpp()))
 }
 
 fn param(unit: &Unit, ty: Ty, way: &Way) -> Option<Param> {

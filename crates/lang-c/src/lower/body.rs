@@ -12,9 +12,11 @@ use rustc_hash::FxHashMap;
 
 use super::abi::Way;
 use super::control::Control;
+use super::initializers::Building;
+use super::order::{self, Step};
 use super::places::Place;
 use super::{Lowered, Program};
-use crate::entities::{EntityId, Role};
+use crate::entities::{EntityId, Marks, Role};
 use crate::types::{Operator, Qualifiers, Ty, Types};
 use crate::unit::{Kind, Traits, Unit};
 
@@ -46,6 +48,9 @@ pub struct Body<'a, 'p> {
     pub locals: Locals,
     pub variables: FxHashMap<EntityId, Operand>,
     pub control: Control,
+    pub building: Building,
+    /// Whether it calls `setjmp` or its like.
+    pub is_entered_twice: bool,
     /// How the function returns, and the type of its result.
     pub result: (Way, Ty),
     /// The token of the node at hand.
@@ -75,7 +80,14 @@ pub(super) fn function(program: &mut Program, id: EntityId) -> Lowered<Function>
     body.run(root, root.index())?;
     body.go_to_token(TokenId(unit.tree[root].span[1].0 - 1));
     body.finish(entity.name == crate::words::MAIN)?;
-    let locals = body.locals;
+    body.dispatch();
+    let Body { locals, is_entered_twice, .. } = body;
+    if let (true, raddle_ir::Entity::Function(info)) =
+        (is_entered_twice, &mut program.module.symbols[program.symbols[id]].entity)
+    {
+        // Its callers' variables would be as unsafe as its own.
+        info.inlining = raddle_ir::Inlining::Never;
+    }
     function.origin = origin;
     locals.finish(&mut function);
     Ok(function)
@@ -93,6 +105,8 @@ impl<'a, 'p> Body<'a, 'p> {
             locals: Locals::default(),
             variables: FxHashMap::default(),
             control: Control::default(),
+            building: Building::default(),
+            is_entered_twice: false,
             result: (Way::Direct, Ty::VOID),
             token: unit.tree[root].token,
             first: range.start,
@@ -102,20 +116,17 @@ impl<'a, 'p> Body<'a, 'p> {
     }
 
     /// Lowers the nodes of the subtree of `root` that lie before `end`.
-    pub fn run(&mut self, root: NodeId, mut end: usize) -> Lowered<()> {
-        let (unit, views) = (self.unit, self.program.views);
-        let mut order = Vec::with_capacity(end - self.first);
-        while end > unit.tree[root].first.index() {
-            let (id, node) = (NodeId::new(end - 1), &unit.tree[NodeId::new(end - 1)]);
-            let is_apart = match node.kind {
-                Kind::Aside | Kind::Function => true,
-                Kind::Declare => unit.entities[EntityId(node.links[0])].role != Role::Local,
-                _ => views.dead.contains(id),
+    pub fn run(&mut self, root: NodeId, end: usize) -> Lowered<()> {
+        let unit = self.unit;
+        for step in order::steps(unit, self.program.views, unit.tree[root].first.index()..end).into_iter().rev() {
+            let node = match step {
+                Step::Node(node) => node,
+                Step::Begin(node) => {
+                    self.go_to_token(unit.tree[node].token);
+                    self.begin(node)?;
+                    continue;
+                }
             };
-            order.extend((!is_apart).then_some(id));
-            end = if is_apart || views.constant.contains(id) { node.first.index() } else { end - 1 };
-        }
-        for node in order.into_iter().rev() {
             self.go_to_token(unit.tree[node].token);
             let facts = &unit.facts[node];
             let operand = match facts.traits.contains(Traits::CONSTANT) {
@@ -126,6 +137,9 @@ impl<'a, 'p> Body<'a, 'p> {
                 Ty::NONE => operand,
                 to => self.convert(operand, facts.ty, to)?,
             };
+            if !self.building.targets.is_empty() {
+                self.deliver(node)?;
+            }
         }
         Ok(())
     }
@@ -141,7 +155,7 @@ impl<'a, 'p> Body<'a, 'p> {
             Kind::Dereference => self.dereference(id)?,
             Kind::Element => self.element(id)?,
             Kind::Address => Operand::Value(self.in_memory(self.operand(left), self.unit.ty(left))?.address),
-            Kind::Cast => self.operand(left),
+            Kind::Cast => self.detached(self.operand(left), ty)?,
             Kind::Comma => self.as_object(right),
             Kind::Construct => match self.operand(left) {
                 Operand::Value(address) => {
@@ -174,18 +188,18 @@ impl<'a, 'p> Body<'a, 'p> {
             Kind::Update | Kind::Step => self.update(id)?,
             Kind::Call => self.call(id)?,
             Kind::Builtin => self.builtin(id)?,
+            Kind::Subject => Operand::Place(Place { is_temporary: false, ..self.home(id) }),
             Kind::Temporary => {
-                let place = self.temporary(ty);
-                self.initialize(place, ty, left.0)?;
+                let place = if self.unit.is_cpp() { self.home(id) } else { self.temporary(ty) };
+                if !self.unit.initializes_in_place(id) {
+                    self.initialize(place, ty, left.0)?;
+                }
                 Operand::Place(Place { is_temporary: !self.unit.has(id, Traits::LVALUE), ..place })
             }
             Kind::Size => Operand::Value(self.size(self.unit.ty(right))?),
             Kind::Bound => self.operand(left),
+            Kind::Declare | Kind::Initialize if self.unit.initializes_in_place(id) => Operand::Nothing,
             Kind::Declare => self.declare(EntityId(left.0), right.0).map(|()| Operand::Nothing)?,
-            Kind::Initialize => {
-                let place = self.in_memory(self.operand(left), self.unit.ty(left))?;
-                self.store_parts(place, self.unit.parts(right.0).unwrap_or_default()).map(|()| Operand::Nothing)?
-            }
             Kind::Assembly => self.assembly(&self.unit.assemblies[left.index()]).map(|()| Operand::Nothing)?,
             Kind::Literal | Kind::TypeName | Kind::Aside | Kind::Parameter | Kind::Discard | Kind::Function => {
                 Operand::Nothing
@@ -250,6 +264,16 @@ impl<'a, 'p> Body<'a, 'p> {
         let entity = &self.unit.entities[id];
         if entity.role == Role::Local {
             return Ok(self.local(id));
+        }
+        let is_on_host = self.unit.is_cpp()
+            && !self.program.options.is_run_time
+            && entity.role == Role::Static
+            && !entity.is(Marks::DEVICE | Marks::CONSTANT | Marks::SHARED | Marks::MANAGED | Marks::BUILT_IN)
+            && entity.name.some().is_some()
+            && entity.extra.as_ref().is_none_or(|extra| extra.owner.is_none());
+        if is_on_host && !self.types.is_immutable(entity.ty) {
+            let message = "this variable is the host's; device code needs one that is `__device__` or `const`";
+            return Err(self.program.error(self.token, message.into()));
         }
         let symbol = self.program.symbol(id);
         let align = self.program.module.symbols[symbol].variable().map_or(1, |variable| variable.layout.align);

@@ -23,6 +23,7 @@ impl Body<'_, '_> {
         let declared = function.filter(|function| function.definition == NodeId::NONE);
         let name =
             declared.map(|function| function.label().map_or_else(|| unit.names.text(function.name), str::as_bytes));
+        self.is_entered_twice |= name.is_some_and(raddle_ir::returns_twice);
         let result = match name.map(|name| self.known_call(name, id)).transpose()?.flatten() {
             Some(result) => result,
             None => self.plain_call(id)?,

@@ -23,6 +23,8 @@ pub struct Control {
     labels: FxHashMap<u32, (Block, Option<usize>)>,
     /// The labels whose addresses the function takes.
     addressed: Vec<u32>,
+    /// The block that each computed jump is to end, and the number of its label.
+    computed: Vec<(Block, Value)>,
     /// For each array of variable length that is alive, its node and the top of the stack before it.
     arrays: Vec<(NodeId, Value)>,
 }
@@ -242,10 +244,12 @@ impl Body<'_, '_> {
             [Operand::Value(a), Operand::Value(b)] => Operand::Value(choose(a, b)),
             [Operand::Pair(a), Operand::Pair(b)] => Operand::Pair([choose(a[0], b[0]), choose(a[1], b[1])]),
             [Operand::Place(a), Operand::Place(b)] => {
-                Operand::Place(Place::new(choose(a.address, b.address), a.align.min(b.align)))
+                let chosen = Operand::Place(Place::new(choose(a.address, b.address), a.align.min(b.align)));
+                if self.unit.has(id, Traits::LVALUE) { chosen } else { self.detached(chosen, self.unit.ty(id))? }
             }
             // One arm is dead, so the other's values dominate what follows.
-            [Operand::Nothing, only] | [only, _] => only,
+            [Operand::Nothing, only] | [only, _] if self.unit.has(id, Traits::LVALUE) => only,
+            [Operand::Nothing, only] | [only, _] => self.detached(only, self.unit.ty(id))?,
         })
     }
 
@@ -309,7 +313,20 @@ impl Body<'_, '_> {
     }
 
     fn computed_goto(&mut self, address: Value) {
-        let (number, nowhere) = (self.builder.cast(Opcode::PtrToInt, address, Type::I32), self.builder.add_block());
+        let number = self.builder.cast(Opcode::PtrToInt, address, Type::I32);
+        self.control.computed.push((self.builder.block(), number));
+        self.go_nowhere();
+    }
+
+    /// Leads all computed jumps to one switch, so that their edges do not multiply with the labels.
+    pub fn dispatch(&mut self) {
+        let jumps = std::mem::take(&mut self.control.computed);
+        if jumps.is_empty() {
+            return;
+        }
+        let [block, nowhere] = [(); 2].map(|()| self.builder.add_block());
+        jumps.iter().for_each(|jump| self.lead(jump.0, block, block));
+        let number = self.phi(&jumps);
         let labels = self.control.addressed.clone().into_iter();
         let cases = Vec::from_iter(
             labels.map(|label| (self.builder.constant(Type::I32, u128::from(label) + 1), self.label(label))),
@@ -317,7 +334,6 @@ impl Body<'_, '_> {
         self.builder.switch(number, nowhere, &cases);
         self.builder.go_to_end(nowhere);
         self.builder.unreachable();
-        self.go_nowhere();
     }
 
     /// Jumps to where only so many arrays of variable length are alive.

@@ -1,6 +1,9 @@
 //! The first contents of static variables.
 //!
 //! An initializer that is no plain constant is lowered like any expression, and the builder must fold it to one.
+//! Failing that, C++ is [run](crate::constexpr).
+
+use std::collections::BTreeMap;
 
 use raddle_base::Id;
 use raddle_ir::{AddressSpace, Function, Initializer, Opcode, OpcodeSet, Properties, Relocation, SymbolId, Value};
@@ -8,6 +11,7 @@ use raddle_syntax::NodeId;
 
 use super::body::{Body, Operand};
 use super::{Lowered, Program};
+use crate::constexpr;
 use crate::entities::{EntityId, Marks};
 use crate::types::{Bits, Qualifiers, Shape};
 use crate::unit::{Kind, Part};
@@ -15,20 +19,28 @@ use crate::unit::{Kind, Part};
 /// An initializer reaches no further into its variable.
 const MAX_BYTES: u64 = 1 << 30;
 
+/// Variables and literals that start as copies of others do so through no more steps.
+const MAX_COPIES: u32 = 256;
+
+#[derive(Default)]
+struct Image {
+    bytes: Vec<u8>,
+    relocations: BTreeMap<u64, Relocation>,
+    copies: u32,
+}
+
 impl Program<'_> {
     pub(super) fn initializer(&mut self, variable: EntityId) -> Lowered<Initializer> {
-        let entity = &self.unit.entities[variable];
-        let mut data = Initializer { is_undefined: entity.is(Marks::SHARED), ..Initializer::default() };
-        if entity.is(Marks::SHARED) && entity.is(Marks::DEFINED) {
-            return Err(self.error(entity.token, "a `__shared__` variable can have no initializer".into()));
+        let (is_undefined, mut data) = (self.unit.entities[variable].is(Marks::SHARED), Image::default());
+        if let Err(error) = self.copy_variable(variable, 0, u64::MAX, &mut data) {
+            let bytes = self.unit.is_cpp().then(|| constexpr::image(self.unit, &mut self.images, variable));
+            data = Image { bytes: bytes.flatten().ok_or(error)?.to_vec(), ..Image::default() };
         }
-        self.copy_variable(variable, 0, u64::MAX, &mut data)?;
-        data.relocations.sort_by_key(|relocation| relocation.offset);
-        Ok(data)
+        Ok(Initializer { bytes: data.bytes, relocations: data.relocations.into_values().collect(), is_undefined })
     }
 
     /// Writes up to `size` bytes of what a variable starts with.
-    fn copy_variable(&mut self, variable: EntityId, offset: u64, size: u64, data: &mut Initializer) -> Lowered<()> {
+    fn copy_variable(&mut self, variable: EntityId, offset: u64, size: u64, data: &mut Image) -> Lowered<()> {
         let entity = &self.unit.entities[variable];
         match entity.definition.some() {
             Some(definition) => self.write_parts(self.unit.tree[definition].links[1], offset, data),
@@ -41,21 +53,30 @@ impl Program<'_> {
         }
     }
 
-    fn write_parts(&mut self, initializer: u32, base: u64, data: &mut Initializer) -> Lowered<()> {
+    fn write_parts(&mut self, initializer: u32, base: u64, data: &mut Image) -> Lowered<()> {
         let parts = self.unit.parts(initializer).unwrap_or_default();
-        parts.iter().try_for_each(|part| self.write(Part { offset: base + part.offset, ..*part }, data))
+        data.copies += 1;
+        parts.iter().try_for_each(|part| self.write(Part { offset: base + part.offset, ..*part }, data))?;
+        data.copies -= 1;
+        Ok(())
     }
 
-    fn write(&mut self, Part { offset, ty, bits, mut value }: Part, data: &mut Initializer) -> Lowered<()> {
+    fn write(&mut self, Part { offset, ty, bits, mut value }: Part, data: &mut Image) -> Lowered<()> {
         let (unit, size) = (self.unit, self.unit.types.layout(ty).map_or(0, |layout| layout.size));
-        if bits.is_none() && offset < data.bytes.len() as u64 {
+        if value.some().is_some_and(|value| unit.tree[value].kind == Kind::Subject) {
+            return Ok(());
+        } else if bits.is_none() && offset < data.bytes.len() as u64 {
             let end = data.bytes.len().min((offset + size) as usize);
             data.bytes[offset as usize..end].fill(0);
-            data.relocations.retain(|relocation| !(offset..offset + size).contains(&relocation.offset));
+            while let Some((&stale, _)) = data.relocations.range(offset..offset + size).next() {
+                data.relocations.remove(&stale);
+            }
         }
         let Some(token) = value.some().map(|value| unit.tree[value].span[0]) else { return Ok(()) };
         if offset > MAX_BYTES {
             return Err(self.error(token, format!("an initializer cannot reach beyond {MAX_BYTES} bytes")));
+        } else if data.copies > MAX_COPIES {
+            return Err(self.error(token, format!("this is copied through more than {MAX_COPIES} variables")));
         } else if let Some(constant) = unit.constant(value) {
             put(data, offset, constant, bits.ok_or(size));
             return Ok(());
@@ -80,13 +101,7 @@ impl Program<'_> {
         }
     }
 
-    fn evaluate(
-        &mut self,
-        node: NodeId,
-        offset: u64,
-        bits: Option<Bits>,
-        data: &mut Initializer,
-    ) -> Lowered<Option<()>> {
+    fn evaluate(&mut self, node: NodeId, offset: u64, bits: Option<Bits>, data: &mut Image) -> Lowered<Option<()>> {
         let mut function = Function::new(Default::default());
         let mut body = Body::new(self, &mut function, node);
         body.run(node, node.index() + 1)?;
@@ -107,7 +122,8 @@ impl Program<'_> {
             put(data, offset + index * size, if symbol.is_some() { 0 } else { number }, bits.ok_or(size));
             let relocation =
                 symbol.map(|symbol| Relocation { offset, symbol, addend: number as i64, space: AddressSpace::GENERIC });
-            (relocation.is_none() || (size == 8 && bits.is_none())).then(|| data.relocations.extend(relocation))
+            (relocation.is_none() || (size == 8 && bits.is_none()))
+                .then(|| data.relocations.extend(relocation.map(|it| (offset, it))))
         }))
     }
 }
@@ -142,7 +158,7 @@ fn link_time_value(function: &Function, value: Value) -> Option<(Option<SymbolId
 }
 
 /// Writes a bit-field, or a scalar of so many bytes.
-fn put(data: &mut Initializer, offset: u64, value: u128, shape: Result<Bits, u64>) {
+fn put(data: &mut Image, offset: u64, value: u128, shape: Result<Bits, u64>) {
     let (size, mask, value) = match shape {
         Ok(bits) => (bits.bytes() as usize, ((1 << bits.width) - 1) << bits.start, value << bits.start),
         Err(size) => (size as usize, u128::MAX, value),
@@ -151,7 +167,7 @@ fn put(data: &mut Initializer, offset: u64, value: u128, shape: Result<Bits, u64
     bytes.for_each(|((byte, mask), value)| *byte = *byte & !mask | value & mask);
 }
 
-fn reach(data: &mut Initializer, offset: u64, size: usize) -> &mut [u8] {
+fn reach(data: &mut Image, offset: u64, size: usize) -> &mut [u8] {
     let range = offset as usize..offset as usize + size;
     data.bytes.resize(data.bytes.len().max(range.end), 0);
     &mut data.bytes[range]

@@ -7,7 +7,9 @@ mod builtins;
 mod calls;
 mod control;
 mod data;
+mod initializers;
 mod operators;
+mod order;
 mod places;
 
 use std::rc::Rc;
@@ -25,7 +27,7 @@ use crate::entities::{EntityId, Marks, Role};
 use crate::preprocess::Origins;
 use crate::types::{Length, Shape, Ty};
 use crate::unit::Unit;
-use crate::{Options, mangle};
+use crate::{Options, constexpr, mangle};
 
 type Lowered<T> = Result<T, Diagnostic>;
 
@@ -46,6 +48,7 @@ struct Program<'a> {
     /// How each type of function is called, where the call's arguments add nothing.
     conventions: FxHashMap<Ty, Rc<abi::Convention>>,
     tags: FxHashMap<Type, Arc<TypeTag>>,
+    images: constexpr::Images,
 }
 
 /// The module, and the symbol of each name expression.
@@ -62,6 +65,7 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
         pending: Vec::new(),
         conventions: FxHashMap::default(),
         tags: FxHashMap::default(),
+        images: FxHashMap::default(),
     };
     let defined =
         unit.entities.iter().filter(|(_, entity)| entity.role != Role::Local && entity.definition != NodeId::NONE);
@@ -134,7 +138,8 @@ impl Program<'_> {
     /// A function of the C library or of the compiler's run time.
     fn external(&mut self, name: &str, signature: &Arc<raddle_ir::Signature>) -> SymbolId {
         *self.by_name.entry(name.into()).or_insert_with(|| {
-            let entity = raddle_ir::Entity::Function(FunctionInfo::new(signature.clone()));
+            let effects = abi::effects(self.unit);
+            let entity = raddle_ir::Entity::Function(FunctionInfo { effects, ..FunctionInfo::new(signature.clone()) });
             self.module.add(
                 Symbol {
                     name: name.into(),
@@ -176,6 +181,7 @@ impl Program<'_> {
                 is_kernel,
                 inlining,
                 bounds,
+                effects: abi::effects(unit),
                 ..FunctionInfo::new(signature)
             });
         }

@@ -8,7 +8,6 @@ use raddle_syntax::NodeId;
 use super::Lowered;
 use super::body::{Body, Operand};
 use crate::types::{Bits, Length, Operator, Qualifiers, Shape, Ty};
-use crate::unit::Part;
 
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -46,6 +45,17 @@ impl Body<'_, '_> {
                 let (place, value) = (self.temporary(ty), self.load(operand, ty)?);
                 self.store(Operand::Place(place), ty.bare(), value).map(|_| place)
             }
+        }
+    }
+
+    /// A struct of C++ as a value, which is no other object.
+    pub fn detached(&mut self, operand: Operand, ty: Ty) -> Lowered<Operand> {
+        match operand {
+            Operand::Place(place) if !place.is_temporary && self.unit.is_cpp() && self.types.record(ty).is_some() => {
+                let copy = Operand::Place(self.temporary(ty));
+                self.store(copy, ty.bare(), operand).map(|_| copy)
+            }
+            _ => Ok(operand),
         }
     }
 
@@ -272,39 +282,5 @@ impl Body<'_, '_> {
             _ => {}
         }
         Ok(value)
-    }
-
-    /// Runs an initializer, if there is one. What its parts leave out is zero.
-    pub fn initialize(&mut self, place: Place, ty: Ty, initializer: u32) -> Lowered<()> {
-        let Some(parts) = self.unit.parts(initializer) else { return Ok(()) };
-        let size = |ty| self.types.layout(ty).map_or(0, |layout| layout.size);
-        let reach = parts
-            .iter()
-            .try_fold(0, |end, part| (part.offset == end && part.bits.is_none()).then(|| end + size(part.ty)));
-        if reach != Some(size(ty)) {
-            self.clear(place, ty)?;
-        }
-        self.store_parts(place, parts)
-    }
-
-    fn clear(&mut self, place: Place, ty: Ty) -> Lowered<()> {
-        let (zero, size) = (self.builder.constant(Type::I8, 0), self.size(ty)?);
-        self.builder.memory(Opcode::MemSet, [place.address, zero, size], Access::aligned(place.align));
-        Ok(())
-    }
-
-    pub fn store_parts(&mut self, whole: Place, parts: &[Part]) -> Lowered<()> {
-        for &Part { offset, ty, bits, value } in parts {
-            let place = Place { bits, is_punned: true, ..self.within(whole, offset) };
-            match value.some().map(|value| self.operand(value)) {
-                Some(value) => _ = self.store(Operand::Place(place), ty.bare(), value)?,
-                None if bits.is_none() => self.clear(place, ty)?,
-                None => {
-                    let zero = self.builder.constant(self.types.ir(ty), 0);
-                    self.store(Operand::Place(place), ty.bare(), Operand::Value(zero))?;
-                }
-            }
-        }
-        Ok(())
     }
 }

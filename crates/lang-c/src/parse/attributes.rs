@@ -146,7 +146,7 @@ impl Parser<'_> {
     }
 
     fn launch_bounds(&mut self, keyword: raddle_syntax::Name, attributes: &mut Attributes) -> Parsed<()> {
-        if self.cpp.is_in_pattern {
+        if self.context.is_in_pattern {
             self.skip();
             return Ok(());
         }
@@ -242,7 +242,8 @@ impl Parser<'_> {
     }
 
     fn pack(&mut self) -> Parsed<()> {
-        let mut limit = self.packs.pop().unwrap_or(0);
+        let (start, mut stack) = (self.cursor.at, self.packs_here().to_vec());
+        let mut limit = stack.pop().unwrap_or(0);
         if self.cursor.next == RPAREN {
             limit = 0;
         }
@@ -252,8 +253,8 @@ impl Parser<'_> {
                 TokenKind::Word => {
                     self.advance();
                     match &*self.spelling(token) {
-                        "push" => self.packs.push(limit),
-                        "pop" => limit = self.packs.pop().unwrap_or(0),
+                        "push" => stack.push(limit),
+                        "pop" => limit = stack.pop().unwrap_or(0),
                         _ => {}
                     }
                 }
@@ -264,7 +265,14 @@ impl Parser<'_> {
             }
             self.eat(COMMA);
         }
-        self.packs.push(limit);
+        stack.push(limit);
+        self.packs.insert(start, stack);
         Ok(())
+    }
+
+    /// The limits of `#pragma pack` at the cursor, whenever that is parsed. The last holds.
+    pub(super) fn packs_here(&self) -> &[u32] {
+        let latest = self.packs.range(..self.cursor.at).next_back().filter(|_| !self.is_built_in(self.cursor.at));
+        latest.map_or(&[], |(_, stack)| stack)
     }
 }

@@ -4,6 +4,7 @@ use raddle_syntax::{NodeId, TokenId};
 use smallvec::SmallVec;
 
 use super::{Mark, Parsed, Parser, fail};
+use crate::constexpr::{self, Need};
 use crate::entities::{Marks, Role};
 use crate::types::{Shape, Ty};
 use crate::unit::{Builtin, Facts, Kind, Traits};
@@ -64,8 +65,9 @@ impl Parser<'_> {
         self.facts[callee].traits |= Traits::CALLED.when(is_direct);
         let list = self.add_list(&converted);
         let node = self.object_node(Kind::Call, (start, token), [callee.0, list], Facts::of(result, Traits::NONE));
-        if self.is_cpp()
-            && let Some(bits) = crate::constexpr::call(self, node)
+        if self.named(callee).is_some_and(|it| self.entities[it].is(Marks::CONSTEXPR))
+            && self.tree[node].kind == Kind::Call
+            && let Ok(bits) = constexpr::number(&self.unit, &mut self.cpp.images, node, Need::Optional)
         {
             self.set_value(node, bits, Traits::CONSTANT);
         }

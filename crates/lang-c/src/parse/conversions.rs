@@ -4,6 +4,7 @@ use raddle_syntax::{NodeId, TokenId};
 
 use super::{Mark, Parsed, Parser, fail};
 use crate::diagnostics::Severity;
+use crate::entities::{EntityId, Marks};
 use crate::types::{Qualifiers, Shape, Ty};
 use crate::unit::{Builtin, Facts, Kind, Part, Traits};
 
@@ -206,6 +207,9 @@ impl Parser<'_> {
         } else if ty.is(Qualifiers::CONST) {
             fail!(self, token, "this is `{}`, and cannot be assigned to", self.show(ty));
         }
+        if self.is_cpp() && !self.function.is_host && self.is_in_constant_memory(node) {
+            fail!(self, token, "device code cannot assign to a `__constant__` variable");
+        }
         while matches!(self.tree[node].kind, Kind::Member | Kind::Element) {
             node = self.tree[node].operands()[0];
         }
@@ -215,5 +219,17 @@ impl Parser<'_> {
             _ => self.take_address(node),
         }
         Ok(())
+    }
+
+    fn is_in_constant_memory(&self, mut node: NodeId) -> bool {
+        loop {
+            let outer = self.tree[node].operands()[0];
+            match self.tree[node].kind {
+                Kind::Name => return self.entities[EntityId(outer.0)].is(Marks::CONSTANT),
+                Kind::Dereference if matches!(self.types.shape(self.ty(outer)), Shape::Array(..)) => node = outer,
+                Kind::Member => node = outer,
+                _ => return false,
+            }
+        }
     }
 }

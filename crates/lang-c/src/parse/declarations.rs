@@ -171,6 +171,9 @@ impl Parser<'_> {
         if has_initializer && self.entities[entity].is(Marks::DEFINED) {
             return Err(self.conflict(token, entity));
         }
+        if has_initializer && marks.contains(Marks::SHARED) {
+            fail!(self, token, "a `__shared__` variable can have no initializer");
+        }
         if self.types.has_variable_size(ty) && (has_initializer || !is_local) {
             fail!(self, token, "an array of variable length can have no initializer, and cannot be static");
         }
@@ -214,7 +217,7 @@ impl Parser<'_> {
         let entity = match here.or_else(|| outside().filter(|&it| self.entities[it].role == Role::Static)) {
             Some(old) if is_linked && self.entities[old].role == Role::Static => self.redeclare(old, ty, token)?,
             Some(old) => return Err(self.conflict(token, old)),
-            None => self.new_entity(role, name, token, ty, Marks::C_LINKAGE.when(self.is_in_extern_c)),
+            None => self.new_entity(role, name, token, ty, Marks::C_LINKAGE.when(self.context.is_in_extern_c)),
         };
         if !is_linked && role == Role::Static {
             self.entities[entity].marks |= Marks::STATIC;
@@ -245,10 +248,10 @@ impl Parser<'_> {
             return Ok(false);
         }
         let is_c = self.advance_then(Self::plain_string)? == "C";
-        let outer = std::mem::replace(&mut self.is_in_extern_c, is_c);
+        let outer = std::mem::replace(&mut self.context.is_in_extern_c, is_c);
         let result =
             if self.cursor.next == LBRACE { self.declarations_in_braces() } else { self.nested(Self::declaration) };
-        self.is_in_extern_c = outer;
+        self.context.is_in_extern_c = outer;
         result.map(|()| true)
     }
 

@@ -8,13 +8,15 @@ use super::attributes::Attributes;
 use super::scopes::Space;
 use super::specifiers::Specifiers;
 use super::{Parsed, Parser, fail};
+use crate::constexpr::{self, Need};
+use crate::diagnostics::Severity;
 use crate::entities::{EntityId, Marks, Role, ScopeId};
 use crate::types::{Argument, Length, Prototype, Qualifiers, Shape, Ty};
-use crate::unit::Kind;
+use crate::unit::{Kind, Traits};
 use crate::words::*;
 
-/// Walks over a type recurse, so it may have no more pointers, arrays and functions in a row.
-const MAX_DERIVATIONS: usize = 64;
+/// Walks over a type recurse, so it may nest no deeper.
+const MAX_DEPTH: u16 = 1000;
 
 pub struct Declarator {
     /// None in a type's name.
@@ -67,7 +69,10 @@ impl Parser<'_> {
         let Declarator { ty, token, attributes, .. } = &mut declarator;
         *ty = self.retype(*ty, attributes, *token)?;
         for derivation in derivations.into_iter().rev() {
+            let parameters = if let Derivation::Function(it) = &derivation { &it.parameters[..] } else { &[] };
+            let parts = SmallVec::<[Ty; 8]>::from_iter(parameters.iter().copied().chain([*ty]));
             *ty = self.derive(*ty, derivation, *token)?;
+            self.limit_depth(*ty, parts, *token)?;
         }
         Ok(declarator)
     }
@@ -85,6 +90,12 @@ impl Parser<'_> {
                     prefixes.push(Derivation::Reference);
                 }
                 AND if self.is_cpp() => return Err(self.unsupported(self.cursor.at, "rvalue references")),
+                _ if self.is_cpp() && self.peek(1) == SCOPE && self.peek(2) == STAR => {
+                    return Err(self.unsupported(self.cursor.at, "pointers to members"));
+                }
+                LBRACKET if self.is_cpp() && declarator.ty.bare() == Ty::AUTO => {
+                    return Err(self.unsupported(self.cursor.at, "structured bindings"));
+                }
                 ELLIPSIS if self.is_cpp() && self.peek(1) != RPAREN => {
                     return Err(self.unsupported(self.cursor.at, "variadic templates"));
                 }
@@ -112,9 +123,6 @@ impl Parser<'_> {
             derivations.push(derivation);
         }
         derivations.extend(prefixes.into_iter().rev());
-        if derivations.len() > MAX_DERIVATIONS {
-            fail!(self, declarator.token, "this declarator has more than {MAX_DERIVATIONS} parts");
-        }
         Ok(())
     }
 
@@ -128,7 +136,7 @@ impl Parser<'_> {
         }
         let is_list = matches!(self.cursor.next, RPAREN | ELLIPSIS)
             || self.at_type_name()
-            || (follows_name && (!self.bindings.is_local() || self.cpp.is_in_pattern) && self.at_unknown_type());
+            || (follows_name && (!self.bindings.is_local() || self.context.is_in_pattern) && self.at_unknown_type());
         self.cursor = cursor;
         is_list
     }
@@ -158,6 +166,9 @@ impl Parser<'_> {
             return Ok(Derivation::Array(Length::Parameter(parameter), start.token));
         }
         let node = self.assignment()?;
+        if self.is_cpp() {
+            self.demand(node, start.token, "the length of this array must be a constant")?;
+        }
         let length = match self.integer(node) {
             Some(count) => Length::Fixed(
                 count.try_into().or_else(|_| fail!(self, start.token, "an array cannot have {count} elements"))?,
@@ -165,7 +176,7 @@ impl Parser<'_> {
             None if !self.types.is_integer(self.ty(node)) => {
                 fail!(self, start.token, "the length of an array must be an integer")
             }
-            None if self.is_cpp() || !self.bindings.is_local() => {
+            None if !self.bindings.is_local() => {
                 fail!(self, start.token, "the length of this array must be a constant")
             }
             None => {
@@ -291,7 +302,7 @@ impl Parser<'_> {
             }
             Derivation::Reference => self.types.reference(ty),
             Derivation::Array(length, token) => {
-                if !self.cpp.is_in_pattern && !self.types.has_variable_size(ty) {
+                if !self.context.is_in_pattern && !self.types.has_variable_size(ty) {
                     let element = self.layout(ty, token, "an element of an array")?;
                     if matches!(length, Length::Fixed(count) if element.size.saturating_mul(count) >= Layout::MAX_SIZE)
                     {
@@ -308,6 +319,14 @@ impl Parser<'_> {
                 self.types.function(Prototype { result: result.bare(), ..prototype })
             }
         })
+    }
+
+    /// Notes that a type is made of others.
+    pub(super) fn limit_depth(&mut self, ty: Ty, parts: impl IntoIterator<Item = Ty>, token: TokenId) -> Parsed<()> {
+        if self.types.deepen(ty, parts) > MAX_DEPTH {
+            fail!(self, token, "this type nests more than {MAX_DEPTH} levels deep");
+        }
+        Ok(())
     }
 
     /// The layout of a type that `what` needs to be complete.
@@ -327,9 +346,29 @@ impl Parser<'_> {
 
     pub(super) fn constant_expression(&mut self) -> Parsed<NodeId> {
         let (token, node) = (self.cursor.at, self.conditional()?);
+        self.demand(node, token, "this must be an integer constant")?;
         if self.integer(node).is_none() {
             fail!(self, token, "this must be an integer constant");
         }
         Ok(node)
+    }
+
+    /// Makes a constant of a node, by running it if this is C++.
+    pub(super) fn demand(&mut self, node: NodeId, token: TokenId, complaint: &str) -> Parsed<()> {
+        if self.has(node, Traits::CONSTANT) || !self.is_cpp() {
+            return Ok(());
+        }
+        match constexpr::number(&self.unit, &mut self.cpp.images, node, Need::Required) {
+            Ok(bits) => self.set_value(node, bits, Traits::CONSTANT),
+            Err(obstacle) => {
+                let failed = self.error(token, complaint.into());
+                let at = self.tree[obstacle].token;
+                if at != token && !self.is_built_in(at) {
+                    self.report(Severity::Note, at, "it cannot be computed beyond this".into());
+                }
+                return Err(failed);
+            }
+        }
+        Ok(())
     }
 }

@@ -40,6 +40,9 @@ impl Parser<'_> {
             _ => self.nested(Self::assignment)?,
         };
         if let Some(call) = self.overloaded_operator((start, token), &[left, right])? {
+            let own = self.reference_behind(call).unwrap_or(call);
+            let is_plain = self.arguments(own)[0] == left;
+            self.facts[own].traits |= Traits::ASSIGNS.when(is_plain);
             return Ok(call);
         }
         match operator {
@@ -192,7 +195,7 @@ impl Parser<'_> {
             return Err(self.unsupported(start.token, "variadic templates"));
         }
         let inner = self.mark();
-        self.unevaluated += 1;
+        self.context.unevaluated += 1;
         let operand = match self.parenthesized_type() {
             Ok(Some(ty)) if self.cursor.next == LBRACE => {
                 self.compound_literal(ty, inner).and_then(|it| self.postfix(inner, it))
@@ -204,7 +207,7 @@ impl Parser<'_> {
             Ok(None) => self.unary(),
             Err(failed) => Err(failed),
         };
-        self.unevaluated -= 1;
+        self.context.unevaluated -= 1;
         let operand = operand?;
         let ty = self.ty(operand);
         if self.field(operand).is_some_and(|field| field.bits.is_some()) {

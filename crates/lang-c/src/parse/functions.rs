@@ -16,8 +16,9 @@ use crate::words::*;
 #[derive(Default)]
 pub struct State {
     pub entity: Option<EntityId>,
-    /// A method's reference to its object.
-    pub object: Option<EntityId>,
+    pub object: Option<Object>,
+    /// The nodes that stand for an [`Object::Subject`].
+    pub subjects: Vec<NodeId>,
     /// Whether it is host code, which is only skimmed.
     pub is_host: bool,
     pub labels: Labels,
@@ -26,6 +27,15 @@ pub struct State {
     pub loops: u32,
     /// Whether the cursor is in the initializer of a static variable, where a compound literal is static too.
     pub is_in_static_initializer: bool,
+}
+
+/// What `this` points to.
+#[derive(Clone, Copy)]
+pub enum Object {
+    /// A method has it as its first parameter.
+    Parameter(EntityId),
+    /// A struct of this type, whose default initializers run outside of a constructor.
+    Subject(Ty),
 }
 
 impl Parser<'_> {
@@ -55,6 +65,12 @@ impl Parser<'_> {
     pub(super) fn define_function(&mut self, entity: EntityId, declarator: Declarator, start: Mark) -> Parsed<()> {
         if self.entities[entity].is(Marks::DEFINED) && !self.entities[entity].is(Marks::GNU_INLINE) {
             return Err(self.conflict(declarator.token, entity));
+        }
+        if self.entities[entity].is(Marks::C_LINKAGE)
+            && !self.entities[entity].is(Marks::STATIC | Marks::METHOD | Marks::INLINE | Marks::BUILT_IN)
+            && let Some(other) = self.cpp.unmangled.insert(declarator.name, entity)
+        {
+            return Err(self.conflict(declarator.token, other));
         }
         self.entities[entity].marks |= Marks::DEFINED;
         self.entities[entity].extra_mut().parameters = declarator.parameters;
@@ -108,7 +124,7 @@ impl Parser<'_> {
         }
         if self.function.is_host && !self.entities[function].is(Marks::KERNEL) {
             self.cpp.host.pending.push(function);
-        } else if self.unevaluated == 0 && !self.entities[function].is(Marks::NEEDED) {
+        } else if self.context.unevaluated == 0 && !self.entities[function].is(Marks::NEEDED) {
             self.entities[function].marks |= Marks::NEEDED;
             self.pending.push(function);
         }
@@ -131,7 +147,7 @@ impl Parser<'_> {
                 || (entity.instance().is_some() && !entity.is(Marks::PROVIDED))
                 || scopes.any(|it| self.scopes[it].name == UNNAMED || self.scopes[it].instance.is_some());
             if entity.role == Role::Function && entity.marks.contains(Marks::DEVICE | Marks::DEFINED) && !is_private {
-                self.entities[id].marks = entity.marks.without(Marks::STATIC) | Marks::SHARED | Marks::NEEDED;
+                self.entities[id].marks = entity.marks.without(Marks::STATIC) | Marks::EXPORTED | Marks::NEEDED;
                 self.pending.push(id);
             }
         }
@@ -147,11 +163,8 @@ impl Parser<'_> {
         let Some((start, scope)) = self.entities[entity].extra.as_ref().and_then(|extra| extra.body) else {
             return Ok(());
         };
-        let (errors, unevaluated) = (self.diagnostics.len(), std::mem::take(&mut self.unevaluated));
-        let is_in_pattern = std::mem::take(&mut self.cpp.is_in_pattern);
-        let name = self.implicit(self.entities[entity].token);
+        let (errors, name) = (self.diagnostics.len(), self.implicit(self.entities[entity].token));
         let parsed = self.replay(start, scope, |this| this.function_body(entity, None, name));
-        (self.unevaluated, self.cpp.is_in_pattern) = (unevaluated, is_in_pattern);
         let has_failed = self.has_failed_since(errors);
         if let Some(instance) = self.entities[entity].instance().filter(|_| has_failed) {
             let message = format!("in `{}{}`", self.spelling(name.token), self.show_arguments(&instance.arguments));
@@ -252,7 +265,8 @@ impl Parser<'_> {
             self.entities[entity].ty = own;
         }
         self.entities[entity].marks |= Marks::PARSED;
-        let object = parameters.first().copied().filter(|_| self.entities[entity].is(Marks::METHOD));
+        let object =
+            parameters.first().copied().filter(|_| self.entities[entity].is(Marks::METHOD)).map(Object::Parameter);
         let is_host = self.cpp.host.is_skimming && self.is_host_only(entity);
         let outer =
             std::mem::replace(&mut self.function, State { entity: Some(entity), object, is_host, ..State::default() });
@@ -280,7 +294,7 @@ impl Parser<'_> {
             self.layout(result, self.entities[function].token, "a result")?;
         }
         if self.entities[function].name == CONSTRUCTOR {
-            self.member_initializers()?;
+            self.member_initializers(parameters[0])?;
         }
         let start = self.mark();
         self.block_items()?;

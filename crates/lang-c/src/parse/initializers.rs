@@ -22,6 +22,22 @@ struct Level {
     last: u64,
 }
 
+/// The stores of one initializer, so far.
+#[derive(Default)]
+struct Seen {
+    /// Some have reached this far, before a designator went back.
+    reach: u64,
+    /// The member that a designator has chosen, for the union at an offset.
+    members: rustc_hash::FxHashMap<(u64, Ty), u32>,
+}
+
+impl Seen {
+    /// Whether something at or after an offset may have been stored.
+    fn touches(&self, offset: u64, parts: &[Part]) -> bool {
+        offset < self.reach || parts.last().is_some_and(|last| last.offset >= offset)
+    }
+}
+
 type Levels = SmallVec<[Level; 4]>;
 
 impl Parser<'_> {
@@ -45,7 +61,7 @@ impl Parser<'_> {
         self.eat(ASSIGN);
         let start = self.mark();
         let length = match self.cursor.next {
-            LBRACE if !self.has_auto(*ty) => self.braces(whole(*ty), parts)?,
+            LBRACE if !self.has_auto(*ty) => self.braces(whole(*ty), parts, &mut Seen::default())?,
             word => {
                 let is_direct = matches!(word, LPAREN | LBRACE) && self.text(TokenId(start.token.0 - 1)) != ASSIGN;
                 let value = match is_direct {
@@ -126,7 +142,7 @@ impl Parser<'_> {
     }
 
     /// Initializes an object by braces. Gives the number of elements that they reach.
-    pub(super) fn braces(&mut self, target: Part, parts: &mut Vec<Part>) -> Parsed<u64> {
+    fn braces(&mut self, target: Part, parts: &mut Vec<Part>, seen: &mut Seen) -> Parsed<u64> {
         let start = self.mark();
         self.complete(target.ty)?;
         let object = self.types.referent(target.ty).unwrap_or(target.ty);
@@ -138,20 +154,20 @@ impl Parser<'_> {
         } else if self.types.record(target.ty).is_some_and(|record| record.layout.is_none()) {
             self.layout(target.ty, start.token, "an object")?;
         }
-        if parts.last().is_some_and(|last| last.offset >= target.offset) && self.types.layout(target.ty).is_some() {
+        if seen.touches(target.offset, parts) && self.types.layout(target.ty).is_some() {
             parts.push(target);
         }
-        self.nested(|this| this.within([LBRACE, RBRACE], |this| this.elements(target, parts)))
+        self.nested(|this| this.within([LBRACE, RBRACE], |this| this.elements(target, parts, seen)))
     }
 
-    fn elements(&mut self, target: Part, parts: &mut Vec<Part>) -> Parsed<u64> {
+    fn elements(&mut self, target: Part, parts: &mut Vec<Part>, seen: &mut Seen) -> Parsed<u64> {
         let mut levels = Levels::from_slice(&[Level { ty: target.ty, offset: target.offset, index: 0, last: 0 }]);
         let (mut length, first_part) = (0, parts.len());
         let is_aggregate =
             matches!(self.types.shape(target.ty), Shape::Array(..) | Shape::Record(_) | Shape::Vector(..));
         while self.cursor.next != RBRACE {
-            let (start, first) = (self.mark(), parts.len());
-            let is_designated = is_aggregate && self.designators(&mut levels)?;
+            let (start, is_designated) = (self.mark(), is_aggregate && self.designators(&mut levels, parts, seen)?);
+            let first = parts.len();
             while levels.len() > 1 && self.subobject(&levels).is_none() {
                 levels.pop();
                 self.move_on(&mut levels);
@@ -174,7 +190,7 @@ impl Parser<'_> {
                     continue;
                 }
                 (Some(value), Some(_)) => self.store_first(&mut levels, value, parts)?,
-                (None, Some(part)) => _ = self.braces(part, parts)?,
+                (None, Some(part)) => _ = self.braces(part, parts, seen)?,
                 (_, None) if self.is_cpp() => {
                     fail!(self, start.token, "`{}` has no room for this", self.show(target.ty))
                 }
@@ -243,12 +259,13 @@ impl Parser<'_> {
     }
 
     /// Goes to the object that designators name, if any come next.
-    fn designators(&mut self, levels: &mut Levels) -> Parsed<bool> {
+    fn designators(&mut self, levels: &mut Levels, parts: &mut Vec<Part>, seen: &mut Seen) -> Parsed<bool> {
         let is_old_style = self.peek(1) == COLON && self.at_identifier();
         let mut count = 0;
         while matches!(self.cursor.next, DOT | LBRACKET) || (is_old_style && count == 0) {
             if count == 0 {
                 levels.truncate(1);
+                seen.reach = parts.last().map_or(0, |last| last.offset + 1).max(seen.reach);
             } else {
                 self.descend(levels);
             }
@@ -276,7 +293,15 @@ impl Parser<'_> {
                     };
                     for (depth, index) in path.into_iter().enumerate() {
                         (depth > 0).then(|| self.descend(levels));
-                        levels.last_mut().expect("there is one").index = index.into();
+                        let level = levels.last_mut().expect("there is one");
+                        level.index = index.into();
+                        // Another member of a union starts from zeros.
+                        if self.types.record(level.ty).is_some_and(|it| it.is_union)
+                            && seen.members.insert((level.offset, level.ty), index).unwrap_or(0) != index
+                            && seen.touches(level.offset, parts)
+                        {
+                            parts.push(Part { offset: level.offset, ..whole(level.ty) });
+                        }
                     }
                 }
                 _ => fail!(self, token, "this designator does not apply to `{}`", self.show(ty)),

@@ -148,8 +148,6 @@ impl Parser<'_> {
     fn load_declaration(&mut self, tokens: &[Token]) {
         let (start, end) = (TokenId::new(self.tokens.len()), self.library.library.tokens.last());
         self.tokens.extend(tokens.iter().chain(end));
-        let outer = (std::mem::take(&mut self.cpp.is_in_pattern), std::mem::take(&mut self.packs));
         _ = self.replay(start, ScopeId::LIBRARY, |this| this.aside(Self::external_declaration));
-        (self.cpp.is_in_pattern, self.packs) = outer;
     }
 }

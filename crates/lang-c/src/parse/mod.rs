@@ -24,25 +24,28 @@ mod scopes;
 mod specifiers;
 mod statements;
 
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
 use raddle_base::{Id, Table};
 use raddle_syntax::{Name, Node, NodeId, TokenId, TokenKind};
 
-use crate::Options;
 use crate::diagnostics::{self, Diagnostic, Severity};
 use crate::entities::{EntityId, ScopeId, TemplateId};
 use crate::types::{Ty, Types};
 use crate::unit::{Facts, Kind, Traits, Unit};
 use crate::words::*;
+use crate::{Options, stack};
 pub use builtins::{has_attribute, has_builtin};
 pub use library::Library;
 
 const MAX_ERRORS: usize = 50;
-/// How deep constructs may nest. At `SHALLOW`, the parser leaves its caller's stack for a large one of its own.
+const MAX_WARNINGS: usize = 200;
+/// How deep constructs may nest. At `SHALLOW`, the parser leaves its caller's stack for a large one.
 const MAX_DEPTH: u32 = 10_000;
 const SHALLOW: u32 = 48;
-const STACK_PER_LEVEL: usize = 32 << 10;
+/// A file with so many tokens starts there, so as not to cross over again and again.
+const LONG: usize = 1 << 14;
 
 /// An error has been reported.
 pub struct Failed;
@@ -65,6 +68,16 @@ struct Cursor {
     is_in_angles: bool,
 }
 
+/// What lies around the cursor, besides scopes. Tokens that are replayed start afresh.
+#[derive(Clone, Copy, Default)]
+struct Context {
+    is_in_extern_c: bool,
+    /// Whether a template's declaration is being read with its parameters unknown.
+    is_in_pattern: bool,
+    /// How many operands that are not evaluated.
+    unevaluated: u32,
+}
+
 struct Parser<'a> {
     unit: Unit,
     options: &'a Options,
@@ -79,11 +92,9 @@ struct Parser<'a> {
     templates: Table<TemplateId, cpp::Template>,
     /// The functions that are needed, and whose bodies have been skipped.
     pending: Vec<EntityId>,
-    /// The limits of `#pragma pack`. The last holds.
-    packs: Vec<u32>,
-    is_in_extern_c: bool,
-    /// How many operands that are not evaluated lie around the cursor.
-    unevaluated: u32,
+    /// Each `#pragma pack`, with the stack of limits from there on.
+    packs: BTreeMap<TokenId, Vec<u32>>,
+    context: Context,
     cpp: cpp::State,
 }
 
@@ -102,12 +113,17 @@ pub fn parse(unit: Unit, options: &Options) -> (Unit, Vec<Diagnostic>) {
         function: functions::State::default(),
         templates: Table::new(),
         pending: Vec::new(),
-        packs: Vec::new(),
-        is_in_extern_c: false,
-        unevaluated: 0,
+        packs: BTreeMap::new(),
+        context: Context::default(),
         cpp: cpp::State::default(),
     };
-    parser.translation_unit();
+    let on_large_stack = |parser: &mut Parser| {
+        parser.depth = SHALLOW;
+        parser.translation_unit();
+    };
+    if parser.tokens.len() < LONG || stack::on_large(|| on_large_stack(&mut parser)).is_none() {
+        parser.translation_unit();
+    }
     (parser.unit, parser.diagnostics)
 }
 
@@ -165,13 +181,13 @@ impl Parser<'_> {
 
     /// Parses a declaration or a statement. After an error, it goes on to where the next should start.
     fn recovering(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<()>) {
-        let (start, bindings, unevaluated) = (self.cursor, self.bindings.state(), self.unevaluated);
+        let (start, bindings, context) = (self.cursor, self.bindings.state(), self.context);
         if rule(self).is_ok() {
             return;
         }
         self.bindings.restore(bindings);
         let failed_at = std::mem::replace(&mut self.cursor, start).at;
-        self.unevaluated = unevaluated;
+        self.context = context;
         loop {
             let skipped = self.cursor.next;
             // In host code, a block may hold a launch though what leads to it makes no sense to us.
@@ -199,11 +215,7 @@ impl Parser<'_> {
     #[cold]
     fn on_large_stack<T: Send>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T> + Send) -> Parsed<T> {
         let (at, is_allowed) = (self.cursor.at, self.depth == SHALLOW);
-        let thread = std::thread::Builder::new().stack_size(MAX_DEPTH as usize * STACK_PER_LEVEL);
-        let result = std::thread::scope(|scope| {
-            let worker = is_allowed.then(|| thread.spawn_scoped(scope, || rule(self)).ok())??;
-            Some(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
+        let result = is_allowed.then(|| stack::on_large(|| rule(self))).flatten();
         result.unwrap_or_else(|| fail!(self, at, "this nests more than {} levels deep", self.depth - SHALLOW))
     }
 
@@ -215,12 +227,12 @@ impl Parser<'_> {
         rule: impl FnOnce(&mut Self) -> Parsed<T> + Send,
     ) -> Parsed<T> {
         let (cursor, bindings) = (self.cursor, self.bindings.isolate(scope));
-        let is_in_extern_c = std::mem::take(&mut self.is_in_extern_c);
+        let context = std::mem::take(&mut self.context);
         self.seek(start);
         self.cursor.is_in_angles = false;
         let result = self.nested(rule);
         self.bindings.restore(bindings);
-        (self.cursor, self.is_in_extern_c) = (cursor, is_in_extern_c);
+        (self.cursor, self.context) = (cursor, context);
         result
     }
 
@@ -382,10 +394,15 @@ impl Parser<'_> {
 
     /// Runs a rule whose expressions are not evaluated.
     fn aside<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        let start = self.mark();
-        self.unevaluated += 1;
-        let result = rule(self);
-        self.unevaluated -= 1;
+        self.context.unevaluated += 1;
+        let result = self.apart(rule);
+        self.context.unevaluated -= 1;
+        result
+    }
+
+    /// Runs a rule whose nodes are no part of the code around them.
+    fn apart<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let (start, result) = (self.mark(), rule(self));
         self.set_aside(start);
         result
     }
@@ -398,7 +415,9 @@ impl Parser<'_> {
     }
 
     fn report(&mut self, severity: Severity, token: TokenId, message: String) {
-        self.diagnostics.push(Diagnostic::new(severity, self.unit.token(token), message));
+        if severity != Severity::Warning || self.diagnostics.len() < MAX_WARNINGS {
+            self.diagnostics.push(Diagnostic::new(severity, self.unit.token(token), message));
+        }
     }
 
     #[cold]

@@ -3,7 +3,7 @@
 use raddle_syntax::{NodeId, TokenId};
 
 use super::{Failed, Mark, Parsed, Parser, fail};
-use crate::types::{Operator, Shape, Ty, Types};
+use crate::types::{Field, Operator, Shape, Ty, Types};
 use crate::unit::{Facts, Kind, Traits};
 use crate::words::*;
 
@@ -176,6 +176,10 @@ impl Parser<'_> {
 
     pub(super) fn assign(&mut self, (start, token): Site, [target, value]: [NodeId; 2]) -> Parsed {
         self.assigned(target, token)?;
+        let has_own = |it: &Field| self.types.record(self.types.innermost(it.ty)).is_some_and(|it| it.has_assignment);
+        if self.types.record(self.ty(target)).is_some_and(|it| it.has_assignment && it.fields.iter().any(has_own)) {
+            return Err(self.unsupported(token, "the implicit assignment of a struct whose member has an `operator=`"));
+        }
         let value = self.convert(value, self.ty(target))?;
         Ok(self.push(Kind::Assign, 0, start, token, [target.0, value.0], self.assignment_facts(target)))
     }
@@ -243,6 +247,8 @@ impl Parser<'_> {
         let Some(ty) = ty else { return Err(self.bad_operands(site.1, &[first, second])) };
         (self.facts[first].converted, self.facts[second].converted) = (ty, ty);
         let node = self.value_node(Kind::Conditional, 0, site, [middle.0, second.0], ty);
+        let is_same_array = self.ty(first) == self.ty(second) && self.types.innermost(self.ty(first)) != self.ty(first);
+        let ty = if is_same_array { self.ty(first) } else { ty };
         let is_object = |arm| self.has(arm, Traits::LVALUE) && self.ty(arm).bare() == ty && self.width(arm).is_none();
         if self.is_cpp() && is_object(first) && is_object(second) {
             let qualifiers = self.ty(first).qualifiers().with(self.ty(second).qualifiers());

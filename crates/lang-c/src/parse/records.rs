@@ -18,6 +18,7 @@ impl Parser<'_> {
             return self.named_type();
         }
         let (token, name) = self.tag()?;
+        self.skip_final();
         let ty = match self.known_tag(name) {
             Some(ty) => ty,
             None => {
@@ -50,6 +51,12 @@ impl Parser<'_> {
         }
     }
 
+    pub(super) fn skip_final(&mut self) {
+        if self.is_cpp() && self.cursor.next == FINAL && matches!(self.peek(1), LBRACE | COLON) {
+            self.advance();
+        }
+    }
+
     /// The type that a tag stands for, unless what follows declares a new one.
     fn known_tag(&mut self, name: Name) -> Option<Ty> {
         let is_new = matches!(self.cursor.next, LBRACE | SEMICOLON) || (self.is_cpp() && self.cursor.next == COLON);
@@ -78,7 +85,7 @@ impl Parser<'_> {
 
     /// The members between braces, and the attributes after them.
     pub(super) fn record_body(&mut self, id: RecordId, mut attributes: Attributes) -> Parsed<()> {
-        let (mut members, at_most) = (Vec::new(), self.packs.last().copied().unwrap_or(0));
+        let (mut members, at_most) = (Vec::new(), self.packs_here().last().copied().unwrap_or(0));
         let outer = self.types.records[id].scope.some().map(|scope| self.bindings.enter(scope));
         self.within([LBRACE, RBRACE], |this| {
             while !matches!(this.cursor.next, RBRACE | END) {
@@ -90,7 +97,10 @@ impl Parser<'_> {
         self.attributes(&mut attributes)?;
         let packing =
             Packing { is_packed: attributes.marks.contains(Marks::PACKED), at_least: attributes.align, at_most };
-        let least_size = self.is_cpp().into();
+        let (least_size, ty) = (self.is_cpp().into(), self.types.intern(Shape::Record(id)));
+        // No walk goes on through a pointer that is a member.
+        let held = Vec::from_iter(members.iter().map(|it| it.ty).filter(|&it| !self.types.is_pointer(it)));
+        self.limit_depth(ty, held, self.cursor.at)?;
         self.types.lay_out(id, &members, packing, least_size);
         self.types.records[id].is_transparent = attributes.marks.contains(Marks::TRANSPARENT);
         Ok(())
@@ -173,7 +183,13 @@ impl Parser<'_> {
         self.attributes(&mut attributes)?;
         let (token, name) = self.tag()?;
         let ty = self.known_tag(name).unwrap_or_else(|| {
-            let id = self.types.enums.push(Enumeration { name, underlying: Ty::UINT, scope: ScopeId::NONE, is_scoped });
+            let id = self.types.enums.push(Enumeration {
+                name,
+                underlying: Ty::UINT,
+                scope: ScopeId::NONE,
+                is_scoped,
+                is_promoted_to_int: false,
+            });
             let ty = self.types.intern(Shape::Enum(id));
             if self.is_cpp() {
                 self.types.enums[id].scope = self.new_scope(ScopeKind::Type(ty), name, self.bindings.scope());
@@ -198,7 +214,9 @@ impl Parser<'_> {
         let first = self.entities.len();
         let (least, most) = self.within([LBRACE, RBRACE], |this| this.enumerators(ty, fixed))?;
         self.attributes(&mut attributes)?;
-        let is_signed = least < 0 || (self.is_cpp() && most <= i32::MAX.into());
+        let is_signed = least < 0;
+        self.types.enums[id].is_promoted_to_int =
+            self.is_cpp() && fixed.is_none() && [least, most].iter().all(|&it| i32::try_from(it).is_ok());
         let holds_all = |bytes: &u64| least >> (8 * bytes - 1) >= -1 && most >> (8 * bytes - u64::from(is_signed)) <= 0;
         let bytes =
             [1, 2, 4].into_iter().skip(if attributes.marks.contains(Marks::PACKED) { 0 } else { 2 }).find(holds_all);

@@ -98,6 +98,12 @@ impl Parser<'_> {
         match self.token(self.cursor.at).kind {
             TokenKind::Word if !self.is_cpp() => self.lookup(word, Space::Ordinary).is_some_and(|it| self.is_type(it)),
             TokenKind::Word => self.at_named_type(),
+            _ if word == LBRACKET && self.peek(1) == LBRACKET => self.looking_ahead(|this| {
+                while this.cursor.next == LBRACKET {
+                    this.skip();
+                }
+                this.at_specifiers()
+            }),
             _ => word == SCOPE && self.at_named_type(),
         }
     }
@@ -213,12 +219,14 @@ impl Parser<'_> {
     fn typeof_specifier(&mut self) -> Parsed<Ty> {
         let (keyword, start) = (self.cursor.next, self.mark());
         self.advance();
-        if self.cpp.is_in_pattern {
+        if keyword == DECLTYPE && self.peek(1) == AUTO {
+            return Err(self.unsupported(start.token, "`decltype(auto)`"));
+        } else if self.context.is_in_pattern {
             self.skip();
             return Ok(Ty::OPAQUE);
         }
         let is_plain_name = self.peek(2) == RPAREN;
-        self.unevaluated += 1;
+        self.context.unevaluated += 1;
         let ty = self.parenthesized(|this| {
             if keyword != DECLTYPE && this.at_type_name() {
                 return this.type_name();
@@ -232,7 +240,7 @@ impl Parser<'_> {
                 _ => ty,
             })
         });
-        self.unevaluated -= 1;
+        self.context.unevaluated -= 1;
         if !ty.as_ref().is_ok_and(|&ty| self.types.is_variably_modified(ty)) {
             self.set_aside(start);
         }

@@ -111,10 +111,10 @@ impl Preprocessor<'_> {
 
     pub(super) fn read_prelude(&mut self) -> Result {
         let has_one = self.options.dialect == Dialect::Cuda && cuda::headers::HEADERS.iter().any(|it| it.0 == PRELUDE);
-        if has_one { self.read_first_header(PRELUDE) } else { Ok(()) }
+        if has_one { self.read_pre_include(PRELUDE) } else { Ok(()) }
     }
 
-    pub(super) fn read_first_header(&mut self, name: &str) -> Result {
+    pub(super) fn read_pre_include(&mut self, name: &str) -> Result {
         self.open(END, &Request { name: name.to_owned(), is_quoted: name != PRELUDE, is_next: false })?;
         self.read_entered().map(drop)
     }

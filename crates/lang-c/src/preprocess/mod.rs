@@ -141,7 +141,7 @@ impl<'a> Preprocessor<'a> {
         }
     }
 
-    /// Reads the source and all that comes before it. Gives the end.
+    /// Reads the source, all that comes before it, and the name expressions with an end before each. Gives the last end.
     fn read_all(&mut self, name: &str, source: &[u8], has_predefined: bool) -> Result<Token> {
         let source = self.add_source(name, source)?;
         self.define_builtins();
@@ -152,10 +152,16 @@ impl<'a> Preprocessor<'a> {
         if has_predefined {
             self.read_prelude()?;
         }
-        for header in &self.options.first_headers {
-            self.read_first_header(header)?;
+        for header in &self.options.pre_includes {
+            self.read_pre_include(header)?;
         }
-        self.read(source)
+        let mut end = self.read(source)?;
+        for expression in &self.options.name_expressions {
+            self.output.push(end);
+            let file = self.add_source("<name expression>", expression.as_bytes())?;
+            end = self.read(file)?;
+        }
+        Ok(end)
     }
 
     #[inline(always)]

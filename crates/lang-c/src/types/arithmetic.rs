@@ -136,6 +136,9 @@ impl Types {
     /// The integer promotions.
     #[inline]
     pub fn promoted(&self, ty: Ty) -> Ty {
+        if matches!(self.shape(ty), Shape::Enum(id) if self.enums[id].is_promoted_to_int) {
+            return Ty::INT;
+        }
         let ty = self.underlying(ty);
         if matches!(self.shape(ty), Shape::Int(..3, _)) { Ty::INT } else { ty }
     }

@@ -152,12 +152,20 @@ pub enum Argument {
     Parameter(u32),
 }
 
+impl Argument {
+    pub fn ty(&self) -> Option<Ty> {
+        if let Self::Type(ty) = *self { Some(ty) } else { None }
+    }
+}
+
 pub struct Enumeration {
     pub name: Name,
     pub underlying: Ty,
     /// Its own scope, in C++.
     pub scope: ScopeId,
     pub is_scoped: bool,
+    /// In C++, it is its values that count, and not its underlying type.
+    pub is_promoted_to_int: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -167,6 +175,8 @@ struct Row {
     ir: Type,
     /// The pointer to it without qualifiers, once that is known.
     pointer: Option<Ty>,
+    /// How deep types nest in it, where the parser has counted.
+    depth: u16,
 }
 
 pub struct Types {
@@ -225,7 +235,7 @@ impl Types {
     pub const MAX: usize = (1 << (32 - SHAPE_SHIFT)) - (1 << 16);
 
     pub fn new(dialect: Dialect) -> Self {
-        let mut rows = Vec::from_iter(BASIC.iter().map(|&(.., shape, ir)| Row { shape, ir, pointer: None }));
+        let mut rows = Vec::from_iter(BASIC.iter().map(|&(.., shape, ir)| Row { shape, ir, pointer: None, depth: 0 }));
         if dialect == Dialect::Cuda {
             rows[Ty::LONG_DOUBLE.index()].ir = Type::F64;
         }
@@ -263,7 +273,7 @@ impl Types {
             _ => Type::VOID,
         };
         *self.numbers.entry(shape).or_insert_with(|| {
-            self.rows.push(Row { shape, ir, pointer: None });
+            self.rows.push(Row { shape, ir, pointer: None, depth: 0 });
             Ty((self.rows.len() as u32 - 1) << SHAPE_SHIFT)
         })
     }
@@ -291,6 +301,14 @@ impl Types {
             self.known_prototypes.insert(prototype, ty);
             ty
         })
+    }
+
+    /// Notes that a type is made of others, and gives its depth.
+    pub fn deepen(&mut self, ty: Ty, parts: impl IntoIterator<Item = Ty>) -> u16 {
+        let below = parts.into_iter().map(|part| self.rows[part.index()].depth).max().unwrap_or(0);
+        let depth = &mut self.rows[ty.index()].depth;
+        *depth = below.saturating_add(1).max(*depth);
+        *depth
     }
 
     /// Settles which integers an enum's values are.

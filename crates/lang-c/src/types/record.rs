@@ -23,6 +23,8 @@ pub struct Record {
     pub needs_construction: bool,
     /// Whether some field of it, or of a struct within it, is `mutable`.
     pub has_mutable: bool,
+    /// Whether it, or a struct within it, has an `operator=` for its own type.
+    pub has_assignment: bool,
     /// A parameter of this union is passed as its first member.
     pub is_transparent: bool,
 }
@@ -73,7 +75,7 @@ pub struct Packing {
 
 impl Record {
     pub fn new(name: Name, is_union: bool, scope: ScopeId) -> Self {
-        let [has_constructors, needs_construction, has_mutable, is_transparent] = [false; 4];
+        let [has_constructors, needs_construction, has_mutable, has_assignment, is_transparent] = [false; 5];
         Self {
             name,
             is_union,
@@ -83,6 +85,7 @@ impl Record {
             has_constructors,
             needs_construction,
             has_mutable,
+            has_assignment,
             is_transparent,
         }
     }
@@ -113,16 +116,13 @@ impl Types {
             }
         }
         let size = end.div_ceil(8).min(Layout::MAX_SIZE.into()) as u64;
-        let needs_code = |field: &Field| {
-            field.default != TokenId::NONE
-                || self.record(self.innermost(field.ty)).is_some_and(|it| it.needs_construction)
-        };
-        let needs_construction = fields.iter().any(needs_code);
-        let has_mutable = fields
-            .iter()
-            .any(|field| field.is_mutable || self.record(self.innermost(field.ty)).is_some_and(|it| it.has_mutable));
+        let inner = || fields.iter().filter_map(|field| self.record(self.innermost(field.ty)));
+        let needs_construction =
+            fields.iter().any(|it| it.default != TokenId::NONE) || inner().any(|it| it.needs_construction);
+        let has_mutable = fields.iter().any(|it| it.is_mutable) || inner().any(|it| it.has_mutable);
+        let has_assignment = inner().any(|it| it.has_assignment);
         let record = &mut self.records[id];
-        record.has_mutable = has_mutable;
+        (record.has_mutable, record.has_assignment) = (has_mutable, record.has_assignment | has_assignment);
         (record.fields, record.layout) = (fields, Some(Layout { size: size.max(least_size), align }.padded()));
         record.needs_construction |= needs_construction;
     }

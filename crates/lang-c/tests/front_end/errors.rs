@@ -6,7 +6,7 @@ use crate::options;
 /// The log, and whether there is a module.
 fn log(dialect: Dialect, source: &str) -> (String, bool) {
     let compiled = compile("test", source.as_bytes(), Position::NONE, &options(dialect));
-    (compiled.log, compiled.module.is_some())
+    (compiled.reports.into_iter().map(|report| report.text).collect(), compiled.module.is_some())
 }
 
 /// In each source, `@` marks the place of its first error.
@@ -48,6 +48,11 @@ fn wrong_cuda_is_an_error_at_its_place() {
         ("__global__ void g(); __global__ void k() { @g(); }", "is a kernel"),
         ("__global__ void k(void *p) { int *q = @p; }", "`void *` does not convert to `int *`"),
         ("template <int N> struct S { int a[S@<N + 1>::n]; }; __device__ S<0> s;", "without end"),
+        ("int n; __global__ void k(int *p) { *p = @n; }", "this variable is the host's"),
+        ("__constant__ int c[2]; __global__ void k() { c[0] @= 1; }", "cannot assign to a `__constant__`"),
+        ("extern \"C\" { __global__ void k(int) {} __global__ void @k(long) {} }", "conflicts with an earlier `k`"),
+        ("struct S { void f(); }; __global__ void k(const S s) { s.@f(); }", "the object is `const`"),
+        ("int n; constexpr int f() { return n; } __device__ int a[@f()];", "must be a constant"),
         // A struct is no less wrong for being first met while the parser only looks ahead.
         (
             "template <class T> struct S { typedef T U; @absent a; }; __global__ void k() { S<int>::U u; }",
@@ -76,6 +81,15 @@ fn what_we_lack_is_named_with_the_way_around_it() {
         ("__device__ void f(int @&&);", "rvalue references"),
         ("template <class@... T> __device__ void f();", "variadic templates"),
         ("__global__ void k() { k@<<<1, 1>>>(); }", "launching a kernel from device code"),
+        ("struct A { int a; }; __device__ int @A::*p;", "pointers to members"),
+        ("__global__ void k(int2 p) { auto @[x, y] = p; }", "structured bindings"),
+        ("__device__ @decltype(auto) f();", "`decltype(auto)`"),
+        ("template <class T> struct A {}; __global__ void k() { @A a; }", "a struct template without its arguments"),
+        ("struct A { template <class T> @operator T(); };", "conversion functions that are templates"),
+        (
+            "struct A { void operator=(A); }; struct B { A a; }; __global__ void k(B x, B y) { x @= y; }",
+            "the implicit assignment of a struct whose member has an `operator=`",
+        ),
         ("#include @<cub/cub.cuh>", "the header `cub/cub.cuh`"),
     ];
     for (dialect, cases) in [(Dialect::C, &c[..]), (Dialect::Cuda, &cuda)] {
@@ -109,6 +123,7 @@ fn the_parser_goes_on_and_shows_the_macro_trail() {
 fn host_code_that_is_beyond_us_is_a_warning() {
     let cases = [
         ("void show(std::ostream &out) {}", "warning: this host code is skipped"),
+        ("template <class T> void show(const std::vector<T> &all) {}", "warning: this host code is skipped"),
         ("template <class T> __global__ void k(T) {} void f() { k<<<1, 1>>>(other()); }", "cannot tell which instance"),
     ];
     for (source, message) in cases {
@@ -125,4 +140,11 @@ fn deep_nesting_is_refused_and_long_chains_are_not() {
     assert_eq!(log(Dialect::C, &sum(3_000, "(x + ", ")")), (String::new(), true));
     assert_eq!(log(Dialect::C, &sum(100_000, "x + ", "")), (String::new(), true));
     assert!(log(Dialect::C, &sum(100_000, "(", ")")).0.contains("nests more than 10000 levels"));
+    let chain = |first: &str, next: fn(usize) -> String| first.to_owned() + &String::from_iter((0..50_000).map(next));
+    let cases = [
+        (chain("typedef int t0;", |n| format!("typedef t{n} *t{};", n + 1)), "nests more than 1000 levels"),
+        (chain("struct s0 {};", |n| format!("struct s{} {{ struct s{n} m; }};", n + 1)), "nests more than 1000 levels"),
+        (chain("const struct s { int m; } v0 = {1};", |n| format!("const struct s v{} = v{n};", n + 1)), "is copied"),
+    ];
+    cases.iter().for_each(|(source, message)| assert!(log(Dialect::C, source).0.contains(message), "{message}"));
 }

@@ -85,6 +85,18 @@ static void aliasing(void) {
     CHECK(pun.u[OPAQUE(0)] == 0x40000000 && through_bytes(&number, OPAQUE((unsigned char *)&number)) == 1);
 }
 
+#define AGAIN {[2] = {1, 2}, [0] = {5}, [2] = {3}}
+#define OTHER {.whole = -1, .halves[1] = 2, .halves[0] = 1, .byte = 3}
+
+static void overrides(void) {
+    union mixed { int whole; short halves[2]; char byte; };
+    static int lasting[3][2] = AGAIN;
+    static union mixed fixed = OTHER, both = {.halves[1] = 2, .halves[0] = 1};
+    int local[3][2] = AGAIN;
+    union mixed own = OTHER;
+    CHECK(!lasting[2][1] && !local[2][1] && fixed.whole == 3 && own.whole == 3 && both.whole == 0x20001);
+}
+
 int main(void) {
-    layouts(), bit_fields(), initializers(), variable_lengths(), atomics(), aliasing();
+    layouts(), bit_fields(), initializers(), overrides(), variable_lengths(), atomics(), aliasing();
 }

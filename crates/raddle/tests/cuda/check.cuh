@@ -1,5 +1,6 @@
 // Each file has a kernel `test` for one thread. It prints the checks that fail, and so passes by printing nothing.
 
+#include <cuda_runtime.h>
 #include <stdio.h>
 
 #define CHECK(...) ((__VA_ARGS__) ? (void)0 : (void)printf("line %d: %s\n", __LINE__, #__VA_ARGS__))

@@ -82,7 +82,7 @@ fn compile(source: impl AsRef<[u8]>, language: Language, options: &Options) -> S
         program.add_library(&raddle::Library::new("libdevice", &fs::read(libdevice()).unwrap()));
     }
     let output = program.compile(options).unwrap_or_else(|error| panic!("{error}"));
-    assert_eq!(output.warnings(), "");
+    assert!(output.warnings().is_empty(), "{:?}", output.warnings());
     output.into_text()
 }
 

@@ -5,6 +5,7 @@ use raddle_syntax::{Name, NodeId, TokenId};
 use super::overloads::Call;
 use crate::entities::{EntityId, Marks, Role, ScopeId, ScopeKind};
 use crate::parse::declarators::Declarator;
+use crate::parse::functions::Object;
 use crate::parse::initializers::whole;
 use crate::parse::{Mark, Parsed, Parser, fail};
 use crate::types::{Length, Shape, Ty};
@@ -53,8 +54,18 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Tells a struct of a constructor.
+    /// Tells a struct of a constructor, or of an assignment that replaces the plain one.
     pub(super) fn note_special_member(&mut self, function: EntityId) -> Parsed<()> {
+        let entity = &self.unit.entities[function];
+        if let ScopeKind::Type(class) = self.scopes[entity.scope].kind
+            && let Shape::Record(id) = self.types.shape(class)
+            && self.names.text(entity.name) == b"operator="
+            && self.takes_own_type(function)
+            && !entity.is(Marks::TRIVIAL)
+            && !self.is_built_in(entity.token)
+        {
+            self.unit.types.records[id].has_assignment = true;
+        }
         let entity = &self.entities[function];
         let (CONSTRUCTOR, false, ScopeKind::Type(class)) =
             (entity.name, entity.is(Marks::TRIVIAL), self.scopes[entity.scope].kind)
@@ -158,7 +169,17 @@ impl Parser<'_> {
         (0..count).try_for_each(|index| self.field_default(target, index, token, parts))
     }
 
+    /// The same for one field, outside of a constructor.
     fn field_default(&mut self, target: Part, index: usize, token: TokenId, parts: &mut Vec<Part>) -> Parsed<()> {
+        let object = self.function.object.replace(Object::Subject(target.ty.bare()));
+        let first = self.function.subjects.len();
+        let parsed = self.own_field_default(target, index, token, parts);
+        parts.extend(self.function.subjects.drain(first..).map(|value| Part { value, ..target }));
+        self.function.object = object;
+        parsed
+    }
+
+    fn own_field_default(&mut self, target: Part, index: usize, token: TokenId, parts: &mut Vec<Part>) -> Parsed<()> {
         let record = self.types.record(target.ty).expect("a struct");
         let (default, scope, field) = (record.fields[index].default, record.scope, self.field_part(target, index));
         match default.some() {
@@ -172,9 +193,9 @@ impl Parser<'_> {
         if !self.types.record(self.types.innermost(target.ty)).is_some_and(|record| record.needs_construction) {
             return Ok(());
         }
-        let (token, given) =
-            (self.cursor.at, Vec::from_iter(parts[first..].iter().map(|part| part.offset - target.offset)));
-        let is_omitted = |offset, size: u64| !given.iter().any(|it| (offset..offset + size).contains(it));
+        let token = self.cursor.at;
+        let given = std::collections::BTreeSet::from_iter(parts[first..].iter().map(|it| it.offset - target.offset));
+        let is_omitted = |offset: u64, size: u64| given.range(offset..offset + size).next().is_none();
         match self.types.shape(target.ty) {
             Shape::Record(id) => {
                 for (index, field) in self.types.records[id].fields.clone().into_iter().enumerate() {
@@ -195,9 +216,8 @@ impl Parser<'_> {
     }
 
     /// The list before a constructor's body. Fields are initialized in the order of their declarations.
-    pub(in crate::parse) fn member_initializers(&mut self) -> Parsed<()> {
+    pub(in crate::parse) fn member_initializers(&mut self, object: EntityId) -> Parsed<()> {
         let (token, mut listed) = (self.cursor.at, Vec::new());
-        let object = self.function.object.expect("a constructor is a method");
         let class = self.types.referent(self.entities[object].ty).expect("an object");
         let Shape::Record(id) = self.types.shape(class) else { unreachable!("only structs have constructors") };
         while self.eat(COLON) || self.eat(COMMA) {
@@ -205,7 +225,7 @@ impl Parser<'_> {
             match self.types.find_field(id, self.text(name)) {
                 Some(path) => listed.push((path, self.cursor.at)),
                 None if self.text(name) == self.types.records[id].name => {
-                    return self.initialize_own(name, |this, parts| this.initializer_at(whole(class), parts));
+                    return self.initialize_own(object, name, |this, parts| this.initializer_at(whole(class), parts));
                 }
                 None => fail!(self, name, "`{}` has no member `{}`", self.show(class), self.spelling(name)),
             }
@@ -215,12 +235,14 @@ impl Parser<'_> {
         for index in 0..self.types.records[id].fields.len() {
             let mut own = listed.iter().filter(|(path, _)| path[0] as usize == index).peekable();
             if own.peek().is_none() {
-                self.initialize_own(token, |this, parts| this.field_default(whole(class), index, token, parts))?;
+                self.initialize_own(object, token, |this, parts| {
+                    this.own_field_default(whole(class), index, token, parts)
+                })?;
             }
             for (path, start) in own {
                 let target = path.iter().fold(whole(class), |outer, &index| self.field_part(outer, index as usize));
                 self.seek(*start);
-                self.initialize_own(*start, |this, parts| this.initializer_at(target, parts))?;
+                self.initialize_own(object, *start, |this, parts| this.initializer_at(target, parts))?;
             }
         }
         self.cursor = body;
@@ -230,13 +252,14 @@ impl Parser<'_> {
     /// Stores the parts that `rule` gives into a constructor's object.
     fn initialize_own(
         &mut self,
+        object: EntityId,
         token: TokenId,
         rule: impl FnOnce(&mut Self, &mut Vec<Part>) -> Parsed<()>,
     ) -> Parsed<()> {
         let (start, mut parts) = (self.implicit(token), Vec::new());
         rule(self, &mut parts)?;
         if !parts.is_empty() {
-            let (object, initializer) = (self.object(start)?, self.add_initializer(&parts));
+            let initializer = self.add_initializer(&parts);
             self.statement_node(Kind::Initialize, start, [object.0, initializer]);
         }
         Ok(())

@@ -104,6 +104,7 @@ impl Parser<'_> {
     pub(super) fn deduce_call(&mut self, template: EntityId, call: Call) -> Option<EntityId> {
         let mut pairs = Vec::new();
         for (pattern, &argument) in self.parameter_patterns(template).to_vec().into_iter().zip(call.arguments) {
+            let Some(argument) = argument.some() else { continue };
             self.complete(self.ty(argument)).ok()?;
             pairs.push(self.seen_through(pattern, argument));
         }
@@ -165,7 +166,12 @@ impl Parser<'_> {
             let mut matcher = self.matcher(self.template_of(general), &[], true);
             patterns.zip(actuals).all(|(pattern, actual)| matcher.ty(pattern, actual))
         };
-        takes(b, a) && !takes(a, b)
+        // Of two references that are otherwise alike, the one to `const` is the more special.
+        let constants = |template| {
+            let referents = self.parameter_patterns(template).iter().filter_map(|&ty| self.types.referent(ty));
+            referents.filter(|it| it.is(crate::types::Qualifiers::CONST)).count()
+        };
+        takes(b, a) && (!takes(a, b) || constants(a) > constants(b))
     }
 
     /// Whether a type in a pattern names a parameter.

@@ -4,10 +4,11 @@ use raddle_syntax::NodeId;
 
 use super::names::Path;
 use crate::entities::{EntityId, Marks, Role, ScopeKind};
+use crate::parse::functions::Object;
 use crate::parse::operators::Site;
 use crate::parse::specifiers::is_simple_type;
 use crate::parse::{Mark, Parsed, Parser, fail};
-use crate::types::{Shape, Ty};
+use crate::types::{Qualifiers, Shape, Ty};
 use crate::unit::{Builtin, Kind, Traits};
 use crate::words::*;
 
@@ -40,7 +41,13 @@ impl Parser<'_> {
     /// `*this`.
     pub(super) fn object(&mut self, start: Mark) -> Parsed {
         match self.function.object {
-            Some(object) => self.name(object, self.implicit(start.token)),
+            Some(Object::Parameter(object)) => self.name(object, self.implicit(start.token)),
+            Some(Object::Subject(ty)) => {
+                let facts = crate::unit::Facts::of(ty, Traits::LVALUE);
+                let node = self.push(Kind::Subject, 0, self.implicit(start.token), start.token, [0; 2], facts);
+                self.function.subjects.push(node);
+                Ok(node)
+            }
             None => fail!(self, start.token, "this needs an object, and stands in no method"),
         }
     }
@@ -59,6 +66,7 @@ impl Parser<'_> {
         match self.entities[entity].role {
             Role::Type => self.functional_cast(self.entities[entity].ty, start),
             _ if self.is_callable(entity) => self.named_call(path, None, start),
+            Role::Template(_) => Err(self.unsupported(path.token, "a struct template without its arguments")),
             _ => self.name(entity, start),
         }
     }
@@ -68,8 +76,12 @@ impl Parser<'_> {
         let Some(object) = self.function.object.filter(|_| !self.bindings.is_bound_locally(self.cursor.next)) else {
             return Ok(None);
         };
-        let class = self.types.referent(self.entities[object].ty).map(|class| self.types.shape(class));
-        if !matches!(class, Some(Shape::Record(id)) if self.types.find_field(id, self.cursor.next).is_some()) {
+        let class = match object {
+            Object::Parameter(object) => self.types.referent(self.entities[object].ty),
+            Object::Subject(ty) => Some(ty),
+        };
+        if !matches!(class.map(|class| self.types.shape(class)), Some(Shape::Record(id)) if self.types.find_field(id, self.cursor.next).is_some())
+        {
             return Ok(None);
         }
         let object = self.object(start)?;
@@ -164,8 +176,19 @@ impl Parser<'_> {
         };
         match self.resolve(&candidates, call, path.token)? {
             Some(function) => self.call_function(function, call, (start, path.token)),
+            None if object.is_some_and(|it| self.ty(it).is(Qualifiers::CONST) && self.lacks_const(&candidates)) => {
+                fail!(self, path.token, "the object is `const`, and `{}` is not", self.spelling(path.token))
+            }
             None => Err(self.no_overload(&candidates, &arguments, path.token)),
         }
+    }
+
+    /// Whether all of these are methods that may change their object.
+    fn lacks_const(&self, candidates: &[EntityId]) -> bool {
+        candidates.iter().map(|&it| &self.entities[it]).all(|method| {
+            let prototype = self.types.prototype(method.ty).filter(|_| method.is(Marks::METHOD));
+            prototype.and_then(|it| self.types.referent(it.parameters[0])).is_some_and(|it| !it.is(Qualifiers::CONST))
+        })
     }
 
     fn named_cast(&mut self, start: Mark) -> Parsed {

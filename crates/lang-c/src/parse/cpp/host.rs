@@ -35,8 +35,9 @@ impl Parser<'_> {
             return;
         }
         let errors = self.diagnostics.len();
-        let plain = self.entities.iter().filter(|(_, it)| it.role == Role::Function && it.instance().is_none());
-        (self.cpp.host.pending, self.cpp.host.is_skimming) = (plain.map(|it| it.0).collect(), true);
+        let plain = self.unit.entities.iter().filter(|(_, it)| it.role == Role::Function && it.instance().is_none());
+        self.cpp.host.pending.extend(plain.map(|it| it.0));
+        self.cpp.host.is_skimming = true;
         let mut skimmed = View::default();
         while let Some(function) = self.cpp.host.pending.pop() {
             if self.is_host_only(function) && skimmed.insert(function) {
@@ -84,13 +85,23 @@ impl Parser<'_> {
             return Err(self.expected("`>>>`"));
         };
         self.seek(TokenId(close.0 + 2));
-        // The arguments may be beyond us, and are not needed if the template's own are all spelled.
-        let kernel = match self.argument_list(&[]) {
-            Ok(arguments) => self.resolve(
-                candidates,
-                Call { object: None, arguments: &arguments, explicit, allows_conversions: true },
-                token,
-            )?,
+        // Some arguments may be beyond us. The template's own may be spelled, or follow from the rest.
+        let arguments = self.parenthesized(|this| {
+            let mut arguments = Vec::new();
+            while this.cursor.next != RPAREN && (arguments.is_empty() || this.eat(COMMA)) {
+                let cursor = this.cursor;
+                arguments.push(this.assignment().unwrap_or_else(|_| {
+                    this.cursor = cursor;
+                    this.skip_expression();
+                    NodeId::NONE
+                }));
+            }
+            Ok(arguments)
+        });
+        let kernel = match &arguments {
+            Ok(arguments) => {
+                self.resolve(candidates, Call { object: None, arguments, explicit, allows_conversions: true }, token)?
+            }
             Err(_) => None,
         };
         let kernel = kernel.map_or_else(|| self.only_function(candidates, explicit, token), Ok)?;
@@ -136,6 +147,10 @@ impl Parser<'_> {
                     | PRAGMA_START
             )
         };
+        let mut start = start;
+        if self.text(start) == TEMPLATE {
+            start = (start.0..self.cursor.at.0).map(TokenId).find(|&it| self.text(it) == GREATER).unwrap_or(start);
+        }
         let words = || (start.0..self.cursor.at.0).map(|token| self.text(TokenId(token)));
         let head = || words().take_while(|&word| !matches!(word, LPAREN | LBRACE | ASSIGN));
         let is_function = words().nth(head().count()) == Some(LPAREN);

@@ -37,10 +37,7 @@ impl Parser<'_> {
             matches!(argument, Argument::Parameter(_))
                 || matches!(argument, Argument::Type(ty) if self.is_dependent(ty))
         }) {
-            let pattern = (entity, arguments);
-            let known = self.types.patterns.iter().find(|known| *known.1 == pattern).map(|known| known.0);
-            let pattern = known.unwrap_or_else(|| self.types.patterns.push(pattern));
-            let ty = if form == Form::Record { self.types.intern(Shape::Instance(pattern)) } else { Ty::OPAQUE };
+            let ty = self.as_pattern(entity, arguments, token);
             return Ok(self.new_entity(Role::Type, Name::NONE, token, ty, Marks::NONE));
         }
         let (scope, arguments) = self.bind_arguments(id, arguments.into_iter().map(Some).collect(), token)?;
@@ -52,11 +49,16 @@ impl Parser<'_> {
             Form::Variable => {
                 let (start, declarator) = (this.mark(), this.sole_declarator()?);
                 let outer = this.bindings.open_block();
-                let mut declarator = declarator;
+                // As a local static, it takes no name in its template's scope.
+                let (own, mut declarator) = (declarator.attributes.marks, declarator);
                 declarator.attributes.marks |= Marks::STATIC;
                 let variable = this.variable_declarator(declarator, start);
                 this.bindings.restore(outer);
-                variable
+                variable.inspect(|&variable| {
+                    let variable = &mut this.entities[variable];
+                    variable.marks = variable.marks.without(Marks::STATIC) | own;
+                    variable.extra_mut().instance = Some(instance);
+                })
             }
             Form::Alias => this.type_name().map(|ty| this.new_entity(Role::Type, Name::NONE, token, ty, Marks::NONE)),
             _ => {
@@ -65,6 +67,7 @@ impl Parser<'_> {
                     this.types.record(ty).expect("it is one").scope,
                     this.new_entity(Role::Type, name, token, ty, Marks::NONE),
                 );
+                this.limit_depth(ty, instance.arguments.iter().filter_map(Argument::ty), token)?;
                 this.scopes[own].instance = Some(instance);
                 this.bindings.bind_member(own, name, Space::Ordinary, entity);
                 Ok(entity)
@@ -72,6 +75,30 @@ impl Parser<'_> {
         })?;
         self.templates[id].instances.insert(arguments, Some(made));
         Ok(made)
+    }
+
+    /// What a template makes of arguments that depend on the parameters of another.
+    fn as_pattern(&mut self, template: EntityId, arguments: Vec<Argument>, token: TokenId) -> Ty {
+        let id = self.template_of(template);
+        match self.templates[id].form {
+            Form::Record => {
+                let pattern = (template, arguments);
+                let known = self.types.patterns.iter().find(|known| *known.1 == pattern).map(|known| known.0);
+                let pattern = known.unwrap_or_else(|| self.types.patterns.push(pattern));
+                self.types.intern(Shape::Instance(pattern))
+            }
+            Form::Alias => {
+                let ty = self.tentatively(|this| {
+                    let (scope, _) = this.bind_arguments(id, arguments.into_iter().map(Some).collect(), token)?;
+                    this.instantiating(id, scope, token, |this| {
+                        this.context.is_in_pattern = true;
+                        this.type_name()
+                    })
+                });
+                ty.unwrap_or(Ty::OPAQUE)
+            }
+            _ => Ty::OPAQUE,
+        }
     }
 
     /// Parses a template's tokens with its parameters bound in `scope`.
@@ -87,11 +114,10 @@ impl Parser<'_> {
             self.firm = self.diagnostics.len();
             return Err(failed);
         }
-        let (is_in_pattern, function) =
-            (std::mem::take(&mut self.cpp.is_in_pattern), std::mem::take(&mut self.function));
+        let function = std::mem::take(&mut self.function);
         self.cpp.instantiations += 1;
-        let result = self.replay(self.templates[id].start, scope, |this| this.aside(rule));
-        (self.cpp.is_in_pattern, self.function) = (is_in_pattern, function);
+        let result = self.replay(self.templates[id].start, scope, |this| this.apart(rule));
+        self.function = function;
         self.cpp.instantiations -= 1;
         result
     }
@@ -104,8 +130,7 @@ impl Parser<'_> {
         }
         let (scope, mut arguments) =
             (self.new_scope(ScopeKind::Arguments, Name::NONE, self.templates[id].scope), Vec::new());
-        let is_in_pattern = std::mem::take(&mut self.cpp.is_in_pattern);
-        let bound = parameters.into_iter().enumerate().try_for_each(|(index, parameter)| {
+        for (index, parameter) in parameters.into_iter().enumerate() {
             let argument = match (given.get(index).copied().flatten(), parameter.default.some()) {
                 (Some(argument), _) => argument,
                 (None, Some(default)) => self.replay(default, scope, |this| {
@@ -127,13 +152,16 @@ impl Parser<'_> {
                     self.entities[entity].value = Some(bits);
                     Argument::Value(ty, self.types.number(ty, bits))
                 }
+                (Argument::Parameter(index), Some(_)) => {
+                    let placeholder = self.types.intern(Shape::Parameter(index));
+                    self.bind_parameter(scope, parameter, Role::Constant, placeholder);
+                    argument
+                }
                 (Argument::Type(_), _) => fail!(self, token, "argument {} of this template must be a value", index + 1),
                 _ => fail!(self, token, "argument {} of this template must be a type", index + 1),
             });
-            Ok(())
-        });
-        self.cpp.is_in_pattern = is_in_pattern;
-        bound.map(|()| (scope, arguments))
+        }
+        Ok((scope, arguments))
     }
 
     /// The instance of a function template, unless these arguments make no declaration. That is no error.

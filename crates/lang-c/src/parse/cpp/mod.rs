@@ -22,8 +22,6 @@ pub use templates::Template;
 
 #[derive(Default)]
 pub struct State {
-    /// Whether a template's declaration is being read with its parameters unknown.
-    pub is_in_pattern: bool,
     /// The last path that was parsed. A path is first looked at, to tell a type from a value, and then taken.
     last_path: Option<names::Remembered>,
     /// The instances of struct templates whose bodies have been started.
@@ -31,6 +29,9 @@ pub struct State {
     /// How many instantiations wait for another.
     instantiations: u32,
     pub host: host::State,
+    pub images: crate::constexpr::Images,
+    /// The functions with C's linkage that have been defined, in whatever namespace.
+    pub unmangled: rustc_hash::FxHashMap<Name, crate::entities::EntityId>,
 }
 
 /// The name of the functions that overload the operator with this first token.

@@ -98,7 +98,7 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn find(&mut self, scope: Option<ScopeId>, name: Name) -> Option<EntityId> {
         let mut entity = match scope {
-            None => self.lookup(name, Space::Ordinary)?,
+            None => self.lookup(name, Space::Ordinary).map(|found| self.visible(found))?,
             Some(ScopeId::FILE) => self.lookup_from(ScopeId::FILE, name, Space::Ordinary)?,
             Some(scope) => self.lookup_in(scope, name, Space::Ordinary)?,
         };
@@ -112,6 +112,26 @@ impl Parser<'_> {
             entity = if self.is_callable(target) { entity } else { target };
         }
         Some(entity)
+    }
+
+    /// What a name stands for at the cursor, where `found` may be declared further on. Tokens that are replayed must
+    /// not see that, though they may if nothing else has the name.
+    #[inline]
+    fn visible(&mut self, found: EntityId) -> EntityId {
+        let mut chain = std::iter::successors(Some(found), |&it| self.entities[it].overload.some());
+        if !chain.all(|it| self.comes_after(it, self.cursor.at)) {
+            return found;
+        }
+        let (name, outer) = (self.entities[found].name, self.scopes[self.entities[found].scope].parent);
+        let other = outer.some().and_then(|outer| self.lookup_from(outer, name, Space::Ordinary));
+        other.filter(|&other| other != found).map_or(found, |other| self.visible(other))
+    }
+
+    /// Whether an entity is first declared in a namespace, further on than a token.
+    #[inline]
+    pub(super) fn comes_after(&self, entity: EntityId, token: TokenId) -> bool {
+        let entity = &self.entities[entity];
+        entity.token > token && !entity.is(Marks::BUILT_IN) && self.scopes[entity.scope].kind == ScopeKind::Namespace
     }
 
     /// The scope that a name before `::` opens, unless it depends on a template's parameters.

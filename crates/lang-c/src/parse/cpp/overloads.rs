@@ -24,6 +24,7 @@ pub type Candidates = SmallVec<[EntityId; 8]>;
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub object: Option<NodeId>,
+    /// None stands for one in host code that could not be read.
     pub arguments: &'a [NodeId],
     /// The template arguments that are spelled.
     pub explicit: Option<&'a [Argument]>,
@@ -63,7 +64,7 @@ impl Parser<'_> {
                     name,
                     token,
                     declarator.ty,
-                    Marks::C_LINKAGE.when(self.is_in_extern_c),
+                    Marks::C_LINKAGE.when(self.context.is_in_extern_c),
                 );
                 self.add_overload(entity, scope)?;
                 entity
@@ -130,13 +131,17 @@ impl Parser<'_> {
             let beside = Vec::from_iter(around.filter(|&it| it == home || self.scopes[it].usings.contains(&home)));
             beside.into_iter().for_each(|scope| self.add_from(scope, path.name, &mut candidates));
         }
+        if candidates.iter().any(|&it| !self.comes_after(it, path.token)) {
+            candidates.retain(|&mut it| !self.comes_after(it, path.token));
+        }
         candidates
     }
 
     fn add_chain(&mut self, head: EntityId, candidates: &mut Candidates) {
         let mut next = Some(head).filter(|&head| self.is_callable(head));
-        while let Some(entity) = next.filter(|entity| !candidates.contains(entity)) {
+        while let Some(entity) = next {
             match self.entities[entity].role {
+                _ if candidates.contains(&entity) => {}
                 Role::Using(home) if self.depth < 64 => {
                     self.depth += 1;
                     self.add_from(home, self.entities[entity].name, candidates);
@@ -214,7 +219,7 @@ impl Parser<'_> {
             None if first == 1 && entity.name != CONSTRUCTOR => return None,
             None => {}
         }
-        for (&argument, index) in call.arguments.iter().zip(first..) {
+        for (&argument, index) in call.arguments.iter().zip(first..).filter(|it| *it.0 != NodeId::NONE) {
             let parameter = self.types.prototypes[id].parameters.get(index).copied();
             costs.push(parameter.map_or(Some(Cost::Ellipsis), |ty| self.cost(argument, ty, call.allows_conversions))?);
         }

@@ -61,7 +61,7 @@ impl Parser<'_> {
         let scope = self.bindings.scope();
         let placeholders = self.new_scope(ScopeKind::Arguments, Name::NONE, scope);
         let (outer, was_in_pattern) =
-            (self.bindings.enter(placeholders), std::mem::replace(&mut self.cpp.is_in_pattern, true));
+            (self.bindings.enter(placeholders), std::mem::replace(&mut self.context.is_in_pattern, true));
         let parsed = self.aside(|this| {
             let parameters = this.template_parameters(placeholders)?;
             let (start, (instances, specializations, methods)) = (this.cursor.at, Default::default());
@@ -94,7 +94,7 @@ impl Parser<'_> {
                 },
             }
         });
-        self.cpp.is_in_pattern = was_in_pattern;
+        self.context.is_in_pattern = was_in_pattern;
         self.bindings.restore(outer);
         parsed
     }
@@ -197,6 +197,7 @@ impl Parser<'_> {
         }
         let (name, token) = (self.cursor.next, self.identifier()?);
         let pattern = (self.cursor.next == LESS).then(|| self.template_arguments()).transpose()?;
+        self.skip_final();
         if self.cursor.next == COLON {
             return Err(self.unsupported(self.cursor.at, "inheritance"));
         }
@@ -255,6 +256,9 @@ impl Parser<'_> {
         if declarator.home.is_some() || declarator.arguments.is_some() {
             return Err(self.unsupported(declarator.token, "this form of template"));
         }
+        if declarator.name == OPERATOR {
+            return Err(self.unsupported(declarator.token, "conversion functions that are templates"));
+        }
         let is_function = self.types.prototype(declarator.ty).is_some();
         template.form = if is_function { Form::Function(declarator.ty) } else { Form::Variable };
         template.has_body = is_function && matches!(self.cursor.next, LBRACE | COLON);
@@ -305,6 +309,10 @@ impl Parser<'_> {
         if is_request {
             let entity = &mut self.entities[function];
             entity.marks |= Marks::USED.when(entity.is(Marks::KERNEL));
+            if self.is_host_only(function) {
+                self.cpp.host.pending.push(function);
+                return Ok(());
+            }
             return self.need(function);
         }
         let entity = &mut self.entities[function];
@@ -340,17 +348,19 @@ impl Parser<'_> {
             });
         }
         let (token, node) = (self.cursor.at, self.conditional()?);
+        if self.types.is_integer(self.ty(node)) {
+            self.demand(node, token, "this must be a constant")?;
+        }
         match self.integer(node) {
             Some(number) => Ok(Argument::Value(self.ty(node).bare(), number)),
             None if self.ty(node) == Ty::NULL => Ok(Argument::Value(Ty::NULL, 0)),
-            None if self.types.is_integer(self.ty(node)) => fail!(self, token, "this must be a constant"),
             None => Err(self.unsupported(token, "template arguments that are neither types nor integers")),
         }
     }
 
     /// In a pattern, skips an expression that names a parameter. Gives that parameter if it is all of the expression.
     pub(in crate::parse) fn dependent_value(&mut self, ends: &[Name]) -> Option<Ty> {
-        let start = Some(self.cursor).filter(|_| self.cpp.is_in_pattern)?;
+        let start = Some(self.cursor).filter(|_| self.context.is_in_pattern)?;
         let is_alone = ends.contains(&self.peek(1));
         self.skip_expression();
         let placeholder = (start.at.0..self.cursor.at.0).find_map(|token| {

@@ -30,7 +30,7 @@ fn folders_are_searched_in_order() {
     }
     let options = Options {
         include_paths: vec![root.path().join("one"), root.path().join("two")],
-        first_headers: vec!["first.h".to_owned()],
+        pre_includes: vec!["first.h".to_owned()],
         ..with_headers(&[("a.h", "memory\n#include_next <a.h>"), ("first.h", "#define NAME(x) <x.h>")])
     };
     let expected = "memory one two last beside 4 \"c.h\" \"test.c\" far mine";

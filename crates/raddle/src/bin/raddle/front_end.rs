@@ -15,7 +15,7 @@ pub struct FrontEnd {
     include_paths: Vec<PathBuf>,
     /// A header to read before each source file; also -include
     #[arg(long = "pre-include", alias = "include", value_name = "HEADER")]
-    first_headers: Vec<String>,
+    pre_includes: Vec<String>,
     #[command(flatten)]
     macros: Macros,
     /// Write line tables; also -lineinfo
@@ -63,7 +63,7 @@ impl FrontEnd {
 
     pub fn apply(&self, options: &mut Options) {
         options.include_paths.clone_from(&self.include_paths);
-        options.first_headers.clone_from(&self.first_headers);
+        options.pre_includes.clone_from(&self.pre_includes);
         options.macros.clone_from(&self.macros.0);
         options.line_info = self.generate_line_info;
         options.strict_aliasing = !self.fno_strict_aliasing;

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use arguments::{Command, CommandLine, Compiler, Job};
 use clap::Parser;
 use files::Pending;
-use raddle::internal::Tuning;
+use raddle::internal::{Tuning, show_warnings};
 use raddle::{Emit, Library, Options, Program};
 
 /// A message for the user, whole.
@@ -87,7 +87,7 @@ fn add_inputs(
 
 /// Prints the warnings, the dumps and the remarks, whether the compilation succeeded or not.
 fn report_compilation(tuning: &Tuning, program: &Program, compiler: &Compiler) {
-    let warnings = if compiler.front_end.disable_warnings { "" } else { &tuning.warnings };
+    let warnings = if compiler.front_end.disable_warnings { String::new() } else { show_warnings(&tuning.warnings) };
     let remarks = report::remarks(tuning, program, compiler.switches.remarks.as_deref());
     eprint!("{warnings}{}{remarks}", tuning.report.dump);
 }
