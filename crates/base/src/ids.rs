@@ -115,6 +115,11 @@ impl<K: Id, V> Table<K, V> {
         self.items.resize(len, item);
     }
 
+    /// Removes all items, and keeps their room.
+    pub fn clear(&mut self) {
+        self.items.clear();
+    }
+
     /// Makes room for `more` items.
     pub fn reserve(&mut self, more: usize) {
         self.items.reserve(more);

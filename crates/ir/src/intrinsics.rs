@@ -103,6 +103,9 @@ const REGISTER_BITS: &[(&str, u32)] = &[
     ("warpsize", 6),
 ];
 
+/// Marks a block that seldom runs. To LLVM it does nothing, and may not be removed either.
+pub const UNLIKELY: &str = "llvm.sideeffect";
+
 /// What the intrinsic with this whole name may do, if it is one of NVVM's, or a question to the optimizer.
 ///
 /// Their declarations are not to be trusted: front ends leave out `convergent`, and LLVM itself says that
@@ -110,6 +113,8 @@ const REGISTER_BITS: &[(&str, u32)] = &[
 pub fn effects(name: &str) -> Option<Effects> {
     if name.starts_with("llvm.is.constant") || name.starts_with("llvm.objectsize") {
         return Some(PURE);
+    } else if name == UNLIKELY {
+        return Some(Effects::SIDE_EFFECT);
     }
     let name = name.strip_prefix("llvm.nvvm.")?;
     let row = EFFECTS.iter().find(|(_, starts)| starts.iter().any(|start| starts_with(name, start)));

@@ -47,6 +47,30 @@ pub struct Symbol {
     pub position: Position,
     /// What it is.
     pub entity: Entity,
+    /// What an object file says of it besides, if anything.
+    pub placement: Option<Box<Placement>>,
+}
+
+/// How a symbol stands in an object file for the host.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct Placement {
+    /// Whether it is private to the program or the shared library that it is linked into.
+    pub is_hidden: bool,
+    /// The section that it must go in.
+    pub section: Option<String>,
+    /// The alignment of a function's code, or zero.
+    pub align: u32,
+    /// Its other names. It is then [`Symbol::used`].
+    pub aliases: Vec<Alias>,
+}
+
+/// Another name of a symbol, for other modules.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[allow(missing_docs)]
+pub struct Alias {
+    pub name: String,
+    pub linkage: Linkage,
+    pub is_hidden: bool,
 }
 
 /// Who sees a symbol, and what happens when two modules define it.
@@ -226,6 +250,21 @@ pub struct Relocation {
 }
 
 impl Symbol {
+    /// A symbol that is not marked in any way.
+    pub fn new(name: String, linkage: Linkage, position: Position, entity: Entity) -> Self {
+        Self { name, linkage, used: false, position, entity, placement: None }
+    }
+
+    /// Whether it is private to the program or the shared library that it is linked into.
+    pub fn is_hidden(&self) -> bool {
+        self.placement.as_ref().is_some_and(|placement| placement.is_hidden)
+    }
+
+    /// The section that it must go in.
+    pub fn section(&self) -> Option<&str> {
+        self.placement.as_ref()?.section.as_deref()
+    }
+
     /// What is known of it, if it is a function.
     pub fn function(&self) -> Option<&FunctionInfo> {
         if let Entity::Function(info) = &self.entity { Some(info) } else { None }

@@ -119,6 +119,14 @@ raddle_base::flags! {
         MUTABLE = 1 << 32;
         /// It is a device function that other modules may call.
         EXPORTED = 1 << 33;
+        /// `visibility("hidden")`.
+        HIDDEN = 1 << 34;
+        /// `visibility("default")`.
+        VISIBLE = 1 << 35;
+        /// `alias`: its label is the symbol that it is another name of.
+        ALIAS = 1 << 36;
+        /// `cold`.
+        COLD = 1 << 37;
     }
 }
 
@@ -127,6 +135,9 @@ raddle_base::flags! {
 pub struct Extra {
     /// The symbol that `asm("...")` or `alias` gives it.
     pub label: Option<String>,
+    pub section: Option<String>,
+    /// Those of `constructor` and `destructor`. With none spelled, the greatest.
+    pub priorities: [Option<u32>; 2],
     /// The alignment that an attribute asks for, or zero.
     pub align: u32,
     pub bounds: LaunchBounds,

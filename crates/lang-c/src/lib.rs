@@ -31,7 +31,8 @@ use preprocess::{Origins, Preprocessed};
 use unit::Unit;
 
 pub use diagnostics::Report;
-pub use options::{Dialect, Macro, Options};
+pub use options::{Dialect, HostOptions, Macro, Options};
+pub use preprocess::Dependency;
 
 /// What came of a source file.
 pub struct Compiled {
@@ -42,6 +43,8 @@ pub struct Compiled {
     /// The files that positions in `module` lie in, the source first. They take their positions in this order, as
     /// [`Sources::add`](raddle_base::Sources::add) gives them.
     pub files: Vec<(String, Vec<u8>)>,
+    /// The headers that were read from files.
+    pub dependencies: Vec<Dependency>,
     /// The symbol of each name expression.
     pub lowered_names: Vec<String>,
     /// The time of each stage: `(preprocess)`, `(parse)`, `(views)` and `(lower)`.
@@ -54,6 +57,7 @@ pub struct Analysis {
     /// None after an error.
     views: Option<Views>,
     origins: Origins,
+    dependencies: Vec<Dependency>,
     diagnostics: Vec<Diagnostic>,
     /// The time of each stage so far.
     pub stages: Vec<(&'static str, Duration)>,
@@ -61,23 +65,56 @@ pub struct Analysis {
 
 /// Compiles a source file. Its positions follow `last`, the last that is taken already or [`Position::NONE`].
 pub fn compile(name: &str, source: &[u8], last: Position, options: &Options) -> Compiled {
-    let Analysis { unit, views, origins, mut diagnostics, mut stages } = Analysis::new(name, source, last, options);
+    let Analysis { unit, views, origins, dependencies, mut diagnostics, mut stages } =
+        Analysis::new(name, source, last, options);
     let lowered = views.map(|views| timed(&mut stages, "(lower)", || lower::module(&unit, &views, &origins, options)));
     let (module, lowered_names) = lowered.and_then(|it| it.map_err(|error| diagnostics.push(error)).ok()).unzip();
     let reports = diagnostics::render(&diagnostics, &origins, &unit.names);
-    Compiled { module, reports, files: origins.into_files(), lowered_names: lowered_names.unwrap_or_default(), stages }
+    Compiled {
+        module,
+        reports,
+        files: origins.into_files(),
+        dependencies,
+        lowered_names: lowered_names.unwrap_or_default(),
+        stages,
+    }
+}
+
+/// What `-E` writes.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Listing {
+    /// The tokens, with markers for their files and lines.
+    Marked,
+    /// The tokens alone.
+    Plain,
+    /// The macros that are defined at the end.
+    Macros,
+}
+
+/// Only preprocesses a source file. Gives its text, its headers, and its errors and warnings.
+pub fn preprocess(
+    name: &str,
+    source: &[u8],
+    options: &Options,
+    listing: Listing,
+) -> (Vec<u8>, Vec<Dependency>, Vec<Report>) {
+    let names = Names::extending(&parse::Library::of(options.dialect).names);
+    let whole = preprocess::preprocess(name, source, Some(Position::NONE), names, options);
+    let reports = diagnostics::render(&whole.diagnostics, &whole.origins, &whole.names);
+    (whole.list(name, listing), whole.dependencies, reports)
 }
 
 impl Analysis {
     /// Preprocesses and parses a source file, and finds its views.
     pub fn new(name: &str, source: &[u8], last: Position, options: &Options) -> Self {
         let mut stages = Vec::new();
-        let Preprocessed { names, tokens, origins, mut diagnostics, is_cut_short } =
+        let Preprocessed { names, tokens, origins, dependencies, mut diagnostics, is_cut_short, .. } =
             timed(&mut stages, "(preprocess)", || {
                 let names = Names::extending(&parse::Library::of(options.dialect).names);
                 preprocess::preprocess(name, source, Some(last), names, options)
             });
         let mut unit = Unit::new(options.dialect, names, tokens);
+        unit.types.wraps = options.host.wraps;
         if !is_cut_short {
             let later;
             (unit, later) = timed(&mut stages, "(parse)", || parse::parse(unit, options));
@@ -85,7 +122,7 @@ impl Analysis {
         }
         let is_sound = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
         let views = is_sound.then(|| timed(&mut stages, "(views)", || views::settle(&mut unit)));
-        Self { unit, views, origins, diagnostics, stages }
+        Self { unit, views, origins, dependencies, diagnostics, stages }
     }
 
     /// The nodes of the view with this name, if there is one and the source has no error.

@@ -50,4 +50,27 @@ pub struct Options {
     pub ignores_types_in_aliasing: bool,
     /// NVRTC's name expressions, such as `&table` or `kernel<float, 4>`. Each is instantiated.
     pub name_expressions: Vec<String>,
+    /// What only C has.
+    pub host: HostOptions,
+}
+
+/// What gcc's options say of C.
+#[derive(Clone, Debug, Default)]
+pub struct HostOptions {
+    /// `-isystem`, in order.
+    pub system_paths: Vec<PathBuf>,
+    /// `-nostdinc`: the system's own folders are not searched.
+    pub lacks_system_folders: bool,
+    /// Whether hints for the optimizer are worth lowering.
+    pub optimizes: bool,
+    /// `-fwrapv`: signed integers wrap around.
+    pub wraps: bool,
+    /// `-fvisibility=hidden`.
+    pub hides_definitions: bool,
+    /// `-fcommon`: several files may each have a tentative definition of one variable.
+    pub shares_tentatives: bool,
+    /// `-fgnu89-inline`.
+    pub has_old_inline: bool,
+    /// The folder that the names of files in line tables are relative to.
+    pub directory: String,
 }

@@ -32,7 +32,7 @@ raddle_syntax::kinds! {
         Address "address";
         /// The number of the label.
         LabelAddress "label-address";
-        /// The operand, which the column converts.
+        /// The operand, which the column converts. The detail is 1 if it is expected to be zero, and 2 if not.
         Cast "cast";
         /// The operand.
         Negate "negate";

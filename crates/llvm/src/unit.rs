@@ -266,7 +266,7 @@ impl Unit {
             name = format!("{UNNAMED}{}", self.module.symbols.len());
         }
         let Global { linkage, position, .. } = self.globals[id];
-        self.globals[id].symbol = self.module.add(Symbol { name, linkage, used: false, position, entity }, None);
+        self.globals[id].symbol = self.module.add(Symbol::new(name, linkage, position, entity), None);
         self.globals[id].symbol
     }
 

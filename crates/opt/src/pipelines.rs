@@ -20,6 +20,57 @@
 /// `default<O0>` to `default<O3>`.
 pub(crate) const DEFAULT_PIPELINES: [&str; 4] = [O0, O1, O2, O3];
 
+/// `host<O0>` to `host<O3>`, for a CPU. A call is cheap there, and so is memory; registers and the cache are scarce.
+pub(crate) const HOST_PIPELINES: [&str; 4] = [HOST_O0, HOST_O1, HOST_O2, HOST_O2];
+
+const HOST_O0: &str = "cgscc(always-inline),globaldce";
+
+const HOST_O1: &str = "globaldce,\
+    cgscc(function(sroa),always-inline,inline<threshold=20>,function(sroa,instcombine,simplifycfg,early-cse,dce)),\
+    globaldce,function(lower-constant-intrinsics,codegenprepare)";
+
+const HOST_O2: &str = "\
+    globaldce,\
+    cgscc(\
+        function(sroa,instcombine,simplifycfg),\
+        always-inline,\
+        inline,\
+        function(sroa,early-cse,instcombine,dce,jump-threading,simplifycfg,tailcallelim)\
+    ),\
+    globaldce,\
+    globalopt,\
+    ipsccp,\
+    argpromotion,\
+    deadargelim,\
+    function-attrs,\
+    function(\
+        fixpoint<max=2>(sroa,early-cse,instcombine,dce,jump-threading,simplifycfg),\
+        memcpyopt,\
+        sroa,\
+        lower-constant-intrinsics,\
+        correlated-propagation,\
+        instcombine,\
+        adce,\
+        simplifycfg,\
+        loop(loop-rotate,loop-unroll<partial=0>,sroa,instcombine,simplifycfg,early-cse,dce),\
+        bdce,\
+        reassociate,\
+        div-rem-pairs,\
+        instcombine,\
+        loop(licm,indvars,loop-deletion,instcombine,dce,simplifycfg),\
+        gvn,\
+        jump-threading,\
+        correlated-propagation,\
+        instcombine,\
+        dce,\
+        sink,\
+        simplifycfg,\
+        dse,\
+        stack-coloring,\
+        dce,\
+        codegenprepare\
+    )";
+
 const O0: &str =
     "globaldce,function(nvvm-reflect),cgscc(always-inline),globaldce,function(lower-args,infer-address-spaces)";
 

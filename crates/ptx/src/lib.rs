@@ -33,7 +33,7 @@ pub fn emit(module: &mut Module, options: &Options) -> Result<String> {
 
 /// Rewrites the operations that the target lacks into ones that it has, as [`emit`] does first.
 pub fn legalize(module: &mut Module, options: &Options) -> Result<()> {
-    legalize::redirect_printf(module, options)?;
+    legalize::redirect_printf(module)?;
     for (id, body) in module.bodies.iter_mut().filter_map(|(id, body)| Some((id, body.as_mut()?))) {
         let symbol = &module.symbols[id];
         legalize::function(body, options).map_err(|error| error.or_at(symbol.position).in_function(&symbol.name))?;

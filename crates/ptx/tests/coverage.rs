@@ -87,10 +87,7 @@ fn check(target: &str, has_wide_atomics: bool) {
             let body = function(inst, &operands);
             let entity = Entity::Function(FunctionInfo::new(body.signature.clone()));
             let name = format!("{:?}_{number}", inst.opcode);
-            module.add(
-                Symbol { name, linkage: Linkage::External, used: false, position: Position::NONE, entity },
-                Some(body),
-            );
+            module.add(Symbol::new(name, Linkage::External, Position::NONE, entity), Some(body));
         }
     }
     assert!(module.symbols.len() > 1000);

@@ -26,6 +26,8 @@ mod library;
 mod line;
 mod machine;
 mod names;
+#[cfg(feature = "native")]
+mod native;
 mod options;
 mod program;
 mod remark;
@@ -48,6 +50,9 @@ pub mod internal {
     pub use raddle_opt::Pipeline;
 
     pub use crate::error::show_warnings;
+    #[cfg(feature = "native")]
+    pub use crate::native::Native;
+    pub use crate::options::default_threads;
     pub use crate::program::Tuning;
     #[cfg(feature = "simulator")]
     pub use crate::simulator::argument::round;

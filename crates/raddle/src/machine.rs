@@ -1,6 +1,6 @@
 //! The optimizer's view of the back ends.
 
-use raddle_base::{Position, Result, bail};
+use raddle_base::{Error, Position, Result};
 use raddle_ir::{Module, Type};
 use raddle_opt::Target;
 
@@ -49,7 +49,7 @@ impl Target for Gpu {
     }
 }
 
-/// A CPU. Its modules can be optimized and printed, which lets LLVM run them as a test of the optimizer.
+/// An x86-64 processor.
 pub(crate) struct Host;
 
 impl Target for Host {
@@ -74,6 +74,18 @@ impl Target for Host {
     }
 
     fn legalize(&self, module: &mut Module) -> Result<()> {
-        bail!(Position::NONE, "raddle has no back end for the target {:?}: it compiles for nvptx64", module.triple)
+        #[cfg(feature = "native")]
+        if module.triple.starts_with("x86_64") {
+            return raddle_x64::legalize(module);
+        }
+        Err(Self::refusal(module))
+    }
+}
+
+impl Host {
+    /// Why a module does not become PTX.
+    pub fn refusal(module: &Module) -> Error {
+        let advice = if module.triple.starts_with("x86_64") { "use `raddle cc`" } else { "it needs nvptx64" };
+        Error::new(Position::NONE, format!("raddle makes no PTX for the target {:?}: {advice}", module.triple))
     }
 }

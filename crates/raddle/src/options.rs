@@ -123,7 +123,7 @@ impl Options {
 }
 
 /// `RADDLE_THREADS`, or else the number of cores.
-pub(crate) fn default_threads() -> NonZeroUsize {
+pub fn default_threads() -> NonZeroUsize {
     static DEFAULT: OnceLock<NonZeroUsize> = OnceLock::new();
     let from_environment = || std::env::var("RADDLE_THREADS").ok()?.parse().ok();
     let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);

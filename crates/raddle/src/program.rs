@@ -18,8 +18,8 @@ const NVVM_IR_MAJOR: u32 = 2;
 /// About how many bytes of IR an instruction takes, to weigh what came from source as if it were IR.
 const BYTES_PER_INSTRUCTION: usize = 32;
 
-const NO_HOST_BACK_END: &str = "C is compiled for the host, for which raddle writes only LLVM IR: ask for that \
-     (`--emit llvm`), or say that this is CUDA C (`-x cuda`)";
+const NO_HOST_BACK_END: &str = "C is compiled for the host: use `raddle cc`, ask for LLVM IR (`--emit llvm`), or \
+     say that this is CUDA C (`-x cuda`)";
 
 /// A name, and the contents that go by it.
 pub(crate) type File = (String, Vec<u8>);
@@ -79,6 +79,10 @@ pub struct Tuning {
     pub input_lines: bool,
     /// Has sources compiled as by NVRTC, and not as by nvcc.
     pub run_time: Option<RunTime>,
+    /// What gcc's options say of C.
+    pub host: raddle_lang_c::HostOptions,
+    /// The headers that the sources read from files.
+    pub dependencies: Vec<raddle_lang_c::Dependency>,
     /// What happened.
     pub report: Report,
     /// The warnings about the sources that the front end accepted, even if a later stage failed.
@@ -87,7 +91,7 @@ pub struct Tuning {
 
 impl Tuning {
     /// Runs a stage of the compiler, and reports its time as that of a pass.
-    fn time<T>(&mut self, name: &'static str, stage: impl FnOnce() -> T) -> T {
+    pub(crate) fn time<T>(&mut self, name: &'static str, stage: impl FnOnce() -> T) -> T {
         let start = self.switches.timing.then(Instant::now);
         let result = stage();
         self.report.spans.extend(start.map(|start| Span::since(start, name, "", true)));
@@ -160,7 +164,7 @@ impl Program {
                 module = tuning.time("(libraries)", || self.link_libraries(module, &gpu))?;
                 limit_registers(&mut module, options.max_registers);
             } else if options.emit == Emit::Ptx {
-                Host.legalize(&mut module).map_err(failed)?;
+                return Err(failed(Host::refusal(&module)));
             }
 
             tuning.switches.threads = gpu.0.threads;
@@ -202,7 +206,7 @@ impl Program {
     }
 
     /// The modules and the sources, read and linked.
-    fn read(&mut self, options: &Options, tuning: &mut Tuning) -> Result<Module, Error> {
+    pub(crate) fn read(&mut self, options: &Options, tuning: &mut Tuning) -> Result<Module, Error> {
         if let Some(module) = self.verified.take() {
             return Ok(module);
         }
@@ -308,7 +312,7 @@ impl Program {
     }
 
     /// How many bytes of IR there are to compile. A source's length says little of that, given macros and templates.
-    fn size(&self, module: &Module) -> usize {
+    pub(crate) fn size(&self, module: &Module) -> usize {
         if self.sources.is_empty() {
             return self.modules.iter().map(|(_, bytes)| bytes.len()).sum();
         }
@@ -333,7 +337,7 @@ impl Program {
         self.positions().0.place(position)
     }
 
-    fn locate(&self, kind: ErrorKind, error: &raddle_base::Error) -> Error {
+    pub(crate) fn locate(&self, kind: ErrorKind, error: &raddle_base::Error) -> Error {
         Error::new(kind, error.message()).at(self.place(error.position()))
     }
 }

@@ -20,7 +20,7 @@ use crate::{Error, ErrorKind, Macro, Options, Program, Warning};
 pub enum Language {
     /// CUDA C, with some of C++17. It compiles to PTX.
     Cuda,
-    /// C17 with GNU's extensions, for x86-64 Linux. It compiles to [LLVM IR](crate::Emit::Llvm) only.
+    /// C17 with GNU's extensions, for x86-64 Linux. This library compiles it to [LLVM IR](crate::Emit::Llvm).
     C,
 }
 
@@ -64,7 +64,7 @@ impl SourceFile {
     ) -> Result<(Module, Vec<File>), Error> {
         let options = self.front_end_options(program, options, tuning);
         let mut start = Instant::now();
-        let Compiled { module, reports, files, lowered_names, stages } =
+        let Compiled { module, reports, files, dependencies, lowered_names, stages } =
             raddle_lang_c::compile(&self.name, &self.bytes, last, &options);
         for (stage, duration) in stages.into_iter().filter(|_| tuning.switches.timing) {
             tuning.report.spans.push(Span { duration, ..Span::since(start, stage, "", true) });
@@ -72,6 +72,7 @@ impl SourceFile {
         }
         let mut module = module.ok_or_else(|| Error::of_source(&reports))?;
         tuning.warnings.extend(reports.into_iter().map(Warning));
+        tuning.dependencies.extend(dependencies);
         if let Some(run_time) = &mut tuning.run_time {
             run_time.lowered_names = lowered_names;
             if run_time.assumes_restrict {
@@ -86,7 +87,7 @@ impl SourceFile {
         Ok((module, files))
     }
 
-    fn front_end_options(&self, program: &Program, options: &Options, tuning: &Tuning) -> raddle_lang_c::Options {
+    pub fn front_end_options(&self, program: &Program, options: &Options, tuning: &Tuning) -> raddle_lang_c::Options {
         let macros = options.macros.iter().cloned().map(|each| match each {
             Macro::Define(definition) => raddle_lang_c::Macro::Define(definition),
             Macro::Undefine(name) => raddle_lang_c::Macro::Undefine(name),
@@ -107,6 +108,7 @@ impl SourceFile {
             fast_math: options.fast_math_functions,
             line_info: options.line_info || options.debug || tuning.input_lines,
             ignores_types_in_aliasing: !options.strict_aliasing,
+            host: tuning.host.clone(),
             name_expressions: tuning.run_time.as_ref().map(|asked| asked.name_expressions.clone()).unwrap_or_default(),
         }
     }

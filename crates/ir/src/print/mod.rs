@@ -56,6 +56,14 @@ impl<'a> Printer<'a> {
                 self.variable(symbol, variable)?;
             }
         }
+        for (symbol, placement) in module.symbols.items().iter().filter_map(|it| Some((it, it.placement.as_ref()?))) {
+            for alias in &placement.aliases {
+                let (linkage, hidden) =
+                    (linkage(alias.linkage, true).unwrap_or(""), if alias.is_hidden { "hidden " } else { "" });
+                let ty = if symbol.function().is_some() { "void ()" } else { "i8" };
+                writeln!(self.out, "{} = {linkage}{hidden}alias {ty}, ptr {}", Name(&alias.name), Name(&symbol.name))?;
+            }
+        }
         let used = Vec::from_iter(module.symbols.iter().filter(|(_, symbol)| symbol.used));
         if !used.is_empty() {
             let addresses = list(used.iter().map(|&(_, symbol)| format!("ptr {}", AddressOf(symbol, 0, Type::PTR))));
@@ -90,6 +98,7 @@ impl<'a> Printer<'a> {
             "{name} = {}",
             linkage(symbol.linkage, variable.initializer.is_some()).unwrap_or("external ")
         )?;
+        self.out.extend(symbol.is_hidden().then_some("hidden "));
         self.out.extend(variable.thread_local.then_some("thread_local "));
         if variable.space.number() != 0 {
             write!(self.out, "addrspace({}) ", variable.space.number())?;
@@ -113,6 +122,7 @@ impl<'a> Printer<'a> {
             let node = format!("!{{{} {name}, !\"{annotation}\", i32 1}}", Type::pointer(variable.space));
             self.metadata.add_named("nvvm.annotations", node);
         }
+        self.out.extend(symbol.section().map(|name| format!(", section \"{}\"", Escaped(name.as_bytes()))));
         writeln!(self.out, ", align {}", variable.layout.align)
     }
 
@@ -153,10 +163,13 @@ impl<'a> Printer<'a> {
     fn function(&mut self, symbol: &Symbol, info: &FunctionInfo, body: Option<&Function>) -> fmt::Result {
         let keyword = if body.is_some() { "define" } else { "declare" };
         write!(self.out, "{keyword} {}", linkage(symbol.linkage, body.is_some()).unwrap_or(""))?;
+        self.out.extend(symbol.is_hidden().then_some("hidden "));
         self.out.extend(info.is_kernel.then_some("ptx_kernel "));
         let prototype = Prototype { name: &symbol.name, signature: &info.signature, names_params: body.is_some() };
         let attributes = attributes(info.effects, info.argument_memory_only, info.inlining);
         write!(self.out, "{prototype}{attributes}{}", bounds(&info.bounds))?;
+        self.out.extend(symbol.section().map(|name| format!(" section \"{}\"", Escaped(name.as_bytes()))));
+        self.out.extend(symbol.placement.iter().filter(|it| it.align != 0).map(|it| format!(" align {}", it.align)));
         match body {
             None if crate::returns_twice(symbol.name.as_bytes()) => writeln!(self.out, " returns_twice"),
             Some(body) => body::print(self, symbol, body),

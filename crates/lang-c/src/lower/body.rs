@@ -66,8 +66,10 @@ pub(super) fn function(program: &mut Program, id: EntityId) -> Lowered<Function>
     let prototype = unit.types.prototype(entity.ty).expect("a function");
     let mut function = Function::with_capacity(convention.callee.signature.clone(), unit.tree.range(root).len());
     let name = program.options.line_info.then(|| program.module.symbols[program.symbols[id]].name.clone());
+    let directory = &program.options.host.directory;
     let mut body = Body::new(program, &mut function, root);
-    body.scope = name.map(|function| Arc::new(DebugScope { directory: String::new(), file: String::new(), function }));
+    body.scope =
+        name.map(|function| Arc::new(DebugScope { directory: directory.clone(), file: String::new(), function }));
     body.result = (convention.result.clone(), prototype.result);
     body.control = Control::new(unit, root);
     body.go_to_token(entity.token);

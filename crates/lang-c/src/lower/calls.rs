@@ -24,6 +24,9 @@ impl Body<'_, '_> {
         let name =
             declared.map(|function| function.label().map_or_else(|| unit.names.text(function.name), str::as_bytes));
         self.is_entered_twice |= name.is_some_and(raddle_ir::returns_twice);
+        if self.program.options.host.optimizes && function.is_some_and(|function| function.is(Marks::COLD)) {
+            self.builder.intrinsic(intrinsics::UNLIKELY, &[], &[]);
+        }
         let result = match name.map(|name| self.known_call(name, id)).transpose()?.flatten() {
             Some(result) => result,
             None => self.plain_call(id)?,
@@ -72,7 +75,11 @@ impl Body<'_, '_> {
     /// Lowers a call of an intrinsic, or of a function of the C library that is an instruction.
     fn known_call(&mut self, name: &[u8], id: NodeId) -> Lowered<Option<Operand>> {
         let scalar = |&argument| if let Operand::Value(value) = self.operand(argument) { Some(value) } else { None };
-        let is_known = name.starts_with(b"llvm.") || matches!(name, b"memcpy" | b"memmove" | b"memset" | b"alloca");
+        let is_known = name.starts_with(b"llvm.")
+            || matches!(
+                name,
+                b"memcpy" | b"memmove" | b"memset" | b"alloca" | b"fabs" | b"fabsf" | b"abs" | b"labs" | b"llabs"
+            );
         let Some(values) =
             is_known.then(|| Option::<Values>::from_iter(self.unit.arguments(id).iter().map(scalar))).flatten()
         else {
@@ -97,7 +104,13 @@ impl Body<'_, '_> {
                 let size = self.builder.resize(Opcode::ZExt, values[0], Type::I64);
                 self.allocate(size, 1).address
             }
-            ([b'l', ..], ..) => self.intrinsic(&String::from_utf8_lossy(name), &values, result)?,
+            (b"fabs", [Type::F64], Type::F64) | (b"fabsf", [Type::F32], Type::F32) => {
+                self.builder.unary(Opcode::FAbs, values[0])
+            }
+            (b"abs", [Type::I32], Type::I32) | (b"labs" | b"llabs", [Type::I64], Type::I64) => {
+                self.builder.unary(Opcode::Abs, values[0])
+            }
+            ([b'l', b'l', b'v', ..], ..) => self.intrinsic(&String::from_utf8_lossy(name), &values, result)?,
             _ => return Ok(None),
         };
         Ok(Some(if result == Type::VOID { Operand::Nothing } else { Operand::Value(value) }))

@@ -1,7 +1,7 @@
 //! Branches, loops and jumps. Each marker ends one block and starts another.
 
 use raddle_base::Id;
-use raddle_ir::{Access, Block, Inst, IntPredicate, LoopHints, Opcode, Type, Value};
+use raddle_ir::{Access, Block, Inst, IntPredicate, LoopHints, Opcode, Type, Value, intrinsics};
 use raddle_syntax::NodeId;
 use rustc_hash::FxHashMap;
 
@@ -189,11 +189,34 @@ impl Body<'_, '_> {
                 _ => {}
             }
         }
+        let mut edges = targets;
+        if let Some(outcome) = self.program.options.host.optimizes.then(|| self.expected(condition)).flatten() {
+            let (side, marked) = (usize::from(!outcome), self.builder.add_block());
+            self.builder.go_to_end(marked);
+            self.builder.intrinsic(intrinsics::UNLIKELY, &[], &[]);
+            self.lead(marked, std::mem::replace(&mut edges[side], marked), block);
+        }
         match self.builder.as_constant(value) {
-            Some(bit) => self.builder.jump(targets[bit as usize]),
-            None => self.builder.branch(value, targets[1], targets[0]),
+            Some(bit) => self.builder.jump(edges[bit as usize]),
+            None => self.builder.branch(value, edges[1], edges[0]),
         };
         targets
+    }
+
+    /// What `__builtin_expect` says of the last test of a condition.
+    fn expected(&self, mut condition: NodeId) -> Option<bool> {
+        let mut is_inverted = false;
+        loop {
+            let node = &self.unit.tree[condition];
+            let [left, right] = node.operands();
+            (condition, is_inverted) = match node.kind {
+                Kind::Cast if node.detail != 0 => return Some((node.detail == 2) != is_inverted),
+                Kind::Cast => (left, is_inverted),
+                Kind::Not => (left, !is_inverted),
+                Kind::Logical => (right, is_inverted),
+                _ => return None,
+            };
+        }
     }
 
     fn condition(&mut self, node: NodeId) -> (Value, [Block; 2]) {

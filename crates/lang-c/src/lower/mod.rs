@@ -10,6 +10,7 @@ mod data;
 mod initializers;
 mod operators;
 mod order;
+mod placement;
 mod places;
 
 use std::rc::Rc;
@@ -78,6 +79,10 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
         program.define(entity)?;
         done += 1;
     }
+    if !unit.is_cpp() {
+        program.add_aliases()?;
+        program.add_startup();
+    }
     let symbols = Vec::from_iter(unit.name_expressions.iter().map(|&entity| program.symbol(entity)));
     let names = symbols.into_iter().map(|symbol| program.module.symbols[symbol].name.clone()).collect();
     Ok((program.module, names))
@@ -119,6 +124,7 @@ impl Program<'_> {
             used: entity.is(Marks::USED) && is_defined,
             position,
             entity: self.describe(id),
+            placement: self.placement(id, is_defined),
         };
         self.symbols[id] = match self.by_name.get(&symbol.name) {
             Some(&known) if is_defined => {
@@ -140,25 +146,17 @@ impl Program<'_> {
         *self.by_name.entry(name.into()).or_insert_with(|| {
             let effects = abi::effects(self.unit);
             let entity = raddle_ir::Entity::Function(FunctionInfo { effects, ..FunctionInfo::new(signature.clone()) });
-            self.module.add(
-                Symbol {
-                    name: name.into(),
-                    linkage: Linkage::External,
-                    used: false,
-                    position: Default::default(),
-                    entity,
-                },
-                None,
-            )
+            self.module.add(Symbol::new(name.into(), Linkage::External, Default::default(), entity), None)
         })
     }
 
     fn linkage(&self, id: EntityId, is_defined: bool) -> Linkage {
         let entity = &self.unit.entities[id];
         match () {
-            _ if entity.is(Marks::WEAK) => Linkage::Weak,
+            _ if entity.is(Marks::WEAK) && !entity.is(Marks::ALIAS) => Linkage::Weak,
             _ if !is_defined => Linkage::External,
             _ if entity.is(Marks::STATIC) && !entity.is(Marks::KERNEL) => Linkage::Internal,
+            _ if self.options.host.shares_tentatives && !entity.is(Marks::DEFINED) => Linkage::Weak,
             _ if self.unit.is_exported(id) || entity.is(Marks::KERNEL) => Linkage::External,
             _ if self.unit.is_cpp() => Linkage::Internal,
             _ => Linkage::AvailableExternally,

@@ -13,6 +13,7 @@ const MAX_ALIGN: u32 = 1 << 28;
 /// The attributes that are one mark each.
 pub const MARKS: &[(&str, Marks)] = &[
     ("always_inline", Marks::ALWAYS_INLINE),
+    ("cold", Marks::COLD),
     ("constant", Marks::CONSTANT),
     ("device", Marks::DEVICE),
     ("global", Marks::KERNEL),
@@ -29,17 +30,7 @@ pub const MARKS: &[(&str, Marks)] = &[
 ];
 
 /// Those that change what a program does, and that we lack. Any other may be ignored.
-const REFUSED: &[&str] = &[
-    "cleanup",
-    "constructor",
-    "destructor",
-    "ifunc",
-    "ms_abi",
-    "ms_struct",
-    "naked",
-    "scalar_storage_order",
-    "weakref",
-];
+const REFUSED: &[&str] = &["cleanup", "ifunc", "ms_abi", "ms_struct", "naked", "scalar_storage_order", "weakref"];
 
 #[derive(Clone, Default)]
 pub struct Attributes {
@@ -48,7 +39,15 @@ pub struct Attributes {
     pub align: u32,
     vector_bytes: u32,
     mode_bytes: u8,
-    rare: Option<Box<(Option<String>, LaunchBounds)>>,
+    rare: Option<Box<Rare>>,
+}
+
+#[derive(Clone, Default)]
+struct Rare {
+    label: Option<String>,
+    section: Option<String>,
+    priorities: [Option<u32>; 2],
+    bounds: LaunchBounds,
 }
 
 impl Parser<'_> {
@@ -109,7 +108,23 @@ impl Parser<'_> {
             "aligned" => attributes.align = attributes.align.max(16),
             "vector_size" => attributes.vector_bytes = self.parenthesized(Self::count)?,
             "launch_bounds" => self.launch_bounds(LAUNCH_BOUNDS, attributes)?,
-            "alias" => attributes.rare.get_or_insert_default().0 = Some(self.parenthesized(Self::plain_string)?),
+            "alias" => {
+                attributes.rare.get_or_insert_default().label = Some(self.parenthesized(Self::plain_string)?);
+                attributes.marks |= Marks::ALIAS;
+            }
+            "section" => {
+                attributes.rare.get_or_insert_default().section = Some(self.parenthesized(Self::plain_string)?)
+            }
+            "visibility" => {
+                let is_hidden = matches!(&*self.parenthesized(Self::plain_string)?, "hidden" | "internal");
+                attributes.marks |= if is_hidden { Marks::HIDDEN } else { Marks::VISIBLE };
+            }
+            // In CUDA C they are the host's.
+            name @ ("constructor" | "destructor") if !self.is_cpp() => {
+                let priority = if self.cursor.next == LPAREN { self.parenthesized(Self::count)? } else { u32::MAX };
+                attributes.rare.get_or_insert_default().priorities[usize::from(name == "destructor")] = Some(priority);
+                attributes.marks |= Marks::USED;
+            }
             "mode" => {
                 let mode = self.parenthesized(|this| Ok(this.advance()))?;
                 attributes.mode_bytes = match self.spelling(mode).trim_matches('_') {
@@ -157,7 +172,7 @@ impl Parser<'_> {
             }
             Ok(())
         })?;
-        let bounds = &mut attributes.rare.get_or_insert_default().1;
+        let bounds = &mut attributes.rare.get_or_insert_default().bounds;
         match keyword {
             MAXNREG => bounds.max_registers = numbers[0],
             CLUSTER_DIMS => (bounds.cluster_dimensions, bounds.explicit_cluster) = (numbers.map(|it| it.max(1)), true),
@@ -177,7 +192,7 @@ impl Parser<'_> {
         self.attributes(attributes)?;
         if matches!(self.cursor.next, ASM | ASM_ | ASM__) {
             self.advance();
-            attributes.rare.get_or_insert_default().0 = Some(self.parenthesized(Self::plain_string)?);
+            attributes.rare.get_or_insert_default().label = Some(self.parenthesized(Self::plain_string)?);
         }
         self.attributes(attributes)
     }
@@ -217,9 +232,11 @@ impl Parser<'_> {
         if attributes.align != 0 {
             entity.extra_mut().align = attributes.align.max(entity.extra_mut().align);
         }
-        if let Some((label, bounds)) = attributes.rare.as_deref() {
+        if let Some(Rare { label, section, priorities, bounds }) = attributes.rare.as_deref() {
             let extra = entity.extra_mut();
             (extra.label, extra.bounds) = (label.clone().or(extra.label.take()), bounds.or(extra.bounds));
+            extra.section = section.clone().or(extra.section.take());
+            extra.priorities = [0, 1].map(|index| priorities[index].or(extra.priorities[index]));
         }
     }
 

@@ -9,7 +9,7 @@ use super::calls::Arguments;
 use super::{Library, Mark, Parsed, Parser, fail};
 use crate::Dialect;
 use crate::types::{Operator, Shape, Ty};
-use crate::unit::{Builtin, Traits};
+use crate::unit::{Builtin, Kind, Traits};
 use crate::words::*;
 
 #[derive(Clone, Copy)]
@@ -262,9 +262,10 @@ impl Parser<'_> {
         } else {
             self.assignment()?
         };
-        let mut is_simple = true;
+        let (mut is_simple, mut expected) = (true, None);
         while self.eat(COMMA) {
             let other = self.assignment()?;
+            expected = self.integer(other).filter(|_| name.ends_with("expect"));
             is_simple &= self.has(other, Traits::CONSTANT);
         }
         let ty = match &name["__builtin_".len()..] {
@@ -272,7 +273,11 @@ impl Parser<'_> {
             "assume_aligned" => self.types.pointer(Ty::VOID),
             _ => Ty::VOID,
         };
-        let node = self.explicit_cast(first, ty, start)?;
+        let mut node = self.explicit_cast(first, ty, start)?;
+        if let Some(expected) = expected.filter(|_| is_simple && !self.is_cpp()) {
+            self.read(node);
+            node = self.value_node(Kind::Cast, 1 + u16::from(expected != 0), (start, start.token), [node.0, 0], ty);
+        }
         self.facts[node].traits = self.facts[node].traits.without(Traits::CONSTANT.when(!is_simple));
         Ok(node)
     }

@@ -196,15 +196,18 @@ impl Parser<'_> {
             None => self.new_entity(Role::Function, name, token, ty, Marks::NONE),
         };
         let marks = attributes.marks;
-        let is_gnu = marks.contains(Marks::GNU_INLINE) || self.entities[entity].is(Marks::GNU_INLINE);
+        let is_gnu = marks.contains(Marks::GNU_INLINE)
+            || self.entities[entity].is(Marks::GNU_INLINE)
+            || (self.options.host.has_old_inline && marks.contains(Marks::INLINE | Marks::EXTERN));
         let provides = match marks.contains(Marks::INLINE) {
-            true => marks.contains(Marks::EXTERN) != is_gnu,
+            true => marks.contains(Marks::EXTERN) != (is_gnu || self.options.host.has_old_inline),
             false => !self.bindings.is_local() && (!is_gnu || self.cursor.next == LBRACE),
         };
         self.annotate(entity, attributes);
         let function = &mut self.entities[entity];
-        function.marks =
-            function.marks.without(Marks::NEEDED | Marks::PROVIDED.when(is_gnu)) | Marks::PROVIDED.when(provides);
+        function.marks = function.marks.without(Marks::NEEDED | Marks::PROVIDED.when(is_gnu))
+            | Marks::PROVIDED.when(provides)
+            | Marks::GNU_INLINE.when(is_gnu);
         self.bind(name, Space::Ordinary, entity);
         Ok(entity)
     }

@@ -55,6 +55,16 @@ pub struct Search<'a> {
     guards: FxHashMap<FileId, Name>,
     /// The files with `#pragma once`.
     once: Vec<FileId>,
+    pub dependencies: Vec<Dependency>,
+}
+
+/// A header that was read from a file.
+#[derive(Clone, Debug)]
+pub struct Dependency {
+    /// As it was opened.
+    pub path: PathBuf,
+    /// Whether it is the system's.
+    pub is_system: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -77,8 +87,14 @@ impl<'a> Search<'a> {
         let user = options.include_paths.iter().map(|path| Folder::User(path));
         let folders = match options.dialect {
             Dialect::C => {
+                let named = options.host.system_paths.iter().map(|path| Folder::System(path));
                 let system = SYSTEM_FOLDERS.map(|path| Folder::System(Path::new(path)));
-                [Folder::Memory].into_iter().chain(user).chain([Folder::BuiltIn(C_HEADERS)]).chain(system).collect()
+                let standard = [Folder::BuiltIn(C_HEADERS)].into_iter().chain(system);
+                let standard = standard.filter(|_| !options.host.lacks_system_folders);
+                // To name one of the system's folders does not put it before the compiler's headers.
+                let is_own = |it: &Folder| !matches!(it, Folder::User(path) | Folder::System(path) if SYSTEM_FOLDERS.iter().any(|it| *path == Path::new(it)));
+                let named = user.chain(named).filter(|it| options.host.lacks_system_folders || is_own(it));
+                [Folder::Memory].into_iter().chain(named).chain(standard).collect()
             }
             // Callers name the toolkit's folder, whose `cuda_fp16.h` needs all of C++.
             Dialect::Cuda => {
@@ -86,7 +102,7 @@ impl<'a> Search<'a> {
             }
         };
         let (listed, paths, guards) = Default::default();
-        Self { folders, listed, paths, guards, once: Vec::new() }
+        Self { folders, listed, paths, guards, once: Vec::new(), dependencies: Vec::new() }
     }
 }
 
@@ -225,7 +241,7 @@ impl Preprocessor<'_> {
         match self.input.folder {
             Some(index) if matches!(self.search.folders[index], Folder::BuiltIn(_)) => self.find_in(at, index, name),
             _ => match self.find_in(at, 0, &path.to_string_lossy())? {
-                None => self.load(at, path),
+                None => self.load(at, path, self.is_in_system_header()),
                 in_memory => Ok(in_memory),
             },
         }
@@ -236,7 +252,9 @@ impl Preprocessor<'_> {
         let entry = match folder {
             Folder::Memory => self.options.headers.iter().position(|header| header.0 == name),
             Folder::BuiltIn(headers) => headers.iter().position(|header| header.0 == name),
-            Folder::User(path) | Folder::System(path) => return self.load(at, path.join(name)),
+            Folder::User(path) | Folder::System(path) => {
+                return self.load(at, path.join(name), matches!(folder, Folder::System(_)));
+            }
         };
         let Some(entry) = entry else { return Ok(None) };
         if let Some(&file) = self.search.listed.get(&(index, entry)) {
@@ -250,7 +268,7 @@ impl Preprocessor<'_> {
         Ok(Some(file))
     }
 
-    fn load(&mut self, at: Token, path: PathBuf) -> Result<Option<FileId>> {
+    fn load(&mut self, at: Token, path: PathBuf, is_system: bool) -> Result<Option<FileId>> {
         if let Some(&known) = self.search.paths.get(&path) {
             return Ok(known);
         }
@@ -260,6 +278,7 @@ impl Preprocessor<'_> {
             Some(Err(error)) => return Err(self.stop(at, format!("cannot read `{}`: {error}", path.display()))),
             None => None,
         };
+        self.search.dependencies.extend(file.map(|_| Dependency { path: path.clone(), is_system }));
         self.search.paths.insert(path, file);
         Ok(file)
     }

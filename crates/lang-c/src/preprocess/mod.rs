@@ -11,6 +11,7 @@ mod evaluate;
 mod expand;
 mod include;
 mod lexicon;
+mod listing;
 mod macros;
 mod origins;
 mod predefined;
@@ -23,6 +24,7 @@ use raddle_syntax::{Expansion, Lexer, Lexicon, Name, Names, Spacing, Token, Toke
 
 use self::conditions::Condition;
 use self::expand::{Argument, Call};
+pub use self::include::Dependency;
 use self::include::{Input, Search};
 use self::macros::Macros;
 pub use self::origins::Origins;
@@ -35,6 +37,8 @@ pub struct Preprocessed {
     /// The last is the end. A pragma for the parser stands between `PRAGMA_START` and `PRAGMA_END`.
     pub tokens: Vec<Token>,
     pub origins: Origins,
+    pub dependencies: Vec<Dependency>,
+    macros: Macros,
     pub diagnostics: Vec<Diagnostic>,
     /// Whether an error, such as a missing header, cut the tokens short. Parsing them would only add noise.
     pub is_cut_short: bool,
@@ -48,9 +52,17 @@ pub fn preprocess(name: &str, source: &[u8], last: Option<Position>, names: Name
     preprocessor.output.reserve(source.len() / 4 + 16);
     preprocessor.names.reserve(source.len() / 512);
     let result = preprocessor.read_all(name, source, last.is_some());
-    let Preprocessor { names, output: mut tokens, origins, diagnostics, .. } = preprocessor;
+    let Preprocessor { names, output: mut tokens, origins, diagnostics, search, macros, .. } = preprocessor;
     tokens.push(result.unwrap_or(END));
-    Preprocessed { names, tokens, origins, diagnostics, is_cut_short: result.is_err() }
+    Preprocessed {
+        names,
+        tokens,
+        origins,
+        dependencies: search.dependencies,
+        macros,
+        diagnostics,
+        is_cut_short: result.is_err(),
+    }
 }
 
 struct Preprocessor<'a> {

@@ -83,6 +83,11 @@ impl Origins {
         Some(Line { file: name, number, column: width as u32 + 1 })
     }
 
+    /// Whether a position is in a header that is built in, and so in no file.
+    pub fn is_built_in(&self, position: Position) -> bool {
+        self.file_of(position).is_some_and(|file| matches!(file.text, Cow::Borrowed(_)))
+    }
+
     /// A position as messages show it, after `#line`.
     pub fn place(&self, position: Position) -> Option<Place> {
         let file = self.file_of(position)?;

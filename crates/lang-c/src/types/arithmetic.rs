@@ -164,7 +164,7 @@ impl Types {
         let class = if ir.element().is_float() { 2 } else { usize::from(is_signed) };
         let compute = |opcodes: [Opcode; 3]| Inst::new(opcodes[class], ir, [Value(0); 2]);
         // Only a scalar's overflow is undefined.
-        let no_wrap = Flags::NSW.when(is_signed && !ir.is_vector() && ir.bits() >= 32);
+        let no_wrap = Flags::NSW.when(is_signed && !ir.is_vector() && ir.bits() >= 32 && !self.wraps);
         let compare = |signed: I, float: F| {
             let inst = Inst { ty: ir.with_element(Type::I1), ..compute([ICmp, ICmp, FCmp]) };
             inst.with_immediate([signed.unsigned() as u32, signed as u32, float as u32][class])

@@ -180,6 +180,8 @@ struct Row {
 }
 
 pub struct Types {
+    /// Whether signed integers wrap around.
+    pub wraps: bool,
     rows: Vec<Row>,
     numbers: FxHashMap<Shape, Ty>,
     pub records: Table<RecordId, Record>,
@@ -240,6 +242,7 @@ impl Types {
             rows[Ty::LONG_DOUBLE.index()].ir = Type::F64;
         }
         Self {
+            wraps: false,
             rows,
             numbers: FxHashMap::default(),
             records: Table::new(),

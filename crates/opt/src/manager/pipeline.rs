@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use super::pass::{Level, Pass, PassOption};
-use crate::pipelines::DEFAULT_PIPELINES;
+use crate::pipelines::{DEFAULT_PIPELINES, HOST_PIPELINES};
 use crate::table::{PASSES, find_pass};
 
 const MAX_NESTING: usize = 32;
@@ -50,6 +50,12 @@ impl Pipeline {
         static PARSED: [OnceLock<Pipeline>; 4] = [const { OnceLock::new() }; 4];
         PARSED[level]
             .get_or_init(|| Self::parse(DEFAULT_PIPELINES[level]).expect("the default pipelines are well formed"))
+    }
+
+    /// The same for a CPU.
+    pub fn for_host(level: usize) -> &'static Self {
+        static PARSED: [OnceLock<Pipeline>; 4] = [const { OnceLock::new() }; 4];
+        PARSED[level].get_or_init(|| Self::parse(HOST_PIPELINES[level]).expect("the host's pipelines are well formed"))
     }
 }
 
@@ -121,13 +127,14 @@ impl<'a> Parser<'a> {
             Ok(Step::Each(level, self.body(level, depth)?))
         } else if name == "fixpoint" {
             Ok(Step::Fixpoint(self.options(name, FIXPOINT_OPTIONS)?[0], self.body(within, depth)?))
-        } else if name == "default" {
+        } else if matches!(name, "default" | "host") {
             self.expect('<')?;
             let word = self.word("`O0` to `O3`")?;
             let level = ["O0", "O1", "O2", "O3"].iter().position(|level| *level == word);
-            let level = level.ok_or_else(|| start.error("expected `default<O0>` to `default<O3>`"))?;
+            let level = level.ok_or_else(|| start.error(format!("expected `{name}<O0>` to `{name}<O3>`")))?;
             self.expect('>')?;
-            Ok(Step::Each(Level::Module, Pipeline::for_level(level).0.clone()))
+            let pipeline = if name == "host" { Pipeline::for_host(level) } else { Pipeline::for_level(level) };
+            Ok(Step::Each(Level::Module, pipeline.0.clone()))
         } else {
             let pass = find_pass(name).ok_or_else(|| start.error(unknown_pass(name)))?;
             Ok(Step::Pass(pass, self.options(name, pass.options)?))

@@ -81,7 +81,7 @@ fn instructions(function: &Function) -> Vec<raddle_ir::Inst> {
 
 fn module_of(function: Function) -> Module {
     let entity = Entity::Function(FunctionInfo::new(function.signature.clone()));
-    let symbol = Symbol { name: "f".into(), linkage: Linkage::External, used: false, position: Position::NONE, entity };
+    let symbol = Symbol::new("f".into(), Linkage::External, Position::NONE, entity);
     let mut module = Module::default();
     module.add(symbol, Some(function));
     module

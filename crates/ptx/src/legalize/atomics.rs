@@ -3,14 +3,16 @@
 //! On memory that is private to the thread PTX has no atomics at all, and none are needed.
 
 use raddle_base::Result;
-use raddle_ir::{Access, AtomicOperation, Inst, IntPredicate, Opcode, Ordering, Type};
+use raddle_ir::{Access, AtomicOperation, Inst, Opcode, Ordering, Type};
+use raddle_legalize::atomics::apply;
+use raddle_legalize::{Operand, Term};
 
-use super::code::{Operand, Term};
 use super::memory::needed_ordering;
 use crate::select;
+use crate::target::Target;
 
 /// An `AtomicRmw`.
-pub(super) fn update<'a>(pointer: Term<'a>, operand: Term<'a>, access: Access) -> Result<Term<'a>> {
+pub(super) fn update<'a>(pointer: Term<'a>, operand: Term<'a>, access: Access, target: Target) -> Result<Term<'a>> {
     let (code, ty, operation) = (pointer.code, operand.ty, access.operation());
     let access = needed_ordering(pointer, ty, access)?;
     if access.ordering() == Ordering::NotAtomic {
@@ -22,7 +24,7 @@ pub(super) fn update<'a>(pointer: Term<'a>, operand: Term<'a>, access: Access) -
         _ => None,
     };
     if let Some(addition) = addition
-        && select::atomic(addition, ty).is_some_and(|(_, needs)| code.options.target.has(needs))
+        && select::atomic(addition, ty).is_some_and(|(_, needs)| target.has(needs))
     {
         let inst = Inst::new(Opcode::AtomicRmw, ty, [pointer.value, (-operand).value]);
         return Ok(code.with(|builder| builder.emit(inst.with_immediate(access.with_operation(addition)))));
@@ -67,35 +69,6 @@ fn update_private<'a>(
     let old = pointer.load(ty, access);
     pointer.store(change(old), access);
     old
-}
-
-/// The value that an operation leaves in memory.
-fn apply<'a>(operation: AtomicOperation, old: Term<'a>, operand: Term<'a>) -> Term<'a> {
-    use AtomicOperation::*;
-    let opcode = match operation {
-        Exchange => return operand,
-        Nand => return !(old & operand),
-        Increment => return old.below(operand).select(old + 1, 0),
-        Decrement => return (old - 1).unless(old.eq(0) | old.icmp(IntPredicate::Ugt, operand), operand),
-        SubIfNoWrap => return old.below(operand).select(old, old - operand),
-        Add => Opcode::Add,
-        Sub => Opcode::Sub,
-        And => Opcode::And,
-        Or => Opcode::Or,
-        Xor => Opcode::Xor,
-        SMax => Opcode::SMax,
-        SMin => Opcode::SMin,
-        UMax => Opcode::UMax,
-        UMin => Opcode::UMin,
-        SubSaturating => Opcode::USubSat,
-        FAdd => Opcode::FAdd,
-        FSub => Opcode::FSub,
-        MaxNum => Opcode::MaxNum,
-        MinNum => Opcode::MinNum,
-        Maximum => Opcode::Maximum,
-        Minimum => Opcode::Minimum,
-    };
-    old.binary(opcode, operand)
 }
 
 /// The aligned integer of at least 32 bits that holds a value.

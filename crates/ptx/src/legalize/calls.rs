@@ -10,15 +10,13 @@ use raddle_ir::{
     Access, AddressSpace, Callee, Entity, FunctionInfo, Inst, Layout, Module, Opcode, OpcodeSet, Param, Passing,
     Signature, Symbol, Type, Value,
 };
+use raddle_legalize::{Code, Outcome, Term, Terms};
 
-use super::Outcome;
-use super::code::{Code, Term, Terms};
-use crate::Options;
 use crate::abi::{Extras, VARIADIC_ALIGN};
 use crate::select::is_lanes;
 
 /// Turns the calls of a `printf` that the module only declares into calls of `vprintf`, which the driver provides.
-pub(crate) fn redirect_printf(module: &mut Module, options: &Options) -> Result<()> {
+pub(crate) fn redirect_printf(module: &mut Module) -> Result<()> {
     let Some(printf) = module.find("printf").filter(|&id| !module.defines(id)) else { return Ok(()) };
     let vprintf = module.find("vprintf").unwrap_or_else(|| {
         let entity = Entity::Function(FunctionInfo::new(Arc::new(Signature::of(&[Type::PTR; 2], &[Type::I32]))));
@@ -31,7 +29,7 @@ pub(crate) fn redirect_printf(module: &mut Module, options: &Options) -> Result<
                 let mut operands = Vec::from_iter(function.operands(call));
                 operands.pop();
                 operands.push(function.address(Type::PTR, vprintf, 0));
-                let code = Code::before(function, call, options);
+                let code = Code::before(function, call);
                 variadic(&code, &Vec::from_iter(operands.into_iter().map(|value| code.term(value))), Extras::Generic)?;
             }
         }

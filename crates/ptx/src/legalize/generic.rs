@@ -2,10 +2,10 @@
 
 use raddle_base::{Position, Result, bail};
 use raddle_ir::{Access, Builder, Flags, Inst, IntPredicate, Opcode, Type};
+use raddle_legalize::conversions::power_of_two;
+use raddle_legalize::{Code, Operand, Outcome, Term, Terms};
 
-use super::Outcome;
-use super::code::{Code, Operand, Term, Terms};
-use super::conversions::power_of_two;
+use crate::Options;
 
 /// Functions that the hardware approximates for `float`: their names in LLVM and, after `llvm.nvvm.`, in NVVM.
 const APPROXIMATIONS: [(&str, &str, &str); 5] = [
@@ -22,7 +22,12 @@ const IN_LIBDEVICE: [&str; 20] = [
     "pow", "sin", "sincos", "sinh", "tan", "tanh",
 ];
 
-pub(super) fn expand<'a>(code: &'a Code<'a>, inst: &Inst, operands: &[Term<'a>]) -> Result<Outcome<'a>> {
+pub(super) fn expand<'a>(
+    code: &'a Code<'a>,
+    inst: &Inst,
+    operands: &[Term<'a>],
+    options: &Options,
+) -> Result<Outcome<'a>> {
     let callee = code.builder().callee(code.at).clone();
     let raddle_ir::Target::Intrinsic(full_name) = &callee.target else { unreachable!("the opcode says so") };
     let name = full_name.strip_prefix("llvm.").unwrap_or(full_name);
@@ -64,7 +69,7 @@ pub(super) fn expand<'a>(code: &'a Code<'a>, inst: &Inst, operands: &[Term<'a>])
 
     let lane = |lane| {
         let operands = Terms::from_iter(operands.iter().map(|operand| operand.lane(lane)));
-        on_scalars(stem, inst.flags, &operands, inst.ty.element())
+        on_scalars(stem, inst.flags, &operands, inst.ty.element(), options)
     };
     let has_lanes = operands.iter().all(|operand| !operand.ty.is_vector() || operand.ty.lanes() == inst.ty.lanes());
     let lanes = (has_lanes && inst.ty.is_data()).then(|| (0..inst.ty.lanes()).map(lane).collect::<Option<Terms>>());
@@ -80,7 +85,7 @@ pub(super) fn expand<'a>(code: &'a Code<'a>, inst: &Inst, operands: &[Term<'a>])
 }
 
 /// The value of an intrinsic that works lane by lane, if it is one and the types are right.
-fn on_scalars<'a>(stem: &str, flags: Flags, operands: &[Term<'a>], ty: Type) -> Option<Term<'a>> {
+fn on_scalars<'a>(stem: &str, flags: Flags, operands: &[Term<'a>], ty: Type, options: &Options) -> Option<Term<'a>> {
     use Opcode::*;
     let x = *operands.first().filter(|x| x.ty.is_float() && x.ty == ty)?;
     Some(match (stem, &operands[1..]) {
@@ -90,7 +95,7 @@ fn on_scalars<'a>(stem: &str, flags: Flags, operands: &[Term<'a>], ty: Type) -> 
         // As in llc, `ex2` is close enough to serve without `afn`.
         (_, []) if (flags.contains(Flags::APPROXIMATE) || stem == "exp2") && ty != Type::F64 => {
             let (_, exact, flushing) = APPROXIMATIONS.iter().find(|row| row.0 == stem)?;
-            let name = format!("llvm.nvvm.{}", if x.code.options.flush_to_zero { flushing } else { exact });
+            let name = format!("llvm.nvvm.{}", if options.flush_to_zero { flushing } else { exact });
             let operand = x.cast(FpExt, Type::F32).value;
             x.code.with(|builder| builder.intrinsic(&name, &[Type::F32], &[operand])).cast(FpTrunc, ty)
         }

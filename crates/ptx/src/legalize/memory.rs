@@ -4,9 +4,9 @@
 
 use raddle_base::{Position, Result, bail};
 use raddle_ir::{Access, Inst, Opcode, Ordering, Scope, Type};
+use raddle_legalize::bits::Stream;
+use raddle_legalize::{Operand, Term, Terms};
 
-use super::bits::Stream;
-use super::code::{Operand, Term, Terms};
 use crate::select::is_private;
 
 /// The most bytes that one instruction moves.

@@ -5,8 +5,7 @@
 //! instruction, and is not volatile, is rewritten.
 
 use raddle_ir::{Function, Target, Type, Value};
-
-use super::code::Term;
+use raddle_legalize::Term;
 
 /// One of the instructions.
 #[derive(Clone, Copy)]

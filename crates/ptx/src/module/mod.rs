@@ -37,7 +37,7 @@ pub(crate) struct Context<'a> {
 
 /// Legalizes a module and writes it.
 pub(crate) fn write(module: &mut Module, options: &Options) -> Result<String> {
-    legalize::redirect_printf(module, options)?;
+    legalize::redirect_printf(module)?;
     let defined = View::from_iter(module.symbols.iter().filter_map(|(id, symbol)| {
         (module.defines(id) && symbol.linkage != Linkage::AvailableExternally).then_some(id)
     }));

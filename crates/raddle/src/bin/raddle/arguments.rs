@@ -14,7 +14,7 @@ use raddle_opt::{Pipeline, Switches};
 use crate::Failure;
 use crate::front_end::FrontEnd;
 
-/// An optimizing compiler from CUDA C, NVVM IR and LLVM IR to PTX, and a simulator that runs kernels with no GPU.
+/// An optimizing compiler from CUDA C and IR to PTX and from C to x86-64, and a simulator that needs no GPU.
 #[derive(Parser)]
 #[command(name = "raddle", version)]
 pub struct CommandLine {
@@ -37,6 +37,10 @@ pub enum Command {
         #[command(flatten)]
         job: Job,
     },
+    /// Compile and link C for x86-64 Linux, with gcc's options
+    Cc,
+    /// Compile C into memory, and run it
+    Run,
     /// Run a pipeline of passes, and print LLVM IR
     Opt {
         /// For example `inline,function(sroa,fixpoint<max=4>(instcombine,simplifycfg))`

@@ -64,6 +64,11 @@ impl<T: AsRef<[u8]>> Pending<T> {
         Ok(Self { path: target, text, draft })
     }
 
+    pub fn with_permissions(self, permissions: fs::Permissions) -> Result<Self, Failure> {
+        let result = self.draft.as_ref().map_or(Ok(()), |draft| draft.as_file().set_permissions(permissions));
+        result.map_err(|error| cannot_write(&self.path, &error)).map(|()| self)
+    }
+
     pub fn commit(self) -> Result<(), Failure> {
         let bytes = self.text.as_ref();
         let result = match self.draft {

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod cc;
 mod files;
 mod front_end;
 mod launch;
@@ -22,7 +23,19 @@ use raddle::{Emit, Library, Options, Program};
 type Failure = String;
 
 fn main() -> ExitCode {
-    let outcome = match CommandLine::parse_from(arguments::respell(std::env::args_os().collect())).command {
+    let words = Vec::from_iter(std::env::args_os());
+    let outcome = cc::intercept(&words).unwrap_or_else(|| dispatch(CommandLine::parse_from(arguments::respell(words))));
+    outcome.map_or_else(
+        |failure| {
+            eprintln!("{failure}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn dispatch(line: CommandLine) -> Result<(), Failure> {
+    match line.command {
         Command::Launch(launch) => launch::run(&launch),
         Command::Compile { job, emit, code } => {
             let mut options = code.apply(job.compiler.options());
@@ -39,14 +52,8 @@ fn main() -> ExitCode {
             run(Program::new(), &job, &options, Some(passes))
         }
         Command::Passes => files::write(None, passes::table()),
-    };
-    outcome.map_or_else(
-        |failure| {
-            eprintln!("{failure}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        Command::Cc | Command::Run => unreachable!("their options are gcc's, and are read apart"),
+    }
 }
 
 fn run(mut program: Program, job: &Job, options: &Options, pipeline: Option<String>) -> Result<(), Failure> {

@@ -15,6 +15,7 @@ pub fn table() -> String {
         );
     }
     text.extend((0..4).map(|level| format!("\ndefault<O{level}> = {}\n", Pipeline::for_level(level))));
+    text.extend((0..4).map(|level| format!("\nhost<O{level}> = {}\n", Pipeline::for_host(level))));
     text
 }
 

@@ -5,7 +5,7 @@ use raddle_ir::Type;
 use super::code::{Term, Terms};
 
 /// The bits of some scalars, lowest first, and then zeros.
-pub(super) struct Stream<'a, 'p> {
+pub struct Stream<'a, 'p> {
     pieces: &'p [Term<'a>],
     /// The next piece, and how many of its bits are taken.
     index: usize,
@@ -62,7 +62,7 @@ impl<'a, 'p> Stream<'a, 'p> {
 }
 
 /// The integer whose halves these are. They have 16, 32 or 64 bits.
-pub(super) fn join<'a>(low: Term<'a>, high: Term<'a>) -> Term<'a> {
+pub fn join<'a>(low: Term<'a>, high: Term<'a>) -> Term<'a> {
     match (low.constant(), high.constant()) {
         (Some(low_bits), Some(high_bits)) => {
             low.code.constant(Type::int(low.ty.bits() * 2), low_bits | high_bits << low.width())
@@ -72,7 +72,7 @@ pub(super) fn join<'a>(low: Term<'a>, high: Term<'a>) -> Term<'a> {
 }
 
 /// The low and the high half of an integer of 32, 64 or 128 bits.
-pub(super) fn halves(whole: Term) -> [Term; 2] {
+pub fn halves(whole: Term) -> [Term; 2] {
     [0, 1].map(|index| half(whole, index, Type::int(whole.ty.bits() / 2)))
 }
 

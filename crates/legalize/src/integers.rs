@@ -1,4 +1,4 @@
-//! Integer operations that PTX lacks, and those on widths that it lacks.
+//! Integer operations that machines lack, and those on widths that they lack.
 //!
 //! One mechanism serves every odd width, `i1` and `i8` among them: extend the operands to 32, 64 or 128 bits, operate
 //! there, and truncate.
@@ -8,7 +8,8 @@ use raddle_ir::{Flags, Inst, IntPredicate, Opcode, Type};
 use super::code::{Code, Operand, Term, Terms};
 use super::{Outcome, wide};
 
-pub(super) fn expand<'a>(inst: &Inst, operands: &[Term<'a>]) -> Term<'a> {
+/// An operation on scalar integers, or a `Select`.
+pub fn expand<'a>(inst: &Inst, operands: &[Term<'a>]) -> Term<'a> {
     use Opcode::*;
     // Promises about the narrow operation need not hold for the ones that replace it.
     let inst = &inst.with_flags(Flags::NONE);
@@ -31,7 +32,7 @@ pub(super) fn expand<'a>(inst: &Inst, operands: &[Term<'a>]) -> Term<'a> {
 }
 
 /// The narrowest integer that holds this one, and that has every operation.
-pub(super) fn promoted(ty: Type) -> Type {
+pub fn promoted(ty: Type) -> Type {
     Type::int(ty.bits().next_power_of_two().max(32))
 }
 
@@ -82,7 +83,7 @@ fn promote<'a>(inst: &Inst, operands: &[Term<'a>], narrow: Type) -> Term<'a> {
 }
 
 /// Makes a switch compare a whole register: its value extended or, if that is too wide, the number of its case.
-pub(super) fn switch<'a>(code: &'a Code<'a>, operands: &[Term<'a>]) -> Outcome<'a> {
+pub fn switch<'a>(code: &'a Code<'a>, operands: &[Term<'a>]) -> Outcome<'a> {
     let (value, full) = (operands[0], promoted(operands[0].ty));
     let new: Terms = if full == Type::I128 {
         let number = |number| code.constant(Type::I32, number);

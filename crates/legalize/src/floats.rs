@@ -1,4 +1,4 @@
-//! Floating-point operations that PTX lacks.
+//! Floating-point operations.
 //!
 //! A 16-bit operation is done in `float`. That has more than twice the digits, so rounding twice gives what rounding
 //! once would, for all but a fused multiply-add.
@@ -8,7 +8,7 @@ use raddle_ir::{FloatPredicate, Inst, Opcode, Type};
 use super::code::{Operand, Term, Terms};
 use super::conversions::{format, to_odd, unpack};
 
-pub(super) fn expand<'a>(inst: &Inst, operands: &[Term<'a>]) -> Term<'a> {
+pub(crate) fn expand<'a>(inst: &Inst, operands: &[Term<'a>]) -> Term<'a> {
     use Opcode::*;
     let (code, ty) = (operands[0].code, operands[0].ty);
     let sign = ty.sign_bit();

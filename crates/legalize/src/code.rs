@@ -10,28 +10,25 @@ use raddle_ir::eval::{evaluate, float_bits};
 use raddle_ir::{Access, Builder, Flags, FloatPredicate, Function, Inst, IntPredicate, Opcode, Type, Value};
 use smallvec::SmallVec;
 
-use crate::Options;
-
 /// The place where an instruction's expansion goes.
-pub(super) struct Code<'a> {
+pub struct Code<'a> {
     builder: RefCell<Builder<'a>>,
     /// The instruction.
     pub at: Value,
-    pub options: &'a Options,
 }
 
 /// A value, to compute with.
 #[derive(Clone, Copy)]
-pub(super) struct Term<'a> {
+pub struct Term<'a> {
     pub code: &'a Code<'a>,
     pub value: Value,
     pub ty: Type,
 }
 
-pub(super) type Terms<'a> = SmallVec<[Term<'a>; 8]>;
+pub type Terms<'a> = SmallVec<[Term<'a>; 8]>;
 
 /// The other operand of an operation on a [`Term`]: a term, or a number that takes its type.
-pub(super) trait Operand<'a> {
+pub trait Operand<'a> {
     fn like(self, term: Term<'a>) -> Term<'a>;
 }
 
@@ -54,8 +51,8 @@ impl<'a> Operand<'a> for f64 {
 }
 
 impl<'a> Code<'a> {
-    pub fn before(function: &'a mut Function, at: Value, options: &'a Options) -> Self {
-        Self { builder: RefCell::new(Builder::before(function, at).without_folding()), at, options }
+    pub fn before(function: &'a mut Function, at: Value) -> Self {
+        Self { builder: RefCell::new(Builder::before(function, at).without_folding()), at }
     }
 
     pub fn builder(&self) -> RefMut<'_, Builder<'a>> {

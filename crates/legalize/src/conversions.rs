@@ -1,4 +1,4 @@
-//! Conversions to and from floats that PTX lacks.
+//! Conversions to and from floats.
 //!
 //! Where a value must be rounded twice, the first rounding is to odd: it sets the last bit if anything was lost, so
 //! that the second still sees on which side of a tie the value was.
@@ -10,12 +10,12 @@ use super::code::Term;
 use super::integers::promoted;
 
 /// The format of `float` or `double`.
-pub(super) fn format(ty: Type) -> FloatKind {
+pub fn format(ty: Type) -> FloatKind {
     if ty == Type::F32 { FloatKind::Single } else { FloatKind::Double }
 }
 
 /// A finite value's significand and biased exponent, both as `i64`.
-pub(super) fn unpack(value: Term) -> (Term, Term) {
+pub fn unpack(value: Term) -> (Term, Term) {
     let fraction = u128::from(format(value.ty).fraction_bits());
     let magnitude = (value.bits() & !value.ty.sign_bit()).to(Type::I64);
     let exponent = (magnitude >> fraction).binary(Opcode::UMax, 1);
@@ -23,22 +23,22 @@ pub(super) fn unpack(value: Term) -> (Term, Term) {
 }
 
 /// Two to the power of a signed integer, which must give a normal number of type `ty`.
-pub(super) fn power_of_two(ty: Type, exponent: Term) -> Term {
+pub fn power_of_two(ty: Type, exponent: Term) -> Term {
     let [bias, fraction] = [format(ty).bias(), format(ty).fraction_bits()].map(u128::from);
     ((exponent.resize(Opcode::SExt, ty.as_int()) + bias) << fraction).reinterpret(ty)
 }
 
-pub(super) fn expand<'a>(inst: &Inst, value: Term<'a>) -> Term<'a> {
+pub(crate) fn expand<'a>(inst: &Inst, value: Term<'a>) -> Term<'a> {
     use Opcode::*;
     let (opcode, ty) = (inst.opcode, inst.ty);
     match opcode {
         FpExt => value.cast(FpExt, Type::F32).cast(FpExt, ty),
         FpTrunc if value.ty == Type::F32 => to_bfloat(value),
         FpTrunc => {
-            // Of the two neighbours, take the odd one. Unlike `fptrunc`, these intrinsics never flush subnormals.
-            let [down, up] = ["llvm.nvvm.d2f.rm", "llvm.nvvm.d2f.rp"]
-                .map(|name| value.code.with(|builder| builder.intrinsic(name, &[Type::F32], &[value.value])));
-            up.unless(down.bits().to(Type::I1), down).cast(FpTrunc, ty)
+            let nearest = value.cast(FpTrunc, Type::F32);
+            let back = nearest.cast(FpExt, value.ty);
+            let overshoots = back.unary(FAbs).fcmp(FloatPredicate::Ogt, value.unary(FAbs));
+            to_odd(nearest, back.fcmp(FloatPredicate::One, value), overshoots).cast(FpTrunc, ty)
         }
         FpToUi | FpToSi if ty.bits() > 64 => to_wide(opcode, value.cast(FpExt, Type::F64)).to(ty),
         FpToUi | FpToSi if ty == Type::I1 => value.cast(opcode, Type::I32).to(ty),
@@ -48,7 +48,7 @@ pub(super) fn expand<'a>(inst: &Inst, value: Term<'a>) -> Term<'a> {
 }
 
 /// What rounding to odd gives, from what rounding to nearest gave and how that relates to the exact value.
-pub(super) fn to_odd<'a>(nearest: Term<'a>, is_inexact: Term<'a>, overshoots: Term<'a>) -> Term<'a> {
+pub fn to_odd<'a>(nearest: Term<'a>, is_inexact: Term<'a>, overshoots: Term<'a>) -> Term<'a> {
     let bits = nearest.bits();
     bits.unless(is_inexact, (bits - overshoots.to(bits.ty)) | 1).reinterpret(nearest.ty)
 }

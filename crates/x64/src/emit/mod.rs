@@ -1,0 +1,152 @@
+//! Writes the bytes of a function whose values have their places.
+
+mod buffer;
+mod encode;
+mod frame;
+mod instructions;
+mod moves;
+mod order;
+
+use gimli::write::CallFrameInstruction;
+use raddle_base::{Result, Table};
+use raddle_ir::{Function, Location, LocationId};
+
+use crate::Options;
+use crate::allocate::Assignment;
+use crate::machine::{Callee, Code, Label, Op, Operand, Reach};
+pub use buffer::Buffer;
+use frame::Frame;
+
+/// A block of up to so many instructions that ends in a dispatch is repeated in place of a jump to it, so that the
+/// processor can learn where each copy goes.
+const MAX_REPEATED: usize = 14;
+/// A loop is aligned if it runs so many times for each run of the function.
+const HOT: f32 = 4.0;
+
+/// A function's code. It needs an alignment of 16 bytes.
+pub struct Blob {
+    /// Its instructions, and then data of its own.
+    pub bytes: Vec<u8>,
+    /// Of the instructions.
+    pub size: u32,
+    pub relocations: Vec<Relocation>,
+    pub unwinding: Vec<(u32, CallFrameInstruction)>,
+    /// Where the code of each line starts. The first is the function's own.
+    pub lines: Vec<(u32, LocationId)>,
+    pub locations: Table<LocationId, Location>,
+}
+
+pub struct Relocation {
+    pub offset: u32,
+    pub target: Callee,
+    pub reach: Reach,
+    pub addend: i32,
+}
+
+struct Emitter<'a> {
+    function: &'a Function,
+    code: &'a Code,
+    assignment: &'a Assignment,
+    frame: Frame,
+    buffer: &'a mut Buffer,
+    /// For each block, the first that it leads to and that does anything.
+    forward: Table<Label, Label>,
+}
+
+pub fn function(
+    function: &mut Function,
+    code: &Code,
+    assignment: &Assignment,
+    options: &Options,
+    buffer: &mut Buffer,
+) -> Result<Blob> {
+    buffer.reset(code.blocks.len());
+    let (frame, forward) = (Frame::new(code, assignment)?, code.blocks.ids().collect());
+    let mut emitter = Emitter { function, code, assignment, frame, buffer, forward };
+    let mut blocks = emitter.skip_idle_blocks();
+    if options.optimizes {
+        blocks = order::arrange(code, &blocks, &emitter.forward);
+    }
+    let aligned = if options.optimizes { emitter.loop_starts(&blocks) } else { Default::default() };
+    function.origin.location.some().into_iter().for_each(|location| emitter.buffer.line(location));
+    for (index, &block) in blocks.iter().enumerate() {
+        if aligned.contains(block) {
+            emitter.buffer.align();
+        }
+        emitter.buffer.bind(block);
+        emitter.block(block, blocks.get(index + 1).copied());
+    }
+    let Emitter { forward, .. } = emitter;
+    Ok(Blob { locations: std::mem::take(&mut function.locations), ..buffer.finish(code, |label| forward[label]) })
+}
+
+impl Emitter<'_> {
+    /// Gives the other blocks.
+    fn skip_idle_blocks(&mut self) -> Vec<Label> {
+        let code = self.code;
+        for &block in code.order.iter().rev() {
+            let last = code.last(block);
+            let copies = || code.details(last).map_or(&[][..], |(_, copies)| code.transfers(&copies.before));
+            if let (2, Op::Jump, Operand::Label(to)) = (code.blocks[block].insts.len(), last.op, last.a)
+                && copies().iter().all(|copy| self.is_idle(copy))
+                // The target of a jump back has not been looked at, and must not turn out to be idle.
+                && (code.blocks[to].insts.start > code.blocks[block].insts.start || !self.is_bare(to))
+            {
+                self.forward[block] = self.forward[to];
+            }
+        }
+        code.order.iter().copied().filter(|&block| self.forward[block] == block).collect()
+    }
+
+    fn is_bare(&self, block: Label) -> bool {
+        self.code.blocks[block].insts.len() == 2 && self.code.last(block).op == Op::Jump
+    }
+
+    /// The hot blocks that a later one jumps back to.
+    fn loop_starts(&self, blocks: &[Label]) -> raddle_base::View<Label> {
+        let (mut seen, mut starts) = (raddle_base::View::default(), raddle_base::View::default());
+        for &block in blocks {
+            seen.insert(block);
+            let frequency = |block| self.code.blocks[block].frequency;
+            let targets = self.code.successors(block).map(|to| self.forward[to]).filter(|&to| seen.contains(to));
+            targets.filter(|&to| frequency(block) > HOT.max(frequency(to) / 3.0)).for_each(|to| _ = starts.insert(to));
+        }
+        starts
+    }
+
+    fn block(&mut self, block: Label, next: Option<Label>) {
+        let (code, has_lines) = (self.code, !self.function.locations.is_empty());
+        let insts = &code.insts[code.blocks[block].insts.clone()][1..];
+        for (index, inst) in insts.iter().enumerate() {
+            let is_prologue = index == 0 && block == code.order[0];
+            let location = has_lines.then(|| self.function.origin(inst.source).location.some()).flatten();
+            location.filter(|_| !is_prologue).into_iter().for_each(|location| self.buffer.line(location));
+            self.instruction(inst);
+        }
+        let last = code.last(block);
+        let (condition, [first, second]) = match (last.op, last.a, last.b) {
+            (Op::Jump, Operand::Label(to), _) => {
+                code.details(last).into_iter().for_each(|(_, copies)| self.transfer(code.transfers(&copies.before)));
+                (None, [self.forward[to]; 2])
+            }
+            (Op::Branch(condition), Operand::Label(a), Operand::Label(b)) => {
+                let [a, b] = [a, b].map(|to| self.forward[to]);
+                // With neither next, the likely one takes one jump and the other two.
+                let is_swapped = Some(a) == next || (Some(b) != next && code.blocks[block].probability < 0.5);
+                if is_swapped { (Some(condition.inverse()), [b, a]) } else { (Some(condition), [a, b]) }
+            }
+            _ => return,
+        };
+        if first != second {
+            self.buffer.jump(condition, first);
+        }
+        if Some(second) == next {
+            return;
+        }
+        if code.last(second).op == Op::Dispatch && code.blocks[second].insts.len() <= MAX_REPEATED {
+            self.block(second, None);
+        } else {
+            self.buffer.jump(None, second);
+        }
+    }
+}
