@@ -59,6 +59,8 @@ enum Task {
     Check(check::Options),
     /// Run random programs as our PTX, as LLVM's and natively, and compare the results
     Difftest(difftest::Options),
+    /// Run the same kernels as our x86-64 code and under lli, and compare the results
+    DifftestX64(difftest::x64::Options),
     /// Run the cases of `difftest` and `kernels`, then Numba's tests, on a real GPU
     Gpu(difftest::Options),
     /// Run real kernels in the simulator, from our PTX and from NVIDIA's, and compare the results
@@ -69,13 +71,15 @@ enum Task {
     Tinygrad(kernels::tinygrad::Options),
     /// Compile dfdx's kernels from their source, and run them beside nvcc's PTX
     Dfdx(kernels::SourceOptions),
-    /// Compile gcc's execution tests to LLVM IR, and run them
+    /// Compile gcc's execution tests, and run them
     Torture(host::torture::Options),
-    /// Compile SQLite, Lua and three compressors to LLVM IR, and run them beside their builds by gcc
+    /// Compile SQLite, Lua and three compressors, and run them beside their builds by gcc
     Programs(host::programs::Options),
+    /// Run random C programs natively, beside their builds by gcc
+    Csmith(host::csmith::Options),
     /// Run Numba's own tests on the simulator, or on a GPU
     Suite(suite::Options),
-    /// Time raddle against libNVVM, LLVM, NVRTC and tcc
+    /// Time raddle against libNVVM, LLVM, NVRTC, gcc and tcc
     Bench(bench::Options),
     /// Compile cases in a loop and do nothing else, for a profiler
     Spin(bench::Spin),
@@ -119,6 +123,7 @@ fn perform(task: Task) -> Result<()> {
         }
         Task::Check(options) => check::run(&options),
         Task::Difftest(options) => difftest::run(&options),
+        Task::DifftestX64(options) => difftest::x64::run(&options),
         Task::Gpu(options) => gpu::run(&options),
         Task::Kernels(options) => kernels::run(&options),
         Task::Executed(options) => kernels::executed::run(&options),
@@ -126,6 +131,7 @@ fn perform(task: Task) -> Result<()> {
         Task::Dfdx(options) => kernels::dfdx::run(&options),
         Task::Torture(options) => host::torture::run(&options),
         Task::Programs(options) => host::programs::run(&options),
+        Task::Csmith(options) => host::csmith::run(&options),
         Task::Suite(options) => suite::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Spin(options) => bench::spin(&options),
@@ -153,11 +159,13 @@ fn test(build: Build) -> Result<()> {
     run(cargo().args(["test", "--workspace"]))?;
     python::test()?;
     difftest::slice(build.clone())?;
+    difftest::x64::run(&difftest::x64::Options::slice(build.clone()))?;
     kernels::run(&kernels::Options::slice(build.clone()))?;
     kernels::tinygrad::run(&kernels::tinygrad::Options::slice(build.clone()))?;
     kernels::dfdx::run(&kernels::SourceOptions::slice(build.clone()))?;
     host::torture::run(&host::torture::Options::slice(build.clone()))?;
     host::programs::run(&host::programs::Options::slice(build.clone()))?;
+    host::csmith::run(&host::csmith::Options::slice(build.clone()))?;
     suite::run(&suite::Options::slice())?;
     check::run(&check::Options::slice(build))
 }

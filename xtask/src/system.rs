@@ -59,6 +59,19 @@ pub fn peak_memory() -> Result<u64> {
     Ok(field("/proc/self/status", "VmHWM")?.trim_end_matches(" kB").parse::<u64>()? * 1024)
 }
 
+/// Runs a command, and gives the most bytes that it or any process of its own had resident.
+pub fn peak_memory_of(command: &mut std::process::Command) -> Result<u64> {
+    let id = command.spawn()?.id() as libc::pid_t;
+    // SAFETY: the structure is plain integers, and the call writes only it and the status.
+    let (status, usage) = unsafe {
+        let (mut status, mut usage): (libc::c_int, libc::rusage) = (-1, std::mem::zeroed());
+        libc::wait4(id, &mut status, 0, &mut usage);
+        (status, usage)
+    };
+    anyhow::ensure!(status == 0, "`{}` failed", crate::project::show(command));
+    Ok(usage.ru_maxrss as u64 * 1024)
+}
+
 /// The processor's name.
 pub fn processor() -> String {
     field("/proc/cpuinfo", "model name").unwrap_or_else(|_| std::env::consts::ARCH.to_owned())

@@ -123,8 +123,8 @@ raddle_base::flags! {
         HIDDEN = 1 << 34;
         /// `visibility("default")`.
         VISIBLE = 1 << 35;
-        /// `alias`: its label is the symbol that it is another name of.
-        ALIAS = 1 << 36;
+        /// `returns_twice`.
+        RETURNS_TWICE = 1 << 36;
         /// `cold`.
         COLD = 1 << 37;
     }
@@ -133,8 +133,10 @@ raddle_base::flags! {
 /// What few entities have.
 #[derive(Default)]
 pub struct Extra {
-    /// The symbol that `asm("...")` or `alias` gives it.
+    /// The symbol that `asm("...")` gives it.
     pub label: Option<String>,
+    /// The symbol that it is another name of.
+    pub alias: Option<String>,
     pub section: Option<String>,
     /// Those of `constructor` and `destructor`. With none spelled, the greatest.
     pub priorities: [Option<u32>; 2],
@@ -199,8 +201,13 @@ impl Entity {
         self.extra.get_or_insert_default()
     }
 
+    /// The symbol that a use of it names, if that is not its own name. Another file may replace a weak alias.
     pub fn label(&self) -> Option<&str> {
-        self.extra.as_ref()?.label.as_deref()
+        self.alias().filter(|_| !self.is(Marks::WEAK)).or(self.extra.as_ref()?.label.as_deref())
+    }
+
+    pub fn alias(&self) -> Option<&str> {
+        self.extra.as_ref()?.alias.as_deref()
     }
 
     pub fn instance(&self) -> Option<&Instance> {

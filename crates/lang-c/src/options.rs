@@ -50,6 +50,8 @@ pub struct Options {
     pub ignores_types_in_aliasing: bool,
     /// NVRTC's name expressions, such as `&table` or `kernel<float, 4>`. Each is instantiated.
     pub name_expressions: Vec<String>,
+    /// The most threads to use.
+    pub threads: usize,
     /// What only C has.
     pub host: HostOptions,
 }
@@ -57,6 +59,10 @@ pub struct Options {
 /// What gcc's options say of C.
 #[derive(Clone, Debug, Default)]
 pub struct HostOptions {
+    /// `-iquote`, in order.
+    pub quoted_paths: Vec<PathBuf>,
+    /// `-idirafter`, in order.
+    pub last_paths: Vec<PathBuf>,
     /// `-isystem`, in order.
     pub system_paths: Vec<PathBuf>,
     /// `-nostdinc`: the system's own folders are not searched.
@@ -73,4 +79,9 @@ pub struct HostOptions {
     pub has_old_inline: bool,
     /// The folder that the names of files in line tables are relative to.
     pub directory: String,
+}
+
+/// Whether an option of gcc's, as the attribute or the pragma `optimize` has it, defines what C leaves undefined.
+pub(crate) fn changes_meaning(option: &str) -> bool {
+    ["wrapv", "trapv", "no-strict-"].iter().any(|part| option.contains(part))
 }

@@ -59,7 +59,9 @@ fn given(unit: &Unit) -> Given {
             given.effects.insert(node);
         }
     }
-    let labels = rustc_hash::FxHashSet::from_iter(unit.entities.items().iter().filter_map(|entity| entity.label()));
+    let labels = rustc_hash::FxHashSet::from_iter(
+        unit.entities.items().iter().filter_map(|entity| entity.alias().or(entity.label())),
+    );
     for (id, entity) in unit.entities.iter().filter(|(_, it)| it.role != Role::Local && it.definition != NodeId::NONE) {
         given.lasting.insert(entity.definition);
         let is_aliased = || entity.name.some().is_some_and(|name| labels.contains(&*unit.names.show(name)));

@@ -27,7 +27,7 @@ words! {
     END "<end>" PRAGMA_START "<pragma>" PRAGMA_END "</pragma>"
 
     // Words of both the preprocessor and the parser.
-    PACK "pack" UNROLL "unroll" NOUNROLL "nounroll" LIBRARY "library" RADDLE "raddle"
+    PACK "pack" UNROLL "unroll" NOUNROLL "nounroll" LIBRARY "library" RADDLE "raddle" WEAK "weak" GCC "GCC"
 
     // The preprocessor's own.
     DEFINE "define" UNDEF "undef" INCLUDE "include" INCLUDE_NEXT "include_next" IFDEF "ifdef" IFNDEF "ifndef"

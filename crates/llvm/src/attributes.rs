@@ -8,6 +8,8 @@ use crate::types::{Ty, Types};
 
 /// The number of the calling convention `ptx_kernel`.
 pub const KERNEL_CONVENTION: u64 = 71;
+/// Those of `win64cc`, `x86_vectorcallcc` and `x86_regcallcc`, which pass arguments in ways that we lack.
+pub const FOREIGN_CONVENTIONS: [u64; 3] = [79, 80, 92];
 
 raddle_base::flags! {
     /// Attributes that have no argument.

@@ -108,6 +108,7 @@ impl SourceFile {
             fast_math: options.fast_math_functions,
             line_info: options.line_info || options.debug || tuning.input_lines,
             ignores_types_in_aliasing: !options.strict_aliasing,
+            threads: options.threads_for(self.bytes.len()),
             host: tuning.host.clone(),
             name_expressions: tuning.run_time.as_ref().map(|asked| asked.name_expressions.clone()).unwrap_or_default(),
         }

@@ -39,7 +39,9 @@ pub fn arguments(signature: &Signature) -> Result<Plan> {
                 Passing::ByValue { layout, .. } => Way::Copy(plan.stack(layout)?, layout.size as u32),
                 _ => match plan.register(ty, &ARGUMENTS) {
                     Some(way) => way,
-                    None => Way::Stack(plan.stack(ty.layout())?),
+                    None => {
+                        Way::Stack(plan.stack(Layout { size: ty.layout().size.max(ty.lanes().into()), ..ty.layout() })?)
+                    }
                 },
             };
             plan.ways.push((way, param.flags));
@@ -63,7 +65,7 @@ pub fn results(signature: &Signature) -> Result<Plan> {
 
 impl Plan {
     fn register(&mut self, ty: Type, general: &[Register]) -> Option<Way> {
-        if ty == Type::F80 || ty.store_size() > 16 {
+        if ty == Type::F80 || ty.store_size().max(ty.lanes()) > 16 {
             None
         } else if ty.is_float() || ty.is_vector() {
             let number = Some(self.floats).filter(|&number| number < FLOAT_ARGUMENTS)?;

@@ -45,17 +45,22 @@ impl Machine for X64 {
         match inst.opcode {
             Phi | Call | Asm | Result | Jump | Branch | Return | Unreachable | Alloca | DynamicAlloca | Freeze => true,
             BuildVector | Fence | MemCpy | MemMove | MemSet => true,
-            Intrinsic => !ty.is_vector() && !matches!(ty, Type::F16 | Type::BF16),
+            Intrinsic if ty.is_float() => {
+                is_long_float(ty)
+                    && function.operands(value).all(|it| function.ty(it).is_float() || function.ty(it) == Type::I32)
+            }
+            Intrinsic => !ty.is_vector(),
             Load => is_whole(ty),
             Store => is_whole(function.ty(inst.args[1])),
             PtrAdd | Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr if is_word(ty) => true,
             UDiv | SDiv | URem | SRem | UMin | UMax | SMin | SMax | Abs if is_word(ty) => true,
             ICmp | Switch => is_word(from()),
+            Trunc | ZExt if ty.is_int() && ty.bits().min(from().bits()) > 64 => true,
             Trunc | ZExt | SExt | PtrToInt | IntToPtr | AddrSpaceCast => is_word(ty) && is_word(from()),
             Select => !from().is_vector() && ty != Type::I128,
             UMulHigh | SMulHigh | Ctlz | Cttz | ByteSwap => is_full,
             Fshl | Fshr => is_full && inst.args[0] == inst.args[1],
-            Bitcast => is_regular(ty) && is_regular(from()),
+            Bitcast => (is_regular(ty) && is_regular(from())) || !(ty.is_vector() || from().is_vector()),
             ExtractElement => function.as_constant(inst.args[1]).is_some(),
             FAdd | FSub | FMul | FDiv | FNeg | FAbs | Sqrt => is_long_float(ty),
             FCmp => {
@@ -105,6 +110,12 @@ impl Machine for X64 {
             (FCmp, &[a, b]) if is_long_float(a.ty) && inst.float_predicate() == FloatPredicate::Une => {
                 a.fcmp(FloatPredicate::One, b) | a.fcmp(FloatPredicate::Uno, b)
             }
+            // The C library may take either of two zeros.
+            (MinimumNum | MaximumNum, &[a, b]) => {
+                let (plain, merge) = if opcode == MinimumNum { (MinNum, Or) } else { (MaxNum, And) };
+                a.binary(plain, b)
+                    .unless(a.fcmp(FloatPredicate::Oeq, b), a.bits().binary(merge, b.bits()).reinterpret(ty))
+            }
             (FpExt, &[value]) if (value.ty, ty) == (Type::BF16, Type::F32) => {
                 (value.bits().to(Type::I32) << 16).reinterpret(ty)
             }
@@ -127,7 +138,7 @@ fn pieces(ty: Type) -> impl Iterator<Item = (u64, Type)> {
     all.map(|(offset, piece)| (offset.into(), piece))
 }
 
-/// Lane by lane, and in `float` at least.
+/// Lane by lane, in `float` at least, and with an `int` for an exponent.
 fn intrinsic<'a>(code: &'a Code<'a>, ty: Type, operands: &[Term<'a>]) -> Result<Term<'a>> {
     let name = code.builder().intrinsic_name(code.at).expect("the opcode says so").to_owned();
     let widened = |ty: Type| if matches!(ty, Type::F16 | Type::BF16) { Type::F32 } else { ty };
@@ -136,7 +147,11 @@ fn intrinsic<'a>(code: &'a Code<'a>, ty: Type, operands: &[Term<'a>]) -> Result<
         bail!(Position::NONE, "x86-64 has no intrinsic `{}`", name.escape_debug());
     }
     let lanes = Terms::from_iter((0..ty.lanes()).map(|lane| {
-        let operands = operands.iter().map(|it| it.lane(lane).cast(Opcode::FpExt, widened(it.ty.element())).value);
+        let operands = operands.iter().map(|it| it.lane(lane)).map(|it| match it.ty.bits() {
+            _ if it.ty.is_float() => it.cast(Opcode::FpExt, widened(it.ty)).value,
+            ..=32 => it.cast(Opcode::SExt, Type::I32).value,
+            _ => it.binary(Opcode::SMin, 1 << 30).binary(Opcode::SMax, (-1_i128 << 30) as u128).to(Type::I32).value,
+        });
         let operands = Vec::from_iter(operands);
         let result = code.with(|builder| builder.intrinsic(&name, &[widened(ty.element())], &operands));
         result.cast(Opcode::FpTrunc, ty.element())

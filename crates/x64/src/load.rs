@@ -19,8 +19,10 @@ const PROTECTIONS: [c_int; 3] =
     [libc::PROT_READ | libc::PROT_EXEC, libc::PROT_READ, libc::PROT_READ | libc::PROT_WRITE];
 /// `jmp [rip + distance]`, with its padding.
 const STUB: [u8; 8] = [0xff, 0x25, 0, 0, 0, 0, 0xcc, 0xcc];
+/// `push rax; call rcx; pop rcx; ret`. With no unwind table, it ends the unwinding of `pthread_exit` short of Rust's frames.
+const ENTRY: [u8; 5] = [0x50, 0xff, 0xd1, 0x59, 0xc3];
 
-type Main = extern "C" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
+type Entry = extern "C" fn(c_int, *const *const c_char, *const *const c_char, u64) -> c_int;
 
 unsafe extern "C" {
     static environ: *const *const c_char;
@@ -30,6 +32,7 @@ unsafe extern "C" {
 
 /// A program in memory. It stays there as long as the process, which may hold pointers into it.
 pub struct Loaded {
+    entry: u64,
     /// The address of each name that an image exports.
     exports: FxHashMap<String, u64>,
     /// The functions to call before `main`, and those to call at the exit, in the order of their priorities.
@@ -62,6 +65,7 @@ pub fn load(images: &[Image]) -> Result<Loaded, String> {
     let (mut plans, ends) = plan(images)?;
     let memory = map(ends[2])?;
     let base = memory.as_ptr() as u64;
+    memory[..ENTRY.len()].copy_from_slice(&ENTRY);
     for plan in &mut plans {
         plan.sections.items_mut().iter_mut().chain([&mut plan.stubs, &mut plan.words]).for_each(|it| *it += base);
     }
@@ -81,7 +85,8 @@ pub fn load(images: &[Image]) -> Result<Loaded, String> {
             .flat_map(|(section, start)| memory[(start - base) as usize..][..section.size as usize].as_chunks().0);
         Vec::from_iter(words.map(|&word| u64::from_le_bytes(word)))
     };
-    let loaded = Loaded { exports, constructors: listed(".init_array"), destructors: listed(".fini_array") };
+    let loaded =
+        Loaded { entry: base, exports, constructors: listed(".init_array"), destructors: listed(".fini_array") };
     for ((start, end), protection) in [0, ends[0]].into_iter().zip(ends).zip(PROTECTIONS) {
         // SAFETY: These pages are of the new mapping, which is not written again from here.
         if unsafe { libc::mprotect((base + start) as *mut c_void, (end - start) as usize, protection) } != 0 {
@@ -100,7 +105,7 @@ pub fn load(images: &[Image]) -> Result<Loaded, String> {
 /// The offsets of everything, and where the memory of each protection ends.
 fn plan(images: &[Image]) -> Result<(Vec<Plan>, [u64; 3]), String> {
     let new = |image: &Image| Plan { sections: Table::filled(image.sections.len(), 0), stubs: 0, words: 0 };
-    let (mut plans, mut end) = (Vec::from_iter(images.iter().map(new)), 0_u64);
+    let (mut plans, mut end) = (Vec::from_iter(images.iter().map(new)), ENTRY.len() as u64);
     let ends = [0, 1, 2].map(|part| {
         for (image, plan) in images.iter().zip(&mut plans) {
             let mut take = |size: u64, align: u32| {
@@ -144,18 +149,17 @@ fn map(size: u64) -> Result<&'static mut [u8], String> {
 }
 
 fn exports(images: &[Image], plans: &[Plan]) -> Result<FxHashMap<String, u64>, String> {
+    let all = images.iter().zip(plans).flat_map(|(image, plan)| image.symbols.items().iter().map(move |it| (it, plan)));
+    let visible = all.filter(|(symbol, _)| symbol.linkage != Linkage::Internal);
+    let mut defined =
+        Vec::from_iter(visible.filter_map(|(it, plan)| it.place.map(|at| (it, plan.sections[at.0] + at.1))));
+    // The first of a name wins: a strong one, or else the largest tentative one, or else the first.
+    defined
+        .sort_by_key(|(it, _)| (it.is_weak(), std::cmp::Reverse((it.linkage == Linkage::Common).then_some(it.size))));
     let mut exports = FxHashMap::default();
-    for is_weak in [false, true] {
-        for (image, plan) in images.iter().zip(plans) {
-            let visible =
-                image.symbols.items().iter().filter(|it| it.linkage != Linkage::Internal && it.is_weak() == is_weak);
-            for (symbol, (section, offset)) in visible.filter_map(|symbol| Some((symbol, symbol.place?))) {
-                if !exports.contains_key(&symbol.name) {
-                    exports.insert(symbol.name.clone(), plan.sections[section] + offset);
-                } else if !is_weak {
-                    return Err(format!("`{}` is defined twice", symbol.name.escape_debug()));
-                }
-            }
+    for (symbol, address) in defined {
+        if *exports.entry(symbol.name.clone()).or_insert(address) != address && !symbol.is_weak() {
+            return Err(format!("`{}` is defined twice", symbol.name.escape_debug()));
         }
     }
     Ok(exports)
@@ -239,8 +243,8 @@ impl Loaded {
             for signal in [libc::SIGSEGV, libc::SIGBUS] {
                 libc::signal(signal, libc::SIG_DFL);
             }
-            let call =
-                |address| std::mem::transmute::<u64, Main>(address)(arguments.len() as c_int, list.as_ptr(), environ);
+            let entry = std::mem::transmute::<u64, Entry>(self.entry);
+            let call = |address| entry(arguments.len() as c_int, list.as_ptr(), environ, address);
             for destructor in self.destructors {
                 libc::atexit(std::mem::transmute::<u64, extern "C" fn()>(destructor));
             }

@@ -140,8 +140,8 @@ pub enum Op {
     Set(Condition),
     /// The register `a` if the condition holds, or else `b`.
     Select(Condition),
-    /// An operation of SSE by its opcode: on one lane or, at 16 bytes, on bits.
-    Float(u8),
+    /// On one lane or, at 16 bytes, on bits.
+    Float(Sse),
     /// The same on `a` alone. The float has `size` bytes, and an integer has eight if this says so.
     FloatUnary(Conversion, bool),
     /// The stack grows by `a` bytes, a multiple of 16. Gives the lowest of them.
@@ -181,6 +181,25 @@ pub const NOT: Op = Op::Unary(2);
 pub const NEGATE: Op = Op::Unary(3);
 
 /// By their opcodes.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Sse {
+    And = 0x54,
+    Xor = 0x57,
+    Add = 0x58,
+    Multiply = 0x59,
+    Subtract = 0x5c,
+    Minimum = 0x5d,
+    Divide = 0x5e,
+    Maximum = 0x5f,
+}
+
+impl Sse {
+    pub fn commutes(self) -> bool {
+        matches!(self, Self::Add | Self::Multiply)
+    }
+}
+
+/// Likewise.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Conversion {
     FromInteger = 0x2a,

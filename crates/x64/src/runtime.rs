@@ -7,8 +7,6 @@ const MATH: &[(Opcode, &str)] = &[
     (Opcode::FRem, "fmod"),
     (Opcode::MinNum, "fmin"),
     (Opcode::MaxNum, "fmax"),
-    (Opcode::MinimumNum, "fmin"),
-    (Opcode::MaximumNum, "fmax"),
     (Opcode::Floor, "floor"),
     (Opcode::Ceil, "ceil"),
     (Opcode::RoundToZero, "trunc"),

@@ -3,6 +3,7 @@
 //! Both libraries get the same calls, one case at a time, and nothing is remembered between compilations.
 
 mod measure;
+mod native;
 mod numba;
 mod scaling;
 mod sections;
@@ -62,6 +63,8 @@ enum Section {
     Nvrtc,
     /// The front end's stages on SQLite, against tcc
     FrontEnd,
+    /// Compiling and running the programs set on the host, against gcc and tcc
+    Native,
     /// Numba kernels in the simulator, against Numba's own simulator; its throughput and its memory
     Simulator,
     /// A Numba user's wait for a first launch, stage by stage, against libNVVM
@@ -97,6 +100,7 @@ pub fn run(options: &Options) -> Result<()> {
             Section::Simd => sections::simd(&mut bench),
             Section::Nvrtc => source::nvrtc(&mut bench),
             Section::FrontEnd => source::front_end(&bench),
+            Section::Native => native::native(&bench),
             Section::Simulator => package.iter().try_for_each(|package| numba::simulator(&bench, package)),
             Section::FirstLaunch => package.iter().try_for_each(|package| numba::first_launch(&bench, package)),
             // It has a table of its own, which comes last.

@@ -54,7 +54,9 @@ impl Row {
         print!("| {} | {} |", self.what, self.unit.show(self.ours));
         let Some((name, figure)) = self.other else { return println!(" | | | |") };
         let ratio = figure / self.ours;
-        let target = self.target.map(|least| format!("{least}×: {}", if ratio >= least { "met" } else { "missed" }));
+        let target = self.target.map(|least| {
+            format!("{}×: {}", (least * 100.0).round() / 100.0, if ratio >= least { "met" } else { "missed" })
+        });
         println!(" {name} | {} | {ratio:.2}× | {} |", self.unit.show(figure), target.unwrap_or_default());
     }
 }

@@ -8,6 +8,7 @@ mod native;
 mod party;
 mod report;
 mod trial;
+pub mod x64;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

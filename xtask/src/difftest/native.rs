@@ -39,7 +39,7 @@ const DECLARATIONS: &str = "declare void @native_launch(ptr, i32, i32, i32, i32,
 
 /// The compiled runtime.
 pub struct Host {
-    object: PathBuf,
+    pub object: PathBuf,
 }
 
 impl Host {

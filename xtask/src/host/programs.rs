@@ -7,8 +7,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use raddle_judges::find_program;
 
-use super::{Failure, LEVELS, Stage, build_and_run, link, print_failures, run as run_program};
-use crate::corpus::{Level, Selection, Set, entries, stem_of};
+use super::{Failure, LEVELS, Level, Route, Stage, build_and_run, link, print_failures, run as run_program};
+use crate::corpus::{Selection, Set, entries, stem_of};
 use crate::memo::Question;
 use crate::pool::Pool;
 use crate::project::{Build, Compiler, read, root};
@@ -23,9 +23,12 @@ const MACROS: [&str; 2] = ["-DLUA_USE_POSIX", "-DHAVE_UNISTD_H"];
 pub struct Options {
     #[command(flatten)]
     selection: Selection,
-    /// Compile at this level alone [default: both]
+    /// Compile at this level alone [default: 0 and 2]
     #[arg(long)]
     opt: Option<Level>,
+    /// How the code gets to run
+    #[arg(long, default_value = "objects")]
+    route: Route,
     #[command(flatten)]
     pool: Pool,
     #[command(flatten)]
@@ -34,28 +37,36 @@ pub struct Options {
 
 impl Options {
     pub fn slice(build: Build) -> Self {
-        Self { selection: Selection::slices(), opt: None, pool: Pool::default(), build }
+        Self { selection: Selection::slices(), opt: None, route: Route::Objects, pool: Pool::default(), build }
     }
 }
 
-/// A library of the set, with our driver for it.
-struct Program {
-    name: String,
-    sources: Vec<PathBuf>,
-    flags: Vec<String>,
+/// A library of the set, with a `main` of ours.
+pub struct Program {
+    pub name: String,
+    pub sources: Vec<PathBuf>,
+    pub flags: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Main {
+    /// It touches much of the library, briefly.
+    Driver,
+    /// It works for about a second, on the file that it is given.
+    Workload,
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let compiler = options.build.finish()?;
     let folders = options.selection.paths(Set::Programs, None)?;
-    let programs = folders.iter().map(|folder| Program::in_folder(folder)).collect::<Result<Vec<_>>>()?;
+    let programs = folders.iter().map(|folder| Program::in_folder(folder, Main::Driver)).collect::<Result<Vec<_>>>()?;
     ensure!(!programs.is_empty(), "no program matches");
     let expected = options.pool.map("gcc", &programs, || (), |(), program| program.output_by_gcc())?;
     let levels = options.opt.as_ref().map_or(&LEVELS[..], std::slice::from_ref);
     let builds = programs.iter().zip(&expected).flat_map(|pair| levels.iter().map(move |&level| (pair, level)));
     let builds = Vec::from_iter(builds);
     let check = |(): &mut (), &((program, expected), level): &((&Program, &String), Level)| {
-        program.check(&compiler, level, expected)
+        program.check(&compiler, level, options.route, expected)
     };
     let verdicts = options.pool.map("programs", &builds, || (), check)?;
 
@@ -74,11 +85,12 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 impl Program {
-    fn in_folder(folder: &Path) -> Result<Self> {
+    pub fn in_folder(folder: &Path, main: Main) -> Result<Self> {
         let name = stem_of(folder);
         let mut sources = entries(folder)?;
         sources.retain(|file| file.extension().is_some_and(|kind| kind == "c") && !LEFT_OUT.contains(&&*stem_of(file)));
-        sources.push(root().join(format!("xtask/src/host/drivers/{name}.c")));
+        let kind = if main == Main::Driver { "drivers" } else { "workloads" };
+        sources.push(root().join(format!("xtask/src/host/{kind}/{name}.c")));
         let flags = MACROS.map(str::to_owned).into_iter().chain([format!("-I{}", folder.display())]).collect();
         Ok(Self { name, sources, flags })
     }
@@ -102,8 +114,8 @@ impl Program {
         Ok(output)
     }
 
-    fn check(&self, compiler: &Compiler, level: Level, expected: &str) -> Result<Result<(), Failure>> {
-        Ok(build_and_run(compiler, &self.sources, &self.flags, level)?.and_then(|output| {
+    fn check(&self, compiler: &Compiler, level: Level, route: Route, expected: &str) -> Result<Result<(), Failure>> {
+        Ok(build_and_run(compiler, &self.sources, &self.flags, level, route)?.and_then(|output| {
             let mut pairs = output.lines().chain(["(the end)"]).zip(expected.lines().chain(["(the end)"]));
             match pairs.find(|(ours, theirs)| ours != theirs) {
                 Some((ours, theirs)) => {

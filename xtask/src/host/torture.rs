@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::{Failure, LEVELS, Stage, build_and_run, print_failures};
-use crate::corpus::{Level, Selection, Set, stem_of};
+use super::{Failure, LEVELS, Level, Route, Stage, build_and_run, print_failures};
+use crate::corpus::{Selection, Set, stem_of};
 use crate::pool::Pool;
 use crate::project::{Build, Compiler, output_path, write_output};
 
@@ -24,9 +24,12 @@ pub struct Options {
     /// Take only the tests that failed when they last ran
     #[arg(long)]
     failed: bool,
-    /// Compile at this level alone [default: both]
+    /// Compile at this level alone [default: 0 and 2]
     #[arg(long)]
     opt: Option<Level>,
+    /// How the code gets to run
+    #[arg(long, default_value = "objects")]
+    route: Route,
     #[command(flatten)]
     pool: Pool,
     #[command(flatten)]
@@ -35,7 +38,14 @@ pub struct Options {
 
 impl Options {
     pub fn slice(build: Build) -> Self {
-        Self { selection: Selection::slices(), failed: false, opt: None, pool: Pool::default(), build }
+        Self {
+            selection: Selection::slices(),
+            failed: false,
+            opt: None,
+            route: Route::Objects,
+            pool: Pool::default(),
+            build,
+        }
     }
 }
 
@@ -45,7 +55,8 @@ pub fn run(options: &Options) -> Result<()> {
     tests.retain(|test| !options.failed || failed.contains(&stem_of(test)));
     ensure!(!tests.is_empty(), "no test matches");
     let levels = options.opt.as_ref().map_or(&LEVELS[..], std::slice::from_ref);
-    let verdicts = options.pool.map("torture", &tests, || (), |(), test| first_failure(&compiler, test, levels))?;
+    let verdicts =
+        options.pool.map("torture", &tests, || (), |(), test| first_failure(&compiler, test, levels, options.route))?;
 
     let mut failures = Vec::new();
     for (name, verdict) in tests.iter().map(|test| stem_of(test)).zip(verdicts) {
@@ -64,10 +75,15 @@ fn failed_before() -> Result<BTreeSet<String>> {
     Ok(fs::read_to_string(output_path(FAILED)?).unwrap_or_default().lines().map(str::to_owned).collect())
 }
 
-fn first_failure(compiler: &Compiler, test: &PathBuf, levels: &[Level]) -> Result<Option<(Level, Failure)>> {
+fn first_failure(
+    compiler: &Compiler,
+    test: &PathBuf,
+    levels: &[Level],
+    route: Route,
+) -> Result<Option<(Level, Failure)>> {
     let flags = [format!("-I{}", test.with_file_name("include").display())];
     for &level in levels {
-        if let Err(failure) = build_and_run(compiler, std::slice::from_ref(test), &flags, level)? {
+        if let Err(failure) = build_and_run(compiler, std::slice::from_ref(test), &flags, level, route)? {
             return Ok(Some((level, failure)));
         }
     }

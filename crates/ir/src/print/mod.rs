@@ -51,7 +51,12 @@ impl<'a> Printer<'a> {
                 writeln!(self.out, "{key} \"{}\"", Escaped(text.as_bytes()))?;
             }
         }
-        for symbol in module.symbols.items() {
+        // A weak alias is declared too, for the code that names it.
+        let aliases = module.symbols.items().iter().flat_map(|symbol| &symbol.placement).flat_map(|it| &it.aliases);
+        let aliases = std::collections::BTreeSet::from_iter(aliases.map(|alias| &alias.name));
+        let symbols = module.symbols.iter().filter(|(_, symbol)| !aliases.contains(&symbol.name));
+        let symbols = Vec::from_iter(symbols);
+        for &(_, symbol) in &symbols {
             if let Entity::Variable(variable) = &symbol.entity {
                 self.variable(symbol, variable)?;
             }
@@ -73,7 +78,7 @@ impl<'a> Printer<'a> {
                 "@llvm.used = appending global [{count} x ptr] [{addresses}], section \"llvm.metadata\""
             )?;
         }
-        for (id, symbol) in module.symbols.iter() {
+        for (id, symbol) in symbols {
             if let Entity::Function(info) = &symbol.entity {
                 self.out.push('\n');
                 self.function(symbol, info, module.bodies[id].as_ref())?;

@@ -7,7 +7,7 @@ use raddle_ir::{
     Aggregate, Callee, Effects, Field, Inlining, Layout, Param, ParamFlags, Passing, Signature, Target, Type,
 };
 
-use super::Program;
+use super::Memo;
 use crate::entities::{EntityId, Marks};
 use crate::types::{Length, Prototype, Qualifiers, Shape, Ty};
 use crate::unit::Unit;
@@ -33,10 +33,10 @@ pub struct Convention {
     pub parameters: Vec<Way>,
 }
 
-impl Program<'_> {
+impl Memo {
     /// How to call a function of type `ty`. `extra` are the types of the arguments that it has no parameters for.
-    pub(super) fn convention(&mut self, ty: Ty, extra: &[Ty]) -> Rc<Convention> {
-        let (unit, prototype) = (self.unit, self.unit.types.prototype(ty).expect("a function"));
+    pub(super) fn convention(&mut self, unit: &Unit, ty: Ty, extra: &[Ty]) -> Rc<Convention> {
+        let prototype = unit.types.prototype(ty).expect("a function");
         let make = || {
             let fixed = if prototype.is_old_style { &[] } else { &prototype.parameters[..] };
             let variadic = prototype.is_variadic.then_some(fixed.len());
@@ -44,24 +44,33 @@ impl Program<'_> {
         };
         if extra.is_empty() { self.conventions.entry(ty).or_insert_with(make).clone() } else { make() }
     }
+}
 
-    /// How a function takes its parameters, with what their declarations promise.
-    pub(super) fn own_convention(&mut self, function: EntityId) -> Rc<Convention> {
-        let (unit, entity) = (self.unit, &self.unit.entities[function]);
-        let Prototype { result, parameters, is_variadic, is_old_style } =
-            unit.types.prototype(entity.ty).expect("a function");
-        let declared = entity.extra.as_ref().map_or(&[][..], |extra| &extra.parameters);
-        let promise = |&parameter: &EntityId| {
-            let parameter = &unit.entities[parameter];
-            ParamFlags::NO_ALIAS.when(parameter.ty.is(Qualifiers::RESTRICT))
-                | ParamFlags::GRID_CONSTANT.when(parameter.is(Marks::GRID_CONSTANT))
-        };
-        if !is_old_style && declared.iter().all(|parameter| promise(parameter) == ParamFlags::NONE) {
-            return self.convention(entity.ty, &[]);
-        }
-        let promises = Vec::from_iter(declared.iter().map(promise));
-        Rc::new(convention(unit, *result, parameters, is_variadic.then_some(parameters.len()), &promises))
-    }
+/// How a function takes its parameters, with what their declarations promise.
+pub fn own_convention(unit: &Unit, function: EntityId) -> Convention {
+    let Prototype { result, parameters, is_variadic, .. } =
+        unit.types.prototype(unit.entities[function].ty).expect("a function");
+    convention(
+        unit,
+        *result,
+        parameters,
+        is_variadic.then_some(parameters.len()),
+        &Vec::from_iter(promises(unit, function)),
+    )
+}
+
+/// Whether that is how any function of its type is called.
+pub fn is_by_type(unit: &Unit, function: EntityId) -> bool {
+    unit.types.prototype(unit.entities[function].ty).is_some_and(|prototype| !prototype.is_old_style)
+        && promises(unit, function).all(|promise| promise == ParamFlags::NONE)
+}
+
+fn promises(unit: &Unit, function: EntityId) -> impl Iterator<Item = ParamFlags> {
+    let parameters = unit.entities[function].extra.iter().flat_map(|extra| &extra.parameters);
+    parameters.map(|&parameter| &unit.entities[parameter]).map(|parameter| {
+        ParamFlags::NO_ALIAS.when(parameter.ty.is(Qualifiers::RESTRICT))
+            | ParamFlags::GRID_CONSTANT.when(parameter.is(Marks::GRID_CONSTANT))
+    })
 }
 
 fn convention(unit: &Unit, result: Ty, parameters: &[Ty], fixed: Option<usize>, promises: &[ParamFlags]) -> Convention {

@@ -15,7 +15,7 @@ use super::control::Control;
 use super::initializers::Building;
 use super::order::{self, Step};
 use super::places::Place;
-use super::{Lowered, Program};
+use super::{Lowered, Memo, Program, abi};
 use crate::entities::{EntityId, Marks, Role};
 use crate::types::{Operator, Qualifiers, Ty, Types};
 use crate::unit::{Kind, Traits, Unit};
@@ -41,7 +41,8 @@ pub enum Operand {
 }
 
 pub struct Body<'a, 'p> {
-    pub program: &'a mut Program<'p>,
+    pub(super) program: &'a Program<'p>,
+    pub(super) memo: &'a mut Memo,
     pub unit: &'p Unit,
     pub types: &'p Types,
     pub builder: Builder<'a>,
@@ -60,14 +61,19 @@ pub struct Body<'a, 'p> {
     scope: Option<Arc<DebugScope>>,
 }
 
-pub(super) fn function(program: &mut Program, id: EntityId) -> Lowered<Function> {
-    let (unit, convention) = (program.unit, program.own_convention(id));
+/// Also says whether it calls `setjmp` or its like.
+pub(super) fn function(program: &Program, memo: &mut Memo, id: EntityId) -> Lowered<(Function, bool)> {
+    let unit = program.unit;
+    let convention = match abi::is_by_type(unit, id) {
+        true => memo.convention(unit, unit.entities[id].ty, &[]),
+        false => abi::own_convention(unit, id).into(),
+    };
     let (entity, root) = (&unit.entities[id], unit.entities[id].definition);
     let prototype = unit.types.prototype(entity.ty).expect("a function");
     let mut function = Function::with_capacity(convention.callee.signature.clone(), unit.tree.range(root).len());
     let name = program.options.line_info.then(|| program.module.symbols[program.symbols[id]].name.clone());
     let directory = &program.options.host.directory;
-    let mut body = Body::new(program, &mut function, root);
+    let mut body = Body::new(program, memo, &mut function, root);
     body.scope =
         name.map(|function| Arc::new(DebugScope { directory: directory.clone(), file: String::new(), function }));
     body.result = (convention.result.clone(), prototype.result);
@@ -84,23 +90,18 @@ pub(super) fn function(program: &mut Program, id: EntityId) -> Lowered<Function>
     body.finish(entity.name == crate::words::MAIN)?;
     body.dispatch();
     let Body { locals, is_entered_twice, .. } = body;
-    if let (true, raddle_ir::Entity::Function(info)) =
-        (is_entered_twice, &mut program.module.symbols[program.symbols[id]].entity)
-    {
-        // Its callers' variables would be as unsafe as its own.
-        info.inlining = raddle_ir::Inlining::Never;
-    }
     function.origin = origin;
     locals.finish(&mut function);
-    Ok(function)
+    Ok((function, is_entered_twice))
 }
 
 impl<'a, 'p> Body<'a, 'p> {
     /// For the nodes of one subtree.
-    pub(super) fn new(program: &'a mut Program<'p>, function: &'a mut Function, root: NodeId) -> Self {
+    pub(super) fn new(program: &'a Program<'p>, memo: &'a mut Memo, function: &'a mut Function, root: NodeId) -> Self {
         let (unit, range) = (program.unit, program.unit.tree.range(root));
         Self {
             program,
+            memo,
             unit,
             types: &unit.types,
             builder: Builder::at_end(function, Block::ENTRY, Origin::NONE),
@@ -277,7 +278,7 @@ impl<'a, 'p> Body<'a, 'p> {
             let message = "this variable is the host's; device code needs one that is `__device__` or `const`";
             return Err(self.program.error(self.token, message.into()));
         }
-        let symbol = self.program.symbol(id);
+        let symbol = self.program.symbols[id];
         let align = self.program.module.symbols[symbol].variable().map_or(1, |variable| variable.layout.align);
         Ok(Operand::Place(Place::new(self.builder.address(Type::PTR, symbol, 0), align)))
     }
@@ -327,7 +328,7 @@ impl<'a, 'p> Body<'a, 'p> {
     fn declare(&mut self, id: EntityId, initializer: u32) -> Lowered<()> {
         let ty = self.unit.entities[id].ty;
         if self.types.has_variable_size(ty) {
-            let place = self.allocate_array(ty, self.unit.entities[id].definition)?;
+            let place = self.allocate_array(&self.unit.entities[id])?;
             self.variables.insert(id, Operand::Place(place));
             return Ok(());
         }

@@ -10,8 +10,14 @@ use super::body::{Body, Operand};
 use super::places::Place;
 use crate::entities::{EntityId, Marks};
 use crate::types::Ty;
+use crate::unit::Unit;
 
 type Values = SmallVec<[Value; 8]>;
+
+pub fn is_intrinsic(unit: &Unit, function: EntityId) -> bool {
+    let function = &unit.entities[function];
+    function.definition == NodeId::NONE && function.label().is_some_and(|label| label.starts_with("llvm."))
+}
 
 impl Body<'_, '_> {
     pub fn call(&mut self, id: NodeId) -> Lowered<Operand> {
@@ -23,12 +29,19 @@ impl Body<'_, '_> {
         let declared = function.filter(|function| function.definition == NodeId::NONE);
         let name =
             declared.map(|function| function.label().map_or_else(|| unit.names.text(function.name), str::as_bytes));
-        self.is_entered_twice |= name.is_some_and(raddle_ir::returns_twice);
+        if name.is_some_and(raddle_ir::returns_twice) {
+            self.is_entered_twice = true;
+        } else if function.is_some_and(|function| function.is(Marks::RETURNS_TWICE)) {
+            return self.unsupported("`returns_twice` on a function other than the C library's");
+        }
         if self.program.options.host.optimizes && function.is_some_and(|function| function.is(Marks::COLD)) {
             self.builder.intrinsic(intrinsics::UNLIKELY, &[], &[]);
         }
         let result = match name.map(|name| self.known_call(name, id)).transpose()?.flatten() {
             Some(result) => result,
+            None if unit.named(callee).is_some_and(|it| is_intrinsic(unit, it)) => {
+                return self.unsupported("a struct as an argument of an intrinsic");
+            }
             None => self.plain_call(id)?,
         };
         if function.is_some_and(|function| function.is(Marks::NO_RETURN)) {
@@ -44,7 +57,7 @@ impl Body<'_, '_> {
         let prototype = self.types.prototype(ty).expect("a function");
         let extra = arguments.iter().skip(if prototype.is_old_style { 0 } else { prototype.parameters.len() });
         let convention =
-            self.program.convention(ty, &Vec::from_iter(extra.map(|&argument| unit.facts[argument].converted)));
+            self.memo.convention(unit, ty, &Vec::from_iter(extra.map(|&argument| unit.facts[argument].converted)));
         let home = matches!(convention.result, Way::Memory).then(|| self.temporary(prototype.result));
         let mut values = Values::from_iter(home.map(|home| home.address));
         for (&argument, way) in arguments.iter().zip(&convention.parameters) {
@@ -61,13 +74,9 @@ impl Body<'_, '_> {
         Ok(self.gather(prototype.result, &convention.result, &mut results.into_iter()))
     }
 
-    /// The name of a function that is only called has made no symbol yet, as it may be an instruction's.
     fn callee(&mut self, node: NodeId) -> Value {
         match (self.operand(node), self.unit.named(node)) {
-            (Operand::Callee, Some(function)) => {
-                let symbol = self.program.symbol(function);
-                self.builder.address(Type::PTR, symbol, 0)
-            }
+            (Operand::Callee, Some(function)) => self.builder.address(Type::PTR, self.program.symbols[function], 0),
             _ => self.value(node),
         }
     }

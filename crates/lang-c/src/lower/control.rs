@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Lowered;
 use super::body::{Body, Operand};
 use super::places::Place;
-use crate::types::Ty;
+use crate::entities::Entity;
 use crate::unit::{Kind, Traits, Unit};
 
 /// A range of cases with more values is a comparison.
@@ -379,10 +379,10 @@ impl Body<'_, '_> {
         self.control.arrays.truncate(kept);
     }
 
-    pub fn allocate_array(&mut self, ty: Ty, declaration: NodeId) -> Lowered<Place> {
-        let (top, size) = (self.builder.intrinsic("llvm.stacksave.p0", &[Type::PTR], &[]), self.size(ty)?);
-        self.control.arrays.push((declaration, top));
-        Ok(self.allocate(size, self.types.align(ty)))
+    pub fn allocate_array(&mut self, array: &Entity) -> Lowered<Place> {
+        let (top, size) = (self.builder.intrinsic("llvm.stacksave.p0", &[Type::PTR], &[]), self.size(array.ty)?);
+        self.control.arrays.push((array.definition, top));
+        Ok(self.allocate(size, self.types.align(array.ty).max(array.extra.as_ref().map_or(0, |extra| extra.align))))
     }
 
     pub fn allocate(&mut self, size: Value, align: u32) -> Place {

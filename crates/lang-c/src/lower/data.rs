@@ -10,7 +10,7 @@ use raddle_ir::{AddressSpace, Function, Initializer, Opcode, OpcodeSet, Properti
 use raddle_syntax::NodeId;
 
 use super::body::{Body, Operand};
-use super::{Lowered, Program};
+use super::{Lowered, Memo, Program};
 use crate::constexpr;
 use crate::entities::{EntityId, Marks};
 use crate::types::{Bits, Qualifiers, Shape};
@@ -22,19 +22,22 @@ const MAX_BYTES: u64 = 1 << 30;
 /// Variables and literals that start as copies of others do so through no more steps.
 const MAX_COPIES: u32 = 256;
 
-#[derive(Default)]
-struct Image {
+struct Image<'a> {
+    memo: &'a mut Memo,
     bytes: Vec<u8>,
     relocations: BTreeMap<u64, Relocation>,
     copies: u32,
 }
 
 impl Program<'_> {
-    pub(super) fn initializer(&mut self, variable: EntityId) -> Lowered<Initializer> {
-        let (is_undefined, mut data) = (self.unit.entities[variable].is(Marks::SHARED), Image::default());
+    pub(super) fn initializer(&mut self, variable: EntityId, memo: &mut Memo) -> Lowered<Initializer> {
+        let (is_undefined, mut data) = (
+            self.unit.entities[variable].is(Marks::SHARED),
+            Image { memo, bytes: Vec::new(), relocations: BTreeMap::new(), copies: 0 },
+        );
         if let Err(error) = self.copy_variable(variable, 0, u64::MAX, &mut data) {
             let bytes = self.unit.is_cpp().then(|| constexpr::image(self.unit, &mut self.images, variable));
-            data = Image { bytes: bytes.flatten().ok_or(error)?.to_vec(), ..Image::default() };
+            (data.bytes, data.relocations) = (bytes.flatten().ok_or(error)?.to_vec(), BTreeMap::new());
         }
         Ok(Initializer { bytes: data.bytes, relocations: data.relocations.into_values().collect(), is_undefined })
     }
@@ -103,7 +106,8 @@ impl Program<'_> {
 
     fn evaluate(&mut self, node: NodeId, offset: u64, bits: Option<Bits>, data: &mut Image) -> Lowered<Option<()>> {
         let mut function = Function::new(Default::default());
-        let mut body = Body::new(self, &mut function, node);
+        self.declare_within(node, node.index() + 1);
+        let mut body = Body::new(self, data.memo, &mut function, node);
         body.run(node, node.index() + 1)?;
         let values = match body.operand(node) {
             Operand::Value(vector) if function.opcode(vector) == Opcode::BuildVector => {
@@ -167,7 +171,7 @@ fn put(data: &mut Image, offset: u64, value: u128, shape: Result<Bits, u64>) {
     bytes.for_each(|((byte, mask), value)| *byte = *byte & !mask | value & mask);
 }
 
-fn reach(data: &mut Image, offset: u64, size: usize) -> &mut [u8] {
+fn reach<'a>(data: &'a mut Image, offset: u64, size: usize) -> &'a mut [u8] {
     let range = offset as usize..offset as usize + size;
     data.bytes.resize(data.bytes.len().max(range.end), 0);
     &mut data.bytes[range]

@@ -1,4 +1,5 @@
 //! Turns a tree into SSA. It starts from what the file exports, and makes a symbol of whatever live code names.
+//! With all symbols there, the functions are lowered on threads.
 
 mod abi;
 mod assembly;
@@ -16,7 +17,7 @@ mod places;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use raddle_base::Table;
+use raddle_base::{Id, Table, parallel};
 use raddle_ir::{
     AddressSpace, FunctionInfo, Inlining, Linkage, Module, Symbol, SymbolId, Type, TypeTag, Variable, VariableKind,
 };
@@ -27,7 +28,7 @@ use crate::diagnostics::{Diagnostic, Severity};
 use crate::entities::{EntityId, Marks, Role};
 use crate::preprocess::Origins;
 use crate::types::{Length, Shape, Ty};
-use crate::unit::Unit;
+use crate::unit::{Kind, Traits, Unit};
 use crate::{Options, constexpr, mangle};
 
 type Lowered<T> = Result<T, Diagnostic>;
@@ -46,10 +47,16 @@ struct Program<'a> {
     by_name: FxHashMap<String, SymbolId>,
     /// The definitions that have a symbol, and are yet to be lowered.
     pending: Vec<EntityId>,
+    signatures: FxHashMap<Ty, Arc<raddle_ir::Signature>>,
+    images: constexpr::Images,
+}
+
+/// What one thread has worked out.
+#[derive(Default)]
+struct Memo {
     /// How each type of function is called, where the call's arguments add nothing.
     conventions: FxHashMap<Ty, Rc<abi::Convention>>,
     tags: FxHashMap<Type, Arc<TypeTag>>,
-    images: constexpr::Images,
 }
 
 /// The module, and the symbol of each name expression.
@@ -64,8 +71,7 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
         symbols: Table::filled(unit.entities.len(), SymbolId::NONE),
         by_name: FxHashMap::default(),
         pending: Vec::new(),
-        conventions: FxHashMap::default(),
-        tags: FxHashMap::default(),
+        signatures: FxHashMap::default(),
         images: FxHashMap::default(),
     };
     let defined =
@@ -74,10 +80,30 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
     {
         program.symbol(id);
     }
-    let mut done = 0;
+    program.declare_complex_helpers();
+    let (mut done, mut functions, mut memo) = (0, Vec::new(), Memo::default());
     while let Some(&entity) = program.pending.get(done) {
-        program.define(entity)?;
+        let definition = unit.entities[entity].definition;
+        assert!(definition == NodeId::NONE || !views.dead.contains(definition), "live code names a dead definition");
+        if unit.entities[entity].role == Role::Function {
+            program.declare_within(definition, definition.index());
+            functions.push(entity);
+        } else {
+            program.define_variable(entity, &mut memo)?;
+        }
         done += 1;
+    }
+    let nodes = functions.iter().map(|&id| unit.tree.range(unit.entities[id].definition).len()).sum();
+    let lower = |memo: &mut Memo, id| body::function(&program, memo, id).map(|body| (program.symbols[id], body));
+    for lowered in parallel::map(parallel::threads_for(nodes, options.threads), functions, lower) {
+        let (symbol, (body, is_entered_twice)) = lowered?;
+        program.module.bodies[symbol] = Some(body);
+        if let (true, raddle_ir::Entity::Function(info)) =
+            (is_entered_twice, &mut program.module.symbols[symbol].entity)
+        {
+            // Its callers' variables would be as unsafe as its own.
+            info.inlining = Inlining::Never;
+        }
     }
     if !unit.is_cpp() {
         program.add_aliases()?;
@@ -110,10 +136,8 @@ impl Program<'_> {
         };
         let known = self.by_name.get(&name).copied();
         let is_local = entity.extra.as_ref().is_some_and(|extra| extra.owner.is_some());
-        let is_taken = known.is_some_and(|known| {
-            is_defined
-                && (is_local || self.module.symbols[known].linkage != Linkage::External || self.module.defines(known))
-        });
+        let is_taken = known
+            .is_some_and(|known| is_defined && (is_local || self.module.symbols[known].linkage != Linkage::External));
         if is_taken || (is_local && !unit.is_cpp()) {
             name = format!("{name}${}", self.module.symbols.len());
         }
@@ -153,10 +177,12 @@ impl Program<'_> {
     fn linkage(&self, id: EntityId, is_defined: bool) -> Linkage {
         let entity = &self.unit.entities[id];
         match () {
-            _ if entity.is(Marks::WEAK) && !entity.is(Marks::ALIAS) => Linkage::Weak,
+            _ if entity.is(Marks::WEAK) => Linkage::Weak,
             _ if !is_defined => Linkage::External,
             _ if entity.is(Marks::STATIC) && !entity.is(Marks::KERNEL) => Linkage::Internal,
-            _ if self.options.host.shares_tentatives && !entity.is(Marks::DEFINED) => Linkage::Weak,
+            _ if self.options.host.shares_tentatives && !entity.is(Marks::DEFINED | Marks::THREAD_LOCAL) => {
+                Linkage::Common
+            }
             _ if self.unit.is_exported(id) || entity.is(Marks::KERNEL) => Linkage::External,
             _ if self.unit.is_cpp() => Linkage::Internal,
             _ => Linkage::AvailableExternally,
@@ -174,7 +200,12 @@ impl Program<'_> {
             };
             let (is_kernel, bounds) =
                 (entity.is(Marks::KERNEL), entity.extra.as_ref().map(|extra| extra.bounds).unwrap_or_default());
-            let signature = self.own_convention(id).callee.signature.clone();
+            let make = || abi::own_convention(unit, id).callee.signature.clone();
+            let signature = if abi::is_by_type(unit, id) {
+                self.signatures.entry(entity.ty).or_insert_with(make).clone()
+            } else {
+                make()
+            };
             return raddle_ir::Entity::Function(FunctionInfo {
                 is_kernel,
                 inlining,
@@ -214,21 +245,42 @@ impl Program<'_> {
         })
     }
 
-    fn define(&mut self, entity: EntityId) -> Lowered<()> {
-        let (symbol, definition) = (self.symbols[entity], self.unit.entities[entity].definition);
-        assert!(
-            definition == NodeId::NONE || !self.views.dead.contains(definition),
-            "live code names a dead definition"
-        );
-        if self.unit.entities[entity].role == Role::Function {
-            self.module.bodies[symbol] = Some(body::function(self, entity)?);
-        } else {
-            let initializer = self.initializer(entity)?;
-            if let raddle_ir::Entity::Variable(variable) = &mut self.module.symbols[symbol].entity {
-                // An initializer may fill a last member of no fixed length.
-                variable.layout.size = variable.layout.size.max(initializer.bytes.len() as u64);
-                variable.initializer = Some(initializer);
+    /// Makes a symbol of all that the nodes of a subtree name, up to `end`. An intrinsic that is only called needs none.
+    fn declare_within(&mut self, root: NodeId, end: usize) {
+        let unit = self.unit;
+        for step in order::steps(unit, self.views, unit.tree[root].first.index()..end).into_iter().rev() {
+            if let order::Step::Node(node) = step
+                && unit.tree[node].kind == Kind::Name
+                && let named = EntityId(unit.tree[node].links[0])
+                && !unit.has(node, Traits::CONSTANT)
+                && unit.entities[named].role != Role::Local
+                && !(unit.has(node, Traits::CALLED) && calls::is_intrinsic(unit, named))
+            {
+                self.symbol(named);
             }
+        }
+    }
+
+    /// The functions of the run time that multiply and divide complex numbers.
+    fn declare_complex_helpers(&mut self) {
+        for ty in [Type::F32, Type::F64, Type::F80]
+            .into_iter()
+            .filter(|_| self.unit.types.has_complex() && !self.unit.is_cpp())
+        {
+            for (name, signature) in
+                [false, true].into_iter().filter_map(|divides| operators::complex_helper(ty, divides))
+            {
+                self.external(&name, &Arc::new(signature));
+            }
+        }
+    }
+
+    fn define_variable(&mut self, entity: EntityId, memo: &mut Memo) -> Lowered<()> {
+        let initializer = self.initializer(entity, memo)?;
+        if let raddle_ir::Entity::Variable(variable) = &mut self.module.symbols[self.symbols[entity]].entity {
+            // An initializer may fill a last member of no fixed length.
+            variable.layout.size = variable.layout.size.max(initializer.bytes.len() as u64);
+            variable.initializer = Some(initializer);
         }
         Ok(())
     }

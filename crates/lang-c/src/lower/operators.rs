@@ -165,15 +165,9 @@ impl Body<'_, '_> {
     fn product_or_quotient(&mut self, operator: Operator, ty: Ty, parts @ [a, b, c, d]: [Value; 4]) -> [Value; 2] {
         use Operator::*;
         let ir = self.types.ir(ty);
-        let mode = [(Type::F32, 's'), (Type::F64, 'd'), (Type::F80, 'x')].into_iter().find(|mode| mode.0 == ir);
-        if let Some((_, mode)) =
-            mode.filter(|_| !self.unit.is_cpp() && parts.iter().any(|&it| self.builder.as_constant(it).is_none()))
-        {
-            let results = if ir == Type::F32 { &[ir.vector(2)][..] } else { &[ir; 2] };
-            let signature = Arc::new(Signature::of(&[ir; 4], results));
-            let symbol = self
-                .program
-                .external(&format!("__{}{mode}c3", if operator == Divide { "div" } else { "mul" }), &signature);
+        let is_computed = !self.unit.is_cpp() && parts.iter().any(|&it| self.builder.as_constant(it).is_none());
+        if let Some((name, signature)) = complex_helper(ir, operator == Divide).filter(|_| is_computed) {
+            let (symbol, signature) = (self.program.by_name[&name], Arc::new(signature));
             let (callee, pointer) = (
                 Callee { target: Target::Function, signature, effects: Effects::TRAPS, inlining: Inlining::Default },
                 self.builder.address(Type::PTR, symbol, 0),
@@ -290,4 +284,11 @@ impl Body<'_, '_> {
     pub fn of_bits(&mut self, bits: Value, ty: Type) -> Value {
         if ty == Type::I1 { self.builder.cast(Opcode::Trunc, bits, ty) } else { self.builder.reinterpret(bits, ty) }
     }
+}
+
+/// The function of the run time that multiplies or divides complex numbers of these parts, if there is one.
+pub fn complex_helper(part: Type, divides: bool) -> Option<(String, Signature)> {
+    let (_, mode) = [(Type::F32, 's'), (Type::F64, 'd'), (Type::F80, 'x')].into_iter().find(|mode| mode.0 == part)?;
+    let results = if part == Type::F32 { &[part.vector(2)][..] } else { &[part; 2] };
+    Some((format!("__{}{mode}c3", if divides { "div" } else { "mul" }), Signature::of(&[part; 4], results)))
 }

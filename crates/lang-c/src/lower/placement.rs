@@ -30,15 +30,16 @@ impl Program<'_> {
         (entity.is(Marks::HIDDEN) || by_default) && !entity.is(Marks::STATIC)
     }
 
-    /// Within the file an alias is what it names. Other files get a symbol of its own.
+    /// Within the file an alias is what it names, unless it is weak. Other files get a symbol of its own.
     pub(super) fn add_aliases(&mut self) -> Lowered<()> {
-        for (id, entity) in self.unit.entities.iter().filter(|(_, entity)| entity.is(Marks::ALIAS)) {
-            let label = entity.label().unwrap_or_default();
+        for (id, entity, label) in self.unit.entities.iter().filter_map(|(id, it)| Some((id, it, it.alias()?))) {
             let Some(target) = self.by_name.get(label).copied().filter(|&target| self.module.defines(target)) else {
                 return Err(self.error(entity.token, format!("this file does not define `{}`", label.escape_debug())));
             };
             if !entity.is(Marks::STATIC) {
-                let (name, is_hidden) = (self.unit.names.show(entity.name).into_owned(), self.is_hidden(id, true));
+                let label = entity.extra.as_ref().and_then(|extra| extra.label.clone());
+                let (name, is_hidden) =
+                    (label.unwrap_or(self.unit.names.show(entity.name).into()), self.is_hidden(id, true));
                 let linkage = if entity.is(Marks::WEAK) { Linkage::Weak } else { Linkage::External };
                 let target = &mut self.module.symbols[target];
                 target.placement.get_or_insert_default().aliases.push(Alias { name, linkage, is_hidden });

@@ -149,7 +149,7 @@ impl Body<'_, '_> {
         {
             return Ok(access);
         }
-        let tag = self.program.tags.entry(ir).or_insert_with(|| {
+        let tag = self.memo.tags.entry(ir).or_insert_with(|| {
             let derive = |name: &[u8], members| Arc::new(SourceType::new(name, members).expect("it is shallow"));
             let bytes = derive(b"omnipotent char", vec![(derive(b"raddle's C", Vec::new()), 0)]);
             let own = derive(ir.to_string().as_bytes(), vec![(bytes, 0)]);

@@ -3,9 +3,19 @@
 use raddle_syntax::{NodeId, TokenId};
 
 use super::{Parsed, Parser, fail};
+use crate::entities::{EntityId, Role};
 use crate::types::Ty;
 use crate::unit::{Assembly, Kind, Traits};
 use crate::words::*;
+
+/// An operand, as the text names it.
+struct Named {
+    name: Option<String>,
+    /// Its number to LLVM.
+    place: usize,
+    /// Its address is in a register.
+    is_in_memory: bool,
+}
 
 impl Parser<'_> {
     pub(super) fn assembly_statement(&mut self) -> Parsed<()> {
@@ -47,8 +57,23 @@ impl Parser<'_> {
                 _ => return Err(self.expected("`:` or `)`")),
             }
         }
-        let [outputs, inputs] = lists;
-        let template = match spell_operands(&text, &names, section > 0 || self.is_cpp()) {
+        let [outputs, mut inputs] = lists;
+        // LLVM numbers the outputs in registers first, and takes those in memory as the last inputs.
+        let all = Vec::from_iter(outputs.iter().chain(&inputs).map(|operand| operand.0 == "m"));
+        let mut order = Vec::from_iter(0..all.len());
+        order.sort_by_key(|&number| number < outputs.len() && all[number]);
+        let place = |number| order.iter().position(|&it| it == number).unwrap_or(number);
+        let operands = Vec::from_iter(names.into_iter().zip(0..).map(|(name, number)| Named {
+            name,
+            place: place(number),
+            is_in_memory: all[number],
+        }));
+        for (constraint, _) in &mut inputs {
+            if let Ok(tied) = constraint.parse() {
+                *constraint = place(tied).to_string();
+            }
+        }
+        let template = match spell_operands(&text, &operands, section > 0 || self.is_cpp(), !self.is_cpp()) {
             Ok(template) => template,
             Err(operand) => fail!(self, token, "this assembly has no operand `{operand}`"),
         };
@@ -78,17 +103,26 @@ impl Parser<'_> {
         if bits.is_some_and(|bits| !ir.is_data() || ir.store_size() * 8 != bits) {
             fail!(self, token, "the constraint `{letters}` does not fit `{}`", self.show(ty));
         }
-        let is_in_memory = !self.is_cpp() && (letters == "m" || !(ir.is_int() || ir.is_pointer()) || ty == Ty::BOOL);
+        let fits_register = match ir {
+            _ if letters.contains('x') && !is_blank => ir.is_data(),
+            _ => (ir.is_int() || ir.is_pointer()) && !(ty == Ty::BOOL && is_blank),
+        };
+        let is_in_memory = !self.is_cpp() && (matches!(letters, "m" | "o") || !fits_register);
         if is_output {
             self.assigned(node, token)?;
         }
-        let constraint = match is_in_memory {
-            true if !is_blank => {
-                return Err(self.unsupported(token, "operands of x86 assembly that are no integers in registers"));
+        let entity = (self.tree[node].kind == Kind::Name).then(|| &self.entities[EntityId(self.tree[node].links[0])]);
+        let register = entity.filter(|entity| entity.role == Role::Local).and_then(|entity| entity.label());
+        let constraint = match (is_in_memory, register) {
+            (true, _) if !is_blank && !letters.contains(['m', 'o', 'g']) => {
+                return Err(self.unsupported(token, &format!("`{}` under the constraint `{letters}`", self.show(ty))));
             }
-            true => "m".into(),
-            false if !is_blank || self.is_cpp() || letters.parse::<u8>().is_ok() => constraint,
-            false => format!("{}r", &constraint[..usize::from(is_output)]),
+            (true, _) => "m".into(),
+            (_, Some(register)) if letters.contains(['r', 'x']) => {
+                format!("{}{{{}}}", &constraint[..constraint.len() - letters.len()], register.trim_start_matches('%'))
+            }
+            _ if !is_blank || self.is_cpp() || letters.parse::<u8>().is_ok() => constraint,
+            _ => format!("{}r", &constraint[..usize::from(is_output)]),
         };
         if is_in_memory {
             self.take_address(node);
@@ -100,23 +134,32 @@ impl Parser<'_> {
 }
 
 /// The template as LLVM has it, or an operand that it lacks.
-fn spell_operands(text: &str, names: &[Option<String>], has_operands: bool) -> Result<String, String> {
+fn spell_operands(text: &str, operands: &[Named], has_operands: bool, is_x86: bool) -> Result<String, String> {
     let (mut template, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('%').filter(|_| has_operands) {
+    while let Some((before, whole)) = rest.split_once('%').filter(|_| has_operands) {
         template += &before.replace('$', "$$");
+        let has_modifier = is_x86 && matches!(whole.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b'0'..=b'9' | b'[', ..]);
+        let (modifier, after) = whole.split_at(has_modifier.into());
         let digits = after.bytes().take_while(u8::is_ascii_digit).count();
-        let named = after.strip_prefix('[').and_then(|after| after.split_once(']'));
-        let (operand, number, tail) = match named {
-            Some((name, tail)) => (name, names.iter().position(|known| known.as_deref() == Some(name)), tail),
-            None if digits > 0 => (&after[..digits], after[..digits].parse().ok(), &after[digits..]),
+        let (spelled, operand, tail) = match after.strip_prefix('[').and_then(|after| after.split_once(']')) {
+            Some((name, tail)) => (name, operands.iter().find(|it| it.name.as_deref() == Some(name)), tail),
+            None if digits > 0 => {
+                let (number, tail) = after.split_at(digits);
+                (number, number.parse().ok().and_then(|number: usize| operands.get(number)), tail)
+            }
             // A register of PTX needs no second sign.
             None => {
-                template.push('%');
-                rest = after.strip_prefix('%').unwrap_or(after);
+                let unique = after.strip_prefix('=').filter(|_| is_x86);
+                template += if unique.is_some() { "${:uid}" } else { "%" };
+                rest = unique.or(after.strip_prefix('%')).unwrap_or(after);
                 continue;
             }
         };
-        template += &format!("${}", number.filter(|&number| number < names.len()).ok_or(operand)?);
+        template += &match operand.ok_or(spelled)? {
+            Named { place, is_in_memory: true, .. } => format!("(${place})"),
+            Named { place, .. } if has_modifier => format!("${{{place}:{modifier}}}"),
+            Named { place, .. } => format!("${place}"),
+        };
         rest = tail;
     }
     Ok(template + &rest.replace('$', "$$"))

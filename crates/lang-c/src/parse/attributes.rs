@@ -1,10 +1,12 @@
-//! Attributes, in the spellings of GNU, of CUDA and of C++, and the pragmas that act like them.
+//! Attributes, in the spellings of GNU, of CUDA and of C++.
 
-use raddle_ir::{LaunchBounds, Type, Unroll};
+use raddle_ir::{LaunchBounds, Type};
 use raddle_syntax::{TokenId, TokenKind};
 
+use super::pragmas::visibility;
 use super::{Parsed, Parser, fail};
 use crate::entities::{EntityId, Marks};
+use crate::options::changes_meaning;
 use crate::types::{Qualifiers, Shape, Ty, Types};
 use crate::words::*;
 
@@ -23,6 +25,7 @@ pub const MARKS: &[(&str, Marks)] = &[
     ("noipa", Marks::NO_INLINE),
     ("noreturn", Marks::NO_RETURN),
     ("packed", Marks::PACKED),
+    ("returns_twice", Marks::RETURNS_TWICE),
     ("shared", Marks::SHARED),
     ("transparent_union", Marks::TRANSPARENT),
     ("used", Marks::USED),
@@ -45,6 +48,7 @@ pub struct Attributes {
 #[derive(Clone, Default)]
 struct Rare {
     label: Option<String>,
+    alias: Option<String>,
     section: Option<String>,
     priorities: [Option<u32>; 2],
     bounds: LaunchBounds,
@@ -108,16 +112,19 @@ impl Parser<'_> {
             "aligned" => attributes.align = attributes.align.max(16),
             "vector_size" => attributes.vector_bytes = self.parenthesized(Self::count)?,
             "launch_bounds" => self.launch_bounds(LAUNCH_BOUNDS, attributes)?,
-            "alias" => {
-                attributes.rare.get_or_insert_default().label = Some(self.parenthesized(Self::plain_string)?);
-                attributes.marks |= Marks::ALIAS;
-            }
+            "alias" => attributes.rare.get_or_insert_default().alias = Some(self.parenthesized(Self::plain_string)?),
             "section" => {
                 attributes.rare.get_or_insert_default().section = Some(self.parenthesized(Self::plain_string)?)
             }
             "visibility" => {
-                let is_hidden = matches!(&*self.parenthesized(Self::plain_string)?, "hidden" | "internal");
-                attributes.marks |= if is_hidden { Marks::HIDDEN } else { Marks::VISIBLE };
+                attributes.marks |= visibility(&self.parenthesized(Self::plain_string)?);
+            }
+            "optimize" => {
+                let arguments = self.cursor.at;
+                self.skip();
+                if (arguments.0..self.cursor.at.0).any(|it| changes_meaning(&self.spelling(TokenId(it)))) {
+                    return Err(self.unsupported(token, "`optimize` with an option that changes what code means"));
+                }
             }
             // In CUDA C they are the host's.
             name @ ("constructor" | "destructor") if !self.is_cpp() => {
@@ -182,7 +189,7 @@ impl Parser<'_> {
     }
 
     /// A constant that is not negative, and fits 32 bits.
-    fn count(&mut self) -> Parsed<u32> {
+    pub(super) fn count(&mut self) -> Parsed<u32> {
         let (token, number) = (self.cursor.at, self.integer_constant()?);
         u32::try_from(number).or_else(|_| fail!(self, token, "{number} is out of range here"))
     }
@@ -227,69 +234,19 @@ impl Parser<'_> {
 
     /// Adds what one declaration says to its entity.
     pub(super) fn annotate(&mut self, entity: EntityId, attributes: &Attributes) {
+        self.entities[entity].marks |= attributes.marks;
+        let by_pragma = self.pragma_marks(entity);
         let entity = &mut self.entities[entity];
-        entity.marks |= attributes.marks;
+        entity.marks |= by_pragma;
         if attributes.align != 0 {
             entity.extra_mut().align = attributes.align.max(entity.extra_mut().align);
         }
-        if let Some(Rare { label, section, priorities, bounds }) = attributes.rare.as_deref() {
+        if let Some(Rare { label, alias, section, priorities, bounds }) = attributes.rare.as_deref() {
             let extra = entity.extra_mut();
             (extra.label, extra.bounds) = (label.clone().or(extra.label.take()), bounds.or(extra.bounds));
+            extra.alias = alias.clone().or(extra.alias.take());
             extra.section = section.clone().or(extra.section.take());
             extra.priorities = [0, 1].map(|index| priorities[index].or(extra.priorities[index]));
         }
-    }
-
-    /// A pragma that the preprocessor has passed on. It gives a wish for the loop that follows.
-    pub(super) fn pragma(&mut self) -> Parsed<Unroll> {
-        self.within([PRAGMA_START, PRAGMA_END], |this| {
-            let keyword = this.advance();
-            Ok(match this.text(keyword) {
-                PACK => this.parenthesized(Self::pack).map(|()| Unroll::Default)?,
-                RADDLE => this.library_pragma().map(|()| Unroll::Default)?,
-                UNROLL if this.cursor.next == PRAGMA_END => Unroll::Enable,
-                UNROLL => match this.integer_constant()? {
-                    ..=0 => Unroll::Default,
-                    1 => Unroll::Never,
-                    count => Unroll::Count(count.try_into().unwrap_or(u32::MAX)),
-                },
-                _ => Unroll::Never,
-            })
-        })
-    }
-
-    fn pack(&mut self) -> Parsed<()> {
-        let (start, mut stack) = (self.cursor.at, self.packs_here().to_vec());
-        let mut limit = stack.pop().unwrap_or(0);
-        if self.cursor.next == RPAREN {
-            limit = 0;
-        }
-        while self.cursor.next != RPAREN {
-            let token = self.cursor.at;
-            match self.token(token).kind {
-                TokenKind::Word => {
-                    self.advance();
-                    match &*self.spelling(token) {
-                        "push" => stack.push(limit),
-                        "pop" => limit = stack.pop().unwrap_or(0),
-                        _ => {}
-                    }
-                }
-                _ => limit = self.count()?,
-            }
-            if limit != 0 && !limit.is_power_of_two() {
-                fail!(self, token, "`#pragma pack` needs a power of two");
-            }
-            self.eat(COMMA);
-        }
-        stack.push(limit);
-        self.packs.insert(start, stack);
-        Ok(())
-    }
-
-    /// The limits of `#pragma pack` at the cursor, whenever that is parsed. The last holds.
-    pub(super) fn packs_here(&self) -> &[u32] {
-        let latest = self.packs.range(..self.cursor.at).next_back().filter(|_| !self.is_built_in(self.cursor.at));
-        latest.map_or(&[], |(_, stack)| stack)
     }
 }

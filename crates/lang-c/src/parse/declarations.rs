@@ -165,7 +165,7 @@ impl Parser<'_> {
         let entity = self.declare_variable(&declarator)?;
         let (is_local, ty) = (self.entities[entity].role == Role::Local, self.entities[entity].ty);
         let is_member = matches!(self.scopes[self.owner()].kind, ScopeKind::Type(_)) && !self.bindings.is_local();
-        if !has_initializer && (marks.contains(Marks::EXTERN) || is_member) {
+        if !has_initializer && (marks.contains(Marks::EXTERN) || is_member || self.entities[entity].alias().is_some()) {
             return Ok(entity);
         }
         if has_initializer && self.entities[entity].is(Marks::DEFINED) {
@@ -224,6 +224,11 @@ impl Parser<'_> {
             self.entities[entity].extra_mut().owner = self.function.entity;
         }
         self.annotate(entity, attributes);
+        if role == Role::Local
+            && self.entities[entity].label().is_some_and(|it| it.ends_with("sp") || it.ends_with("bp"))
+        {
+            return Err(self.unsupported(token, "a variable in the stack pointer or the frame pointer"));
+        }
         if home.is_none() {
             self.bind(name, Space::Ordinary, entity);
         }

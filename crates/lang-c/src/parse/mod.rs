@@ -18,13 +18,13 @@ mod initializers;
 mod library;
 mod literals;
 mod operators;
+mod pragmas;
 mod primaries;
 mod records;
 mod scopes;
 mod specifiers;
 mod statements;
 
-use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
 use raddle_base::{Id, Table};
@@ -92,8 +92,7 @@ struct Parser<'a> {
     templates: Table<TemplateId, cpp::Template>,
     /// The functions that are needed, and whose bodies have been skipped.
     pending: Vec<EntityId>,
-    /// Each `#pragma pack`, with the stack of limits from there on.
-    packs: BTreeMap<TokenId, Vec<u32>>,
+    pragmas: pragmas::State,
     context: Context,
     cpp: cpp::State,
 }
@@ -113,7 +112,7 @@ pub fn parse(unit: Unit, options: &Options) -> (Unit, Vec<Diagnostic>) {
         function: functions::State::default(),
         templates: Table::new(),
         pending: Vec::new(),
-        packs: BTreeMap::new(),
+        pragmas: pragmas::State::default(),
         context: Context::default(),
         cpp: cpp::State::default(),
     };

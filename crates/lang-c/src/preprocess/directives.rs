@@ -6,7 +6,13 @@ use raddle_syntax::{Lexer, Spacing, Token, TokenKind};
 use super::substitute::{spelling, unescape};
 use super::{Preprocessor, Purpose, Result};
 use crate::diagnostics::Severity;
-use crate::words::{self, LIBRARY, LPAREN, NOUNROLL, PACK, PRAGMA_END, PRAGMA_START, RADDLE, RPAREN, UNROLL};
+use crate::options::changes_meaning;
+use crate::words::{
+    self, GCC, LIBRARY, LPAREN, NOUNROLL, PACK, PRAGMA_END, PRAGMA_START, RADDLE, RPAREN, UNROLL, WEAK,
+};
+
+/// The pragmas that change what a program does, and that we lack.
+const REFUSED: [&str; 3] = ["ms_struct", "redefine_extname", "scalar_storage_order"];
 
 impl Preprocessor<'_> {
     /// Carries out the directive whose `#` was just read.
@@ -76,11 +82,17 @@ impl Preprocessor<'_> {
     /// Carries out a pragma, hands it to the parser, or drops it.
     pub(super) fn pragma(&mut self, at: Token, tokens: &[Token]) {
         let tokens = match tokens {
-            [first, second, ..] if second.text == UNROLL && self.is_spelled(*first, "GCC") => &tokens[1..],
+            [Token { text: GCC, .. }, Token { text: UNROLL, .. }, ..] => &tokens[1..],
             _ => tokens,
         };
         let Some((&first, rest)) = tokens.split_first() else { return };
-        if matches!(first.text, UNROLL | NOUNROLL | PACK | RADDLE) {
+        let is_gcc = |word| first.text == GCC && rest.first().is_some_and(|&it| self.is_spelled(it, word));
+        let is_refused = REFUSED.iter().any(|word| self.is_spelled(first, word))
+            || (is_gcc("optimize") && rest.iter().any(|it| changes_meaning(&self.names.show(it.text))));
+        if is_refused {
+            let text = String::from_utf8_lossy(&spelling(tokens, &self.names)).replace(char::is_control, " ");
+            self.error(first, format!("`#pragma {text}` is not supported"));
+        } else if matches!(first.text, UNROLL | NOUNROLL | PACK | RADDLE | WEAK) || is_gcc("visibility") {
             let bracket = |text| Token { text, kind: TokenKind::Punctuator, spacing: Spacing::SPACE, ..at };
             self.pending.push(bracket(PRAGMA_END));
             // Our headers name parts of the library by words, such as `complex`, that a user may have defined.

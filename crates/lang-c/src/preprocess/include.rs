@@ -19,8 +19,8 @@ macro_rules! headers {
 
 /// The headers that a C compiler has to bring.
 const C_HEADERS: &[(&str, &str)] = headers! {
-    "float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdatomic.h" "stdbool.h" "stddef.h" "stdint.h"
-    "stdnoreturn.h"
+    "complex.h" "float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdatomic.h" "stdbool.h" "stddef.h"
+    "stdint.h" "stdnoreturn.h" "tgmath.h"
 };
 
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"];
@@ -71,6 +71,8 @@ pub struct Dependency {
 enum Folder<'a> {
     Memory,
     BuiltIn(&'static [(&'static str, &'static str)]),
+    /// It serves only names in quotes.
+    Quoted(&'a Path),
     User(&'a Path),
     System(&'a Path),
 }
@@ -94,7 +96,9 @@ impl<'a> Search<'a> {
                 // To name one of the system's folders does not put it before the compiler's headers.
                 let is_own = |it: &Folder| !matches!(it, Folder::User(path) | Folder::System(path) if SYSTEM_FOLDERS.iter().any(|it| *path == Path::new(it)));
                 let named = user.chain(named).filter(|it| options.host.lacks_system_folders || is_own(it));
-                [Folder::Memory].into_iter().chain(named).chain(standard).collect()
+                let quoted = options.host.quoted_paths.iter().map(|path| Folder::Quoted(path));
+                let last = options.host.last_paths.iter().map(|path| Folder::System(path));
+                [Folder::Memory].into_iter().chain(quoted).chain(named).chain(standard).chain(last).collect()
             }
             // Callers name the toolkit's folder, whose `cuda_fp16.h` needs all of C++.
             Dialect::Cuda => {
@@ -222,7 +226,9 @@ impl Preprocessor<'_> {
         let first = self.input.folder.filter(|_| request.is_next).map_or(0, |folder| folder + 1);
         let name = &*request.name;
         for index in first..self.search.folders.len() {
-            if let Some(file) = self.find_in(at, index, name)? {
+            if !request.is_quoted && matches!(self.search.folders[index], Folder::Quoted(_)) {
+                continue;
+            } else if let Some(file) = self.find_in(at, index, name)? {
                 return Ok(Some((file, Some(index))));
             }
             if index == 0
@@ -252,7 +258,7 @@ impl Preprocessor<'_> {
         let entry = match folder {
             Folder::Memory => self.options.headers.iter().position(|header| header.0 == name),
             Folder::BuiltIn(headers) => headers.iter().position(|header| header.0 == name),
-            Folder::User(path) | Folder::System(path) => {
+            Folder::Quoted(path) | Folder::User(path) | Folder::System(path) => {
                 return self.load(at, path.join(name), matches!(folder, Folder::System(_)));
             }
         };

@@ -52,6 +52,7 @@ impl Preprocessed {
                 (file, number, previous) = (line.file, line.number, None);
             }
             if previous
+                .filter(|_| token.text != PRAGMA_END)
                 .is_some_and(|previous| token.spacing.contains(Spacing::SPACE) || self.might_join(previous, token))
             {
                 text.push(b' ');

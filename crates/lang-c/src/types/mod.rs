@@ -253,6 +253,10 @@ impl Types {
         }
     }
 
+    pub fn has_complex(&self) -> bool {
+        self.rows.iter().any(|row| matches!(row.shape, Shape::Complex(_)))
+    }
+
     pub fn count(&self) -> usize {
         self.rows.len()
     }

@@ -165,7 +165,11 @@ impl Reader<'_> {
 }
 
 fn inline_assembly(mut fields: Fields) -> Result<Constant> {
-    let volatile = fields.next()? & 1 != 0;
+    let flags = fields.next()?;
+    let (volatile, is_intel) = (flags & 1 != 0, flags & 4 != 0);
+    if is_intel {
+        refuse!("assembly in Intel's dialect is not supported");
+    }
     let mut string = || utf8(fields.next().and_then(|len| fields.take(len))?.bytes(), "inline assembly");
     Ok(Constant::Asm(InlineAsm { template: string()?.into(), constraints: string()?.into(), volatile }))
 }

@@ -9,7 +9,7 @@ use super::codes::{self, block, module, value_name};
 use super::constants::{self, Values};
 use super::stream::{Block, Entry, Extent, Fields, Record, damaged};
 use crate::annotations::{self, Item, Tuples};
-use crate::attributes::{Formal, KERNEL_CONVENTION};
+use crate::attributes::{FOREIGN_CONVENTIONS, Formal, KERNEL_CONVENTION};
 use crate::constants::{Operand, Term};
 use crate::debug::NodeId;
 use crate::limits::Fuel;
@@ -120,6 +120,9 @@ impl Reader<'_> {
     fn function(&mut self, id: GlobalId, fields: Fields) -> Result<GlobalKind> {
         if fields.at(10) != 0 || fields.at(13) != 0 {
             refuse!("`prefix` and `prologue` data are not supported");
+        }
+        if FOREIGN_CONVENTIONS.contains(&fields.at(1)) {
+            refuse!("the calling convention {} is not supported", fields.at(1));
         }
         let (types, list) = (&self.index.types, self.index.attributes.get(fields.at(4)));
         let ty = types.function(fields.at(0), &self.unit.tables.types)?;

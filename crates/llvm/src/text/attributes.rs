@@ -194,7 +194,7 @@ fn meaning(word: &[u8]) -> Option<Meaning> {
         b"denormal_fpenv" => return Some(Meaning::Subnormals),
         b"ptx_kernel" | b"cc71" => return Some(Meaning::Kernel),
         b"cc" => return Some(Meaning::Convention),
-        b"inalloca" | b"preallocated" => return Some(Meaning::Foreign),
+        b"inalloca" | b"preallocated" | b"win64cc" | b"x86_vectorcallcc" | b"x86_regcallcc" => return Some(Meaning::Foreign),
         b"signext" => Marks::SIGN_EXTEND,
         b"zeroext" => Marks::ZERO_EXTEND,
         b"noalias" => Marks::NO_ALIAS,

@@ -154,7 +154,10 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
     /// `sideeffect "template", "constraints"`
     fn inline_assembly(&mut self) -> Result<Term> {
         let volatile = self.eat_word(b"sideeffect");
-        while self.eat_word(b"alignstack") || self.eat_word(b"inteldialect") || self.eat_word(b"unwind") {}
+        while self.eat_word(b"alignstack") || self.eat_word(b"unwind") {}
+        if self.eat_word(b"inteldialect") {
+            return Err(self.error("assembly in Intel's dialect is not supported"));
+        }
         let template = self.utf8_string()?.into();
         self.expect(b',')?;
         let constraints = self.utf8_string()?.into();

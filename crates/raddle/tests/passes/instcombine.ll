@@ -148,6 +148,17 @@ define double @keep_a_select_of_floats(double %x, double %y) {
   ret double %least
 }
 
+define i32 @rotate_by_a_sum_and_by_a_variable(i32 %x, i32 %n) {
+  %up = shl i32 %x, 13
+  %down = lshr i32 %x, 19
+  %y = add i32 %up, %down
+  %rest = sub i32 32, %n
+  %low = lshr i32 %y, %n
+  %high = shl i32 %y, %rest
+  %z = or i32 %low, %high
+  ret i32 %z
+}
+
 ; Rule: a rotation takes its count modulo the width, and a shift does not. These two shifts are no rotation.
 define i32 @keep_shifts_that_overlap(i32 %x) {
   %up = shl i32 %x, 8

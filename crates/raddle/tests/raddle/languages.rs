@@ -26,6 +26,15 @@ fn c_programs_pass_their_checks() {
             let ir = compile(&source, Language::C, &options);
             assert_eq!(run(Command::new(llvm("clang")).arg("-xir"), &ir), "", "{name} at -O{level}");
         }
+        // The last gives the optimizing back end nearly all that the front end wrote.
+        for flags in [&["-O0"][..], &["-O1"], &["-O2"], &["-O2", "-fpasses=dce"]] {
+            let mut ours = crate::raddle();
+            assert_eq!(
+                run(ours.args(["cc", "-I"]).args(&options.include_paths).args(flags), &source),
+                "",
+                "{name} {flags:?}"
+            );
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! Tests of the whole compiler, through its library and its command.
 
+mod abi;
 mod aliases;
+mod cc;
 mod command;
 mod cuda_library;
 mod dialects;

@@ -1,4 +1,4 @@
-//! Assigns registers in one pass, first come, first served.
+//! Assigns registers in one pass. When none is free, the value that is used least for its length goes to the stack.
 //!
 //! A value is taken to live from its first mention to its last. One that lives into a cycle lives to the end of that,
 //! and of all cycles that overlap it.
@@ -6,17 +6,28 @@
 use raddle_base::Table;
 
 use super::{Assignment, Home, class};
-use crate::machine::{Code, Op, Operand, Transfer, Virtual};
+use crate::machine::{Code, Label, Op, Operand, Transfer, Virtual};
 use crate::registers::{PRESERVED, Register, Registers};
 
 #[derive(Default)]
 pub struct Scratch {
-    /// The last instruction that mentions each value, and the register that it would like.
-    lasts: Table<Virtual, (u32, Registers)>,
+    mentions: Table<Virtual, Mentions>,
+    /// For each block, the last that jumps back to it; and for each that is such a last, to how many.
+    latches: Table<Label, (Label, u32)>,
     /// The instructions that overwrite registers, with those.
     clobbers: Vec<(u32, Registers)>,
     /// The first and the last instruction of each cycle.
     cycles: Vec<[u32; 2]>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mentions {
+    /// The last instruction.
+    last: u32,
+    /// The register that the value would like.
+    wish: Registers,
+    /// How many uses there are. Each counts more for each cycle around it.
+    weight: f32,
 }
 
 /// A value that outlives more instructions with clobbers is taken to meet them all.
@@ -25,10 +36,10 @@ const MAX_CLOBBERS: usize = 8;
 pub fn assign(code: &Code, assignment: &mut Assignment) {
     let mut scratch = std::mem::take(&mut assignment.linear);
     let everything = scratch.survey(code);
-    let Scratch { lasts, clobbers, cycles } = &scratch;
+    let Scratch { mentions, clobbers, cycles, .. } = &scratch;
     let (mut clobbers, mut cycles) = (&clobbers[..], &cycles[..]);
     // Twice the instruction after which each register is free, plus one if that only writes it.
-    let mut busy = [0_u32; 32];
+    let (mut busy, mut tenants) = ([0_u32; 32], [(Virtual::NONE, 0.0_f32); 32]);
     for (inst, index) in code.insts.iter().zip(0_u32..) {
         clobbers = &clobbers[usize::from(clobbers.first().is_some_and(|it| it.0 <= index))..];
         while cycles.first().is_some_and(|cycle| cycle[0] <= index) {
@@ -38,30 +49,35 @@ pub fn assign(code: &Code, assignment: &mut Assignment) {
             if assignment.homes[value] != Home::Nowhere {
                 return;
             }
-            let (mut last, wish) = lasts[value];
+            let Mentions { mut last, wish, weight } = mentions[value];
             let mut until = (2 * last).max(2 * index + 1);
             if cycles.first().is_some_and(|cycle| cycle[0] <= last) {
                 last = last.max(cycles[cycles.partition_point(|cycle| cycle[0] <= last) - 1][1]);
                 until = 2 * last + 1;
             }
-            let mut free = (0..32).fold(0, |free, number| free | u32::from(busy[number] <= 2 * index) << number);
+            let mut possible = class(code, value);
             for (count, clobber) in clobbers.iter().take_while(|it| it.0 < last).take(MAX_CLOBBERS + 1).enumerate() {
-                free &= !if count < MAX_CLOBBERS { clobber.1 } else { everything };
+                possible &= !if count < MAX_CLOBBERS { clobber.1 } else { everything };
             }
-            free &= class(code, value);
+            let free = possible & (0..32).fold(0, |free, number| free | u32::from(busy[number] <= 2 * index) << number);
             let operand = match inst.a.as_virtual().map(|operand| assignment.homes[operand]) {
                 Some(Home::Register(register)) => register.bit(),
                 _ => 0,
             };
-            assignment.homes[value] =
-                match [wish, operand, !PRESERVED, PRESERVED].iter().find_map(|it| Register::first(free & it)) {
-                    Some(register) => {
-                        busy[usize::from(register.0)] = until;
-                        assignment.used |= register.bit();
-                        Home::Register(register)
-                    }
-                    None => Home::Word(assignment.new_word()),
-                };
+            let (density, tenant) =
+                (weight / (until - 2 * index + 64) as f32, |it: &Register| tenants[usize::from(it.0)]);
+            let choice =
+                [wish, operand, !PRESERVED, PRESERVED].iter().find_map(|it| Register::first(free & it)).or_else(|| {
+                    let cheapest = Register::each(possible).min_by(|a, b| tenant(a).1.total_cmp(&tenant(b).1));
+                    let register = cheapest.filter(|register| tenant(register).1 < density)?;
+                    assignment.homes[tenant(&register).0] = Home::Word(assignment.new_word());
+                    Some(register)
+                });
+            assignment.homes[value] = choice.map_or_else(|| Home::Word(assignment.new_word()), Home::Register);
+            if let Some(register) = choice {
+                (busy[usize::from(register.0)], tenants[usize::from(register.0)]) = (until, (value, density));
+                assignment.used |= register.bit();
+            }
         });
     }
     assignment.linear = scratch;
@@ -70,23 +86,28 @@ pub fn assign(code: &Code, assignment: &mut Assignment) {
 impl Scratch {
     /// Gives all registers that anything overwrites.
     fn survey(&mut self, code: &Code) -> Registers {
-        let Self { lasts, clobbers, cycles } = self;
-        lasts.reset(code.is_float.len(), (0, 0));
+        self.find_cycles(code);
+        let Self { mentions, latches, clobbers, .. } = self;
+        mentions.reset(code.is_float.len(), Mentions::default());
         clobbers.clear();
-        cycles.clear();
-        let mut everything = 0;
+        let (mut everything, mut depth) = (0, 0);
         for &block in &code.order {
+            depth += u32::from(latches[block].0 != Label::NONE);
+            let weight = (1 << (3 * depth.min(6))) as f32;
+            depth -= latches[block].1;
             let range = code.blocks[block].insts.clone();
             for (inst, index) in code.insts[range.clone()].iter().zip(range.start as u32..) {
-                code.uses(inst, |value| lasts[value].0 = index);
+                code.uses(inst, |value| {
+                    (mentions[value].last, mentions[value].weight) = (index, mentions[value].weight + weight)
+                });
                 if let Some((_, pinned)) = code.details(inst) {
                     for &Transfer { to, from } in
                         &code.transfers[pinned.before.start as usize..pinned.after.end as usize]
                     {
                         match (to, from) {
                             (Operand::Register(it), Operand::Virtual(value))
-                            | (Operand::Virtual(value), Operand::Register(it)) => lasts[value].1 = it.bit(),
-                            (Operand::Virtual(phi), _) if inst.op == Op::Jump => lasts[phi].0 = index + 1,
+                            | (Operand::Virtual(value), Operand::Register(it)) => mentions[value].wish = it.bit(),
+                            (Operand::Virtual(phi), _) if inst.op == Op::Jump => mentions[phi].last = index + 1,
                             _ => {}
                         }
                     }
@@ -95,11 +116,27 @@ impl Scratch {
                 clobbers.extend((clobbered != 0).then_some((index, clobbered)));
                 everything |= clobbered;
             }
-            let starts = code.successors(block).map(|to| code.blocks[to].insts.start).filter(|&it| it < range.end);
-            cycles.extend(starts.map(|start| [start as u32, range.end as u32 - 1]));
+        }
+        everything
+    }
+
+    fn find_cycles(&mut self, code: &Code) {
+        let Self { latches, cycles, .. } = self;
+        latches.reset(code.blocks.len(), (Label::NONE, 0));
+        cycles.clear();
+        let insts = |block: Label| &code.blocks[block].insts;
+        for &block in &code.order {
+            code.successors(block)
+                .filter(|&to| insts(to).start < insts(block).end)
+                .for_each(|to| latches[to].0 = block);
+        }
+        for &header in &code.order {
+            if let Some(latch) = latches[header].0.some() {
+                latches[latch].1 += 1;
+                cycles.push([insts(header).start as u32, insts(latch).end as u32 - 1]);
+            }
         }
         // Each cycle goes on to the end of all that overlap it.
-        cycles.sort_unstable();
         let mut first = 0;
         while let Some(&[_, mut end]) = cycles.get(first) {
             let overlaps = |cycle: &&[u32; 2]| (cycle[0] <= end).then(|| end = end.max(cycle[1])).is_some();
@@ -107,6 +144,5 @@ impl Scratch {
             cycles[first..first + count].iter_mut().for_each(|cycle| cycle[1] = end);
             first += count;
         }
-        everything
     }
 }

@@ -9,7 +9,7 @@ use crate::machine::{Arithmetic, Code, Inst, Label, Op, Operand, Transfer, Virtu
 use crate::registers::Register;
 
 pub const POINTS: u32 = 3;
-/// How many blocks may be found to hold a value, for each instruction.
+/// How many blocks may be found to hold a value, for each instruction. A long stretch counts as several.
 const BUDGET: usize = 400;
 
 /// The first and the last point of each stretch, rising.
@@ -77,6 +77,7 @@ impl Lives {
                 }
             }
             normalize(life);
+            budget = budget.checked_sub(life.iter().map(|[first, last]| (last - first) as usize / 32).sum())?;
         }
         debug_assert!(lives.ids().all(|value| uses[value].is_empty() || !lives[value].is_empty()));
         Some(Self { lives, costs, affinities, wishes: Groups::new(count, &wishes) })
@@ -110,7 +111,8 @@ fn note_moves(
         Op::Arithmetic(Arithmetic::Add) if !matches!(inst.b, Operand::Memory(_)) => {
             [inst.a, inst.b].into_iter().for_each(|operand| pair(inst.result, operand, weight * 0.1, false))
         }
-        Op::Arithmetic(Arithmetic::Subtract) | Op::Float(0x5c..) | Op::Unary(_) | Op::ByteSwap => {
+        Op::Float(operation) if !operation.commutes() => pair(inst.result, inst.a, weight * 0.6, false),
+        Op::Arithmetic(Arithmetic::Subtract) | Op::Unary(_) | Op::ByteSwap => {
             pair(inst.result, inst.a, weight * 0.6, false)
         }
         Op::Shift(_) => {

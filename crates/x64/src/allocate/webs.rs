@@ -40,8 +40,8 @@ pub fn weave(
         small.members.iter().for_each(|&member| leaders[member] = pair[0] as u32);
         large.members.extend(small.members);
         large.bonds.extend(small.bonds.into_iter().chain([affinity]));
-        if let [only] = small.life[..] {
-            large.life.insert(large.life.partition_point(|it| it[0] < only[0]), only);
+        if small.life.len() <= 4 {
+            small.life.iter().for_each(|&own| large.life.insert(large.life.partition_point(|it| it[0] < own[0]), own));
         } else {
             large.life.extend(small.life);
             lives::normalize(&mut large.life);

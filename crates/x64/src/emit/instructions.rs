@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::buffer::Target;
 use super::encode::{Form, Memory, Place};
-use crate::machine::{Action, Anchor, Arithmetic, Callee, Condition, Conversion, Inst, Op, Operand, Reach, Shift};
+use crate::machine::{Action, Anchor, Arithmetic, Callee, Condition, Conversion, Inst, Op, Operand, Reach, Shift, Sse};
 use crate::registers::{FLOAT_SCRATCH, RAX, RCX, RSP, Register, SCRATCH};
 
 impl Emitter<'_> {
@@ -88,7 +88,7 @@ impl Emitter<'_> {
                 return match inst.op {
                     Op::Shift(shift) => self.shift(shift, size, own, [a, b]),
                     Op::Select(condition) => self.select(condition, size, own, [a, b]),
-                    Op::Float(opcode) => self.float(opcode, size, own, [a, b]),
+                    Op::Float(operation) => self.float(operation, size, own, [a, b]),
                     op => self.integer(op, size, own, [a, b]),
                 };
             }
@@ -166,12 +166,11 @@ impl Emitter<'_> {
         own
     }
 
-    fn float(&mut self, opcode: u8, size: u8, own: Register, [a, b]: [Place; 2]) -> Register {
-        let commutes = matches!(opcode, 0x58 | 0x59);
-        let (a, b) = if commutes && b == own.into() { (b, a) } else { (a, b) };
+    fn float(&mut self, operation: Sse, size: u8, own: Register, [a, b]: [Place; 2]) -> Register {
+        let (a, b) = if operation.commutes() && b == own.into() { (b, a) } else { (a, b) };
         let own = if b == own.into() && a != b { FLOAT_SCRATCH } else { own };
         self.load(own, a, 8);
-        self.encode(Form::float(opcode, size), own, b);
+        self.encode(Form::float(operation as u8, size), own, b);
         own
     }
 

@@ -168,23 +168,41 @@ impl Emitter<'_> {
         // Each scratch register either breaks cycles, or serves moves from memory to memory, or is itself a target.
         let is_scratch_taken = transfers.iter().any(|transfer| transfer.to == Operand::Register(SCRATCH));
         let parking = if is_scratch_taken { FLOAT_SCRATCH } else { SCRATCH };
-        let mut ready = moves.len();
-        while !moves.is_empty() {
-            let is_free = |index: &usize| moves.iter().all(|other| other.from != moves[*index].to);
-            // A chain tends to free the move before the last, so the search goes on from there.
-            match (0..ready.min(moves.len())).rev().chain(ready..moves.len()).find(is_free) {
-                Some(index) => {
-                    let Move { to, from, size } = moves.remove(index);
-                    self.assign(to, from, size, FLOAT_SCRATCH);
-                    ready = index;
+        self.move_at_once(&mut moves, parking);
+        constants.into_iter().for_each(|Move { to, from, size }| self.assign(to, from, size, FLOAT_SCRATCH));
+    }
+
+    /// A move waits for those that read its target. What is left then are cycles, each of which parks one value.
+    fn move_at_once(&mut self, moves: &mut [Move], parking: Register) {
+        if let [Move { to, from, size }] = *moves {
+            return self.assign(to, from, size, FLOAT_SCRATCH);
+        }
+        let key = |place| match place {
+            Place::Register(register) => (0, register.0.into()),
+            Place::Memory(Memory::At(_, _, offset)) => (1, offset),
+            _ => unreachable!("a value is in a register or in the frame"),
+        };
+        moves.sort_unstable_by_key(|it| key(it.to));
+        let writer = |it: &Move| moves.binary_search_by_key(&key(it.from), |other| key(other.to)).ok();
+        let writers = SmallVec::<[_; 8]>::from_iter(moves.iter().map(writer));
+        let mut readers = SmallVec::<[_; 8]>::from_elem(0_i32, moves.len());
+        writers.iter().flatten().for_each(|&writer| readers[writer] += 1);
+        for is_cycle in [false, true] {
+            for first in 0..moves.len() {
+                if readers[first] != i32::from(is_cycle) {
+                    continue;
+                } else if is_cycle {
+                    self.load(parking, moves[first].to, 8);
                 }
-                None => {
-                    let parked = moves[0].to;
-                    self.load(parking, parked, 8);
-                    moves.iter_mut().filter(|it| it.from == parked).for_each(|it| it.from = parking.into());
+                let mut next = Some(first);
+                while let Some(index) = next {
+                    let (Move { to, from, size }, closes) = (moves[index], is_cycle && writers[index] == Some(first));
+                    self.assign(to, if closes { parking.into() } else { from }, size, FLOAT_SCRATCH);
+                    readers[index] = -1;
+                    next =
+                        writers[index].inspect(|&writer| readers[writer] -= 1).filter(|&writer| readers[writer] == 0);
                 }
             }
         }
-        constants.into_iter().for_each(|Move { to, from, size }| self.assign(to, from, size, FLOAT_SCRATCH));
     }
 }

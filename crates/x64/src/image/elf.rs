@@ -35,7 +35,8 @@ impl Image {
         let targets = self.sections.items().iter().flat_map(|section| &section.relocations).map(|it| it.target);
         let named = View::from_iter(targets.filter_map(|it| if let Target::Symbol(id) = it { Some(id) } else { None }));
         let symbols = Table::<raddle_ir::SymbolId, _>::from_iter(self.symbols.iter_mut().map(|(id, symbol)| {
-            (symbol.place.is_some() || named.contains(id)).then(|| object.add_symbol(describe(symbol, &sections)))
+            (symbol.place.is_some() || symbol.common_align != 0 || named.contains(id))
+                .then(|| object.add_symbol(describe(symbol, &sections)))
         }));
         for (id, section) in self.sections.iter() {
             for relocation in &section.relocations {
@@ -92,14 +93,19 @@ fn describe(symbol: &mut Symbol, sections: &Table<SectionId, write::SectionId>) 
     };
     let mut name = std::mem::take(&mut symbol.name).into_bytes();
     name.retain(|&byte| byte != 0);
+    let (section, value) = match symbol.place {
+        Some((section, offset)) => (SymbolSection::Section(sections[section]), offset),
+        None if symbol.common_align != 0 => (SymbolSection::Common, symbol.common_align.into()),
+        None => (SymbolSection::Undefined, 0),
+    };
     write::Symbol {
         name,
-        value: symbol.place.map_or(0, |place| place.1),
+        value,
         size: symbol.size,
         kind,
         scope,
-        weak: symbol.is_weak(),
-        section: symbol.place.map_or(SymbolSection::Undefined, |place| SymbolSection::Section(sections[place.0])),
+        weak: symbol.is_weak() && symbol.common_align == 0,
+        section,
         flags: SymbolFlags::None,
     }
 }

@@ -54,6 +54,8 @@ pub(crate) struct Symbol {
     /// Its section and its offset, if it is defined.
     pub place: Option<(SectionId, u64)>,
     pub size: u64,
+    /// If the linker is to find it a place, the alignment of that. Otherwise zero.
+    pub common_align: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -101,6 +103,7 @@ impl Image {
             is_thread_local: symbol.variable().is_some_and(|variable| variable.thread_local),
             place: None,
             size: 0,
+            common_align: 0,
         });
         let mut image = Self { sections: Table::new(), symbols: symbols.collect() };
         if !module.assembly.trim().is_empty() {
@@ -115,7 +118,11 @@ impl Image {
         for (id, placement) in defined.iter().filter_map(|id| Some((id, module.symbols[id].placement.as_ref()?))) {
             for alias in &placement.aliases {
                 let (name, linkage, is_hidden) = (alias.name.clone(), alias.linkage, alias.is_hidden);
-                image.symbols.push(Symbol { name, linkage, is_hidden, ..image.symbols[id] });
+                let symbol = Symbol { name, linkage, is_hidden, ..image.symbols[id] };
+                match (linkage == Linkage::Weak).then(|| module.find(&alias.name)).flatten() {
+                    Some(declared) => image.symbols[declared] = symbol,
+                    None => _ = image.symbols.push(symbol),
+                }
             }
         }
         dwarf::add_lines(&mut image, &functions);
@@ -172,6 +179,7 @@ impl Image {
                 is_thread_local: false,
                 place: None,
                 size: 0,
+                common_align: 0,
             })
         })
     }
@@ -191,6 +199,7 @@ impl Image {
             _ if variable.thread_local && !is_emulated && is_zero => (".tbss", SectionKind::ThreadZeros),
             _ if variable.thread_local && !is_emulated => (".tdata", SectionKind::ThreadData),
             Some(name) if name.starts_with(".rodata") && relocations.is_empty() => (name, SectionKind::Constants),
+            Some(name) if name.starts_with(".bss") && is_zero => (name, SectionKind::Zeros),
             Some(name) if name.starts_with(".text") => (name, SectionKind::Code),
             Some(name) => (name, SectionKind::Data),
             None if variable.is_constant && relocations.is_empty() => (".rodata", SectionKind::Constants),
@@ -204,6 +213,10 @@ impl Image {
         // The ABI lets other compilers count on this alignment of an array.
         let is_array = layout.size >= 16 && symbol.section().is_none() && symbol.linkage != Linkage::Internal;
         let (section, align) = (self.section(name, kind), layout.align.max(if is_array { 16 } else { 1 }));
+        if symbol.linkage == Linkage::Common && kind == SectionKind::Zeros && destination != Destination::Memory {
+            (self.symbols[id].common_align, self.symbols[id].size) = (align, layout.size);
+            return Ok(());
+        }
         let start = self.sections[section].append(if is_zero { &[] } else { bytes }, layout.size, align);
         self.sections[section].relocations.extend(relocations.iter().map(|it| Relocation {
             offset: start + it.offset,

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol};
 use raddle_base::{Error, Position, Result, bail};
 use raddle_ir::{Target, Type, Value};
 use rustc_hash::FxHashMap;
@@ -158,6 +158,9 @@ fn run_assembler(text: &str) -> std::result::Result<Vec<u8>, String> {
         )
     })?;
     let file = object::File::parse(&object[..]).map_err(|error| error.to_string())?;
+    if file.symbols().any(|symbol| symbol.is_global()) {
+        return Err("assembly that names a symbol is not supported".into());
+    }
     let mut code = Vec::new();
     for section in
         file.sections().filter(|it| matches!(it.flags(), object::SectionFlags::Elf { sh_flags } if sh_flags & 2 != 0))
@@ -165,7 +168,7 @@ fn run_assembler(text: &str) -> std::result::Result<Vec<u8>, String> {
         match (section.name(), section.relocations().next()) {
             (Ok(".text"), None) => code = section.data().map_err(|error| error.to_string())?.into(),
             _ if section.size() == 0 || section.kind() == object::SectionKind::Note => {}
-            _ => return Err("assembly that names a symbol or another section is not supported".into()),
+            _ => return Err("assembly that names another section, or an address, is not supported".into()),
         }
     }
     Ok(code)

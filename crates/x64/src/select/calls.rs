@@ -46,11 +46,19 @@ impl Selector<'_> {
 
     pub(super) fn give_back(&mut self, values: &[Value]) -> Result<()> {
         let plan = abi::results(&self.function.signature)?;
-        let before = self.send(values, &plan);
+        let mut before = self.send(values, &plan);
+        before.extend(self.result_pointer().map(|pointer| into(RAX, self.operand(pointer))));
         let long = values.iter().zip(&plan.ways).filter(|(_, way)| matches!(way.0, Way::X87));
         long.rev().for_each(|(&value, _)| self.push_value(value));
         self.pin(&before, Action::Return, &[], 0);
         Ok(())
+    }
+
+    /// The parameter that says where the result goes, if nothing else is returned. The ABI then wants it back.
+    fn result_pointer(&self) -> Option<Value> {
+        let signature = &self.function.signature;
+        (signature.params.first()?.flags.contains(ParamFlags::STRUCT_RETURN) && signature.result.is_none())
+            .then_some(Value(0))
     }
 
     /// The call that a block ends in, if the function can leave its frame first and jump.
@@ -63,7 +71,7 @@ impl Selector<'_> {
         let extension =
             |it: &Signature| Some(it.result.as_ref()?.flags & (ParamFlags::SIGN_EXTEND | ParamFlags::ZERO_EXTEND));
         let passes_on = match results[..] {
-            [] => signature.result_types().all(|ty| ty != Type::F80),
+            [] => self.result_pointer().is_none() && signature.result_types().all(|ty| ty != Type::F80),
             [only] => only == call && extension(signature) == extension(own),
             _ => false,
         };

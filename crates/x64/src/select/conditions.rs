@@ -4,7 +4,7 @@ use raddle_ir::{FloatPredicate, Inst, IntPredicate, Opcode, Type, Value};
 
 use super::operands::Extension;
 use super::{Selector, exact_size, is_large, working_size};
-use crate::machine::{Address, Base, Condition, Op, Operand};
+use crate::machine::{Address, Base, Condition, Op, Operand, Sse};
 
 pub fn of_integers(predicate: IntPredicate) -> Condition {
     Condition([4, 5, 7, 3, 2, 6, 15, 13, 12, 14][predicate as usize])
@@ -136,13 +136,13 @@ impl Selector<'_> {
             operands if operands == [b, a] => test.float_predicate().swapped(),
             _ => return false,
         };
-        let opcode = match predicate {
-            FloatPredicate::Olt => 0x5d,
-            FloatPredicate::Ogt => 0x5f,
+        let operation = match predicate {
+            FloatPredicate::Olt => Sse::Minimum,
+            FloatPredicate::Ogt => Sse::Maximum,
             _ => return false,
         };
         let [a, b] = [a, b].map(|operand| self.register(operand).into());
-        self.define(Op::Float(opcode), exact_size(inst.ty), a, b);
+        self.define(Op::Float(operation), exact_size(inst.ty), a, b);
         true
     }
 }

@@ -5,18 +5,18 @@ use raddle_ir::{Inst, Opcode, Properties, Type, Value};
 
 use super::operands::Extension;
 use super::{Selector, exact_size, working_size};
-use crate::machine::{Address, Arithmetic, Base, Conversion, Op, Operand};
+use crate::machine::{Address, Arithmetic, Base, Conversion, Op, Operand, Sse};
 use crate::runtime;
 
-/// Each operation with its opcode in SSE, and its instruction in the x87.
-const OPERATIONS: [(Opcode, u8, [u8; 2]); 7] = [
-    (Opcode::FAdd, 0x58, [0xde, 0xc1]),
-    (Opcode::FMul, 0x59, [0xde, 0xc9]),
-    (Opcode::FSub, 0x5c, [0xde, 0xe9]),
-    (Opcode::FDiv, 0x5e, [0xde, 0xf9]),
-    (Opcode::FNeg, 0x57, [0xd9, 0xe0]),
-    (Opcode::FAbs, 0x54, [0xd9, 0xe1]),
-    (Opcode::Sqrt, 0x51, [0xd9, 0xfa]),
+/// Each operation with what SSE does it by, if that takes two operands, and its instruction in the x87.
+const OPERATIONS: [(Opcode, Option<Sse>, [u8; 2]); 7] = [
+    (Opcode::FAdd, Some(Sse::Add), [0xde, 0xc1]),
+    (Opcode::FMul, Some(Sse::Multiply), [0xde, 0xc9]),
+    (Opcode::FSub, Some(Sse::Subtract), [0xde, 0xe9]),
+    (Opcode::FDiv, Some(Sse::Divide), [0xde, 0xf9]),
+    (Opcode::FNeg, Some(Sse::Xor), [0xd9, 0xe0]),
+    (Opcode::FAbs, Some(Sse::And), [0xd9, 0xe1]),
+    (Opcode::Sqrt, None, [0xd9, 0xfa]),
 ];
 
 /// For each type that the x87 converts, the instructions that push it and that pop it.
@@ -46,31 +46,31 @@ impl Selector<'_> {
                 self.x87(bytes, None);
                 self.pop_result();
             }
-            Some(&(_, opcode, _)) => self.operation(inst, opcode),
+            Some(&(_, Some(operation), _)) => self.operation(inst, operation),
+            Some(_) => {
+                let a = self.float_or_memory(a);
+                self.define(Op::FloatUnary(Conversion::SquareRoot, false), exact_size(ty), a, Operand::None);
+            }
             None if from == Type::F80 || ty == Type::F80 => self.convert_long(inst),
             None => self.convert(inst),
         }
         Ok(())
     }
 
-    fn operation(&mut self, inst: &Inst, opcode: u8) {
+    fn operation(&mut self, inst: &Inst, operation: Sse) {
         let ([mut a, mut b, _], size, sign) = (inst.args, exact_size(inst.ty), inst.ty.sign_bit());
         match inst.opcode {
-            Opcode::Sqrt => {
-                let a = self.float_or_memory(a);
-                self.define(Op::FloatUnary(Conversion::SquareRoot, false), size, a, Operand::None);
-            }
             Opcode::FNeg | Opcode::FAbs => {
                 let a = self.register(a).into();
                 let mask = self.pooled(if inst.opcode == Opcode::FNeg { sign } else { sign - 1 });
-                self.define(Op::Float(opcode), 16, a, mask);
+                self.define(Op::Float(operation), 16, a, mask);
             }
             _ => {
                 if inst.opcode.is(Properties::COMMUTES) && self.is_foldable_load(a) {
                     (a, b) = (b, a);
                 }
                 let (a, b) = (self.register(a).into(), self.float_or_memory(b));
-                self.define(Op::Float(opcode), size, a, b);
+                self.define(Op::Float(operation), size, a, b);
             }
         }
     }

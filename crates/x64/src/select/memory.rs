@@ -158,6 +158,17 @@ impl Selector<'_> {
         }
     }
 
+    /// A `Trunc` or a `ZExt` between integers of more than 64 bits.
+    pub(super) fn resize_wide(&mut self, inst: &Inst) {
+        let [to, from] = [self.at, inst.args[0]].map(|value| self.home(value));
+        self.copy(to, from, 8);
+        let [target, source] = [to, from].map(|home| self.memory(home.plus(8)));
+        let mask = self.number((self.function.ty(inst.args[0]).mask() >> 64) as i64);
+        let mask = self.simplified(mask);
+        let high = self.compute(Op::Arithmetic(Arithmetic::And), 8, mask, source);
+        self.act(Op::Store, 8, target, high);
+    }
+
     /// A `MemCpy`, `MemMove` or `MemSet`.
     pub(super) fn block_operation(&mut self, inst: &Inst) -> Result<()> {
         let [to, from, length] = [0, 1, 2].map(|index| self.function.operand(self.at, index));

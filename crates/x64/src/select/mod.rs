@@ -165,6 +165,7 @@ impl Selector<'_> {
             Load | Store | Alloca | DynamicAlloca | AtomicRmw | CmpXchg | Fence => self.access(&inst),
             MemCpy | MemMove | MemSet => self.block_operation(&inst)?,
             BuildVector | ExtractElement | Bitcast | Freeze => self.rearrange(&inst),
+            Trunc | ZExt if is_large(inst.ty) => self.resize_wide(&inst),
             ICmp | FCmp => {
                 let condition = self.comparison(self.at);
                 self.define(Op::Set(condition), 4, Operand::None, Operand::None);

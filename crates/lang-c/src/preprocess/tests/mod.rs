@@ -17,6 +17,9 @@ fn run(source: impl AsRef<[u8]>, options: &Options) -> Preprocessed {
 
 fn log(result: &Preprocessed) -> String {
     diagnostics::render(&result.diagnostics, &result.origins, &result.names)
+        .into_iter()
+        .map(|report| report.text)
+        .collect()
 }
 
 fn spellings(tokens: &[Token], names: &Names) -> Vec<String> {

@@ -13,8 +13,7 @@ pub(super) fn bitwise(code: &mut Combiner, inst: Inst) -> Option<Value> {
             .or_else(|| absorb(code, inst, y, x))
             .or_else(|| rejoin(code, inst))
             .or_else(|| factor(code, inst))
-            .or_else(|| funnel(code, inst, x, y))
-            .or_else(|| funnel(code, inst, y, x)),
+            .or_else(|| rotation(code, inst)),
     };
     simpler.or_else(|| {
         let (extension, a, b) = code.both_unextended(x, y).filter(|_| code.is_free(x) && code.is_free(y))?;
@@ -109,14 +108,29 @@ fn factor(code: &mut Combiner, inst: Inst) -> Option<Value> {
     Some(code.binary(inner, joined, common))
 }
 
-/// `x << n | x >> (32 - n)` is a rotation.
-fn funnel(code: &mut Combiner, inst: Inst, high: Value, low: Value) -> Option<Value> {
-    let ((a, left), (b, right)) = (code.shifted(high, Shl)?, code.shifted(low, LShr)?);
-    let is_rotation = inst.opcode != And && inst.ty == Type::I32 && a == b && left + right == 32;
-    is_rotation.then(|| {
-        let count = code.operand(high, 1);
-        code.build(Inst::new(Fshl, inst.ty, [a, b, count]))
-    })
+/// `x << n | x >> (32 - n)`. With a constant count the halves share no bit, so `^` and `+` do as well.
+pub(super) fn rotation(code: &mut Combiner, inst: Inst) -> Option<Value> {
+    let [x, y, _] = inst.args;
+    let [left, right] = [[x, y], [y, x]].into_iter().find(|pair| pair.map(|it| code.opcode(it)) == [Shl, LShr])?;
+    let ([a, up, _], [b, down, _], bits) = (code.inst(left).args, code.inst(right).args, u128::from(inst.ty.bits()));
+    if a != b || !(inst.ty == Type::I32 || bits == code.register_bits.into()) || !matches!(inst.opcode, Or | Xor | Add)
+    {
+        return None;
+    }
+    let unmasked = |count| match code.inst(count) {
+        Inst { opcode: And, args: [inner, mask, _], .. } if code.as_constant(mask) == Some(bits - 1) => inner,
+        _ => count,
+    };
+    let is_rest = |count, other| {
+        let Inst { opcode, args: [whole, taken, _], .. } = code.inst(unmasked(count));
+        opcode == Sub && code.as_constant(whole).is_some_and(|it| it % bits == 0) && unmasked(taken) == unmasked(other)
+    };
+    let is_one = match [up, down].map(|count| code.as_constant(count)) {
+        [Some(up), Some(down)] => up + down == bits,
+        _ => inst.opcode == Or && (is_rest(down, up) || is_rest(up, down)),
+    };
+    let (opcode, count) = if is_one && is_rest(up, down) { (Fshr, down) } else { (Fshl, up) };
+    is_one.then(|| code.build(Inst::new(opcode, inst.ty, [a, a, count])))
 }
 
 pub(super) fn shift(code: &mut Combiner, inst: Inst) -> Option<Value> {

@@ -34,18 +34,25 @@ const MAX_FOLLOW_UPS: usize = 32;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let cfg = context.analysis::<Cfg>(function);
-    Ok(combine_under(function, cfg.order(), context.symbols, FloatModes::of(context)))
+    Ok(combine_under(function, cfg.order(), context.symbols, FloatModes::of(context), context.target.register_bits()))
 }
 
 /// Simplifies a function whose blocks stand in `order`, so that operands come before their users.
 pub fn combine(function: &mut Function, order: &[Block], symbols: &Symbols) -> bool {
-    combine_under(function, order, symbols, FloatModes::UNKNOWN)
+    combine_under(function, order, symbols, FloatModes::UNKNOWN, 32)
 }
 
-fn combine_under(function: &mut Function, order: &[Block], symbols: &Symbols, modes: FloatModes) -> bool {
+fn combine_under(
+    function: &mut Function,
+    order: &[Block],
+    symbols: &Symbols,
+    modes: FloatModes,
+    register_bits: u32,
+) -> bool {
     let changed = phis::remove_redundant(function, order);
     let builder = Builder::at_end(function, Block::ENTRY, Origin::NONE);
-    let mut combiner = Combiner { builder, symbols, modes, uses: Table::new(), unused: Vec::new(), changed };
+    let mut combiner =
+        Combiner { builder, symbols, modes, register_bits, uses: Table::new(), unused: Vec::new(), changed };
     combiner.count_uses();
     // Rules look two levels down, so a change is of interest one level further up than the function tracks it.
     let mut above_change = View::empty(combiner.value_count());
@@ -69,6 +76,7 @@ struct Combiner<'a> {
     builder: Builder<'a>,
     symbols: &'a Symbols,
     modes: FloatModes,
+    register_bits: u32,
     /// Values that the current rule has built are not in it yet.
     uses: Table<Value, u32>,
     unused: Vec<Value>,
@@ -130,7 +138,7 @@ impl Combiner<'_> {
             return None;
         }
         merges::through_choice(self, inst).or_else(|| match (inst.opcode, inst.opcode.shape()) {
-            (Add | Sub, _) => arithmetic::sum(self, value, inst),
+            (Add | Sub, _) => logic::rotation(self, inst).or_else(|| arithmetic::sum(self, value, inst)),
             (Mul, _) => arithmetic::product(self, inst),
             (UDiv | SDiv | URem | SRem, _) => arithmetic::division(self, inst),
             (UMin | UMax | SMin | SMax, _) => arithmetic::extremum(self, inst),

@@ -19,6 +19,11 @@ use files::Pending;
 use raddle::internal::{Tuning, show_warnings};
 use raddle::{Emit, Library, Options, Program};
 
+/// A fifth of a large compilation would go to glibc's allocator, and to faults on the small pages that it asks for.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A message for the user, whole.
 type Failure = String;
 

@@ -1,5 +1,6 @@
 //! `raddle cc` and `raddle run`: C for the host, with gcc's options.
 
+mod gcc;
 mod link;
 mod make;
 mod options;
@@ -124,14 +125,13 @@ fn compile<T>(
     tuning.pipeline = request.passes.as_deref().map(Pipeline::parse).transpose().map_err(complaint)?;
     (tuning.switches.timing, tuning.switches.verify_each) = (request.reports_time, request.verifies);
     let result = work(&mut program, &mut tuning);
-    if !request.hides_warnings {
-        eprint!("{}", show_warnings(&tuning.warnings));
-    }
+    tuning.warnings.retain(|warning| request.warnings.treatment(warning.message()) != gcc::Treatment::Hide);
+    eprint!("{}", show_warnings(&tuning.warnings));
     if request.reports_time {
         eprint!("{}", report::stats(&tuning.report));
     }
     let product = result.map_err(|error| error.to_string())?;
-    if !request.hides_warnings && tuning.warnings.iter().any(|warning| request.refuses(warning.message())) {
+    if tuning.warnings.iter().any(|warning| request.warnings.treatment(warning.message()) == gcc::Treatment::Refuse) {
         return Err(format!("{}: error: warnings count as errors (-Werror)", files::name(path)));
     }
     let rule = request.make.rule(request, path, &tuning.dependencies);

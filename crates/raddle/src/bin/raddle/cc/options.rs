@@ -8,6 +8,7 @@ use raddle::{Macro, OptLevel, Options};
 use raddle_lang_c::{HostOptions, Listing};
 use raddle_x64::Destination;
 
+use super::gcc::{self, Standard};
 use super::response::Words;
 use super::{complaint, link, make};
 use crate::Failure;
@@ -16,7 +17,7 @@ pub const HELP: &str = include_str!("help.txt");
 const TRIPLE: &str = "x86_64-linux-gnu";
 
 /// The options whose value is the rest of their word or, if that is empty, the next word.
-const WITH_VALUE: [&str; 21] = [
+const WITH_VALUE: [&str; 20] = [
     "-o",
     "-I",
     "-D",
@@ -28,7 +29,6 @@ const WITH_VALUE: [&str; 21] = [
     "-MT",
     "-MQ",
     "-include",
-    "-imacros",
     "-isystem",
     "-iquote",
     "-idirafter",
@@ -38,25 +38,6 @@ const WITH_VALUE: [&str; 21] = [
     "-u",
     "-B",
     "--param",
-];
-
-/// The starts of options that change nothing in what a correct program does, so that we need not heed them.
-const IGNORED: &str = "-W -pedantic -pipe -m64 -march= -mtune= -msse -mavx -mno- -mfpmath=sse -mcmodel=small -momit- \
-    -fno- -fdiagnostics- -fcolor-diagnostics -fmessage-length= -fmax-errors= -fstack-protector -fstack-clash-protection \
-    -fcf-protection -ffunction-sections -fdata-sections -fasynchronous-unwind-tables -funwind-tables -fexceptions \
-    -flto -ffat-lto-objects -fpie -fPIE -fplt -fbuiltin -ffreestanding -fhosted -fsigned-char -fstrict- -funroll- \
-    -finline -ftree- -falign- -fipa- -fmerge- -fexcess-precision= -ffp-contract= -ffast-math -fmath-errno \
-    -ffinite-math-only -ftls-model= -ffile-prefix-map= -fdebug-prefix-map= -fmacro-prefix-map= -frandom-seed= \
-    -fsemantic-interposition -fpch- -fworking-directory -fdollars-in-identifiers -static-libgcc -shared-libgcc -C";
-
-/// Each standard's names after `c` or `gnu`, and its `__STDC_VERSION__`.
-const STANDARDS: [(&[&str], &str); 5] = [
-    (&["89", "90"], ""),
-    (&["99", "9x"], "199901L"),
-    (&["11", "1x"], "201112L"),
-    (&["17", "18"], "201710L"),
-    // What is new in it is not there, so the macro does not promise it.
-    (&["2x", "23"], "201710L"),
 ];
 
 /// The earliest wins.
@@ -105,11 +86,10 @@ pub struct Request {
     pub is_verbose: bool,
     pub reports_time: bool,
     pub verifies: bool,
-    pub hides_warnings: bool,
-    /// Words that make an error of any warning that has them.
-    refused: Vec<&'static str>,
+    pub warnings: gcc::Warnings,
     /// What `-x` has said.
     kind: Option<Kind>,
+    standard: Option<Standard>,
     frame_pointer: Option<bool>,
     /// `-S` and `-emit-llvm`.
     wants_text: [bool; 2],
@@ -136,7 +116,7 @@ impl Request {
                     break;
                 }
             } else if !request.flag(&text)? {
-                let Some(name) = WITH_VALUE.into_iter().find(|name| text.starts_with(name)) else {
+                let Some(name) = WITH_VALUE.into_iter().find(|name| text.starts_with(name) && text != "-undef") else {
                     return Err(complaint(format!("the option `{}` is not supported", text.escape_debug())));
                 };
                 let value = match &text[name.len()..] {
@@ -171,9 +151,9 @@ impl Request {
             is_verbose: false,
             reports_time: false,
             verifies: false,
-            hides_warnings: false,
-            refused: Vec::new(),
+            warnings: gcc::Warnings::default(),
             kind: None,
+            standard: None,
             frame_pointer: None,
             wants_text: [false; 2],
         }
@@ -198,14 +178,8 @@ impl Request {
                 self.options.opt_level = OptLevel::O3
             }
             _ if text.starts_with("-g") => self.options.line_info = text != "-g0",
-            "-w" => self.hides_warnings = true,
-            "-Werror" => self.refused.push(""),
-            "-Wno-error" => self.refused.retain(|words| !words.is_empty()),
-            "-Werror=implicit-function-declaration" | "-Werror-implicit-function-declaration" => {
-                self.refused.push("is called, but not declared")
-            }
-            "-Werror=int-conversion" => self.refused.push("without a cast"),
-            "-ansi" => self.standard("c89")?,
+            _ if self.warnings.flag(text) => {}
+            "-ansi" => self.standard = Some(Standard::named("c89")?),
             "-pthread" => {
                 self.options.macros.push(Macro::Define("_REENTRANT".into()));
                 self.link.has_threads = true;
@@ -217,7 +191,6 @@ impl Request {
             "-fcommon" | "-fno-common" => self.host.shares_tentatives = text == "-fcommon",
             "-fgnu89-inline" => self.host.has_old_inline = true,
             "-fomit-frame-pointer" | "-fno-omit-frame-pointer" => self.frame_pointer = Some(text.starts_with("-fno")),
-            "-fno-signed-char" | "-mno-red-zone" | "-mno-sse" | "-mno-sse2" => return Ok(false),
             "-ftime-report" => self.reports_time = true,
             "-fverify-each" => self.verifies = true,
             "-v" => {
@@ -231,14 +204,14 @@ impl Request {
             "-print-search-dirs" => self.answer = Some(link::search_folders()),
             _ if self.make.flag(text) || self.link.flag(text, &mut self.inputs) => {}
             _ => match text.split_once(if text.starts_with("-W") { ',' } else { '=' }) {
-                Some(("-std" | "--std", name)) => self.standard(name)?,
+                Some(("-std" | "--std", name)) => self.standard = Some(Standard::named(name)?),
                 Some(("-fvisibility", kind)) => self.host.hides_definitions = matches!(kind, "hidden" | "internal"),
                 Some(("-fpasses", pipeline)) => self.passes = Some(pipeline.into()),
                 Some(("-print-prog-name", name)) => self.answer = Some(format!("{name}\n")),
                 Some(("-print-file-name", name)) => self.answer = Some(format!("{}\n", link::find(name).display())),
                 Some(("-Wl", list)) => self.inputs.extend(list.split(',').map(|it| Input::LinkerOption(it.into()))),
                 Some(("-Wp", list)) => return self.for_preprocessor(list),
-                _ => return Ok(IGNORED.split_whitespace().any(|start| text.starts_with(start))),
+                _ => return Ok(gcc::is_harmless(text)),
             },
         }
         Ok(true)
@@ -259,11 +232,13 @@ impl Request {
         let text = value.to_string_lossy().into_owned();
         match name {
             "-o" => self.output = Some(value.into()),
-            "-I" | "-iquote" => self.options.include_paths.push(value.into()),
-            "-isystem" | "-idirafter" => self.host.system_paths.push(value.into()),
+            "-iquote" => self.host.quoted_paths.push(value.into()),
+            "-idirafter" => self.host.last_paths.push(value.into()),
+            "-I" => self.options.include_paths.push(value.into()),
+            "-isystem" => self.host.system_paths.push(value.into()),
             "-D" => self.options.macros.push(Macro::Define(text)),
             "-U" => self.options.macros.push(Macro::Undefine(text)),
-            "-include" | "-imacros" => {
+            "-include" => {
                 // It is sought where the command runs, before anywhere else.
                 let here = std::path::absolute(&value).ok().filter(|path| path.is_file());
                 self.options.pre_includes.push(here.map_or(text, |path| path.to_string_lossy().into_owned()));
@@ -289,24 +264,6 @@ impl Request {
         Ok(())
     }
 
-    fn standard(&mut self, name: &str) -> Result<(), Failure> {
-        let year = name.strip_prefix("gnu").or(name.strip_prefix('c')).unwrap_or_default();
-        let Some((_, version)) = STANDARDS.iter().find(|row| row.0.contains(&year)) else {
-            return Err(complaint(format!("the standard `{}` is not supported", name.escape_debug())));
-        };
-        let undefined = ["__STDC_VERSION__", "__STRICT_ANSI__"].into_iter();
-        let is_strict = name.starts_with('c');
-        let undefined = undefined.chain(["linux", "unix"].into_iter().filter(|_| is_strict));
-        self.options.macros.extend(undefined.map(|name| Macro::Undefine(name.into())));
-        let defined = [
-            (!version.is_empty()).then(|| format!("__STDC_VERSION__={version}")),
-            is_strict.then(|| "__STRICT_ANSI__".into()),
-        ];
-        self.options.macros.extend(defined.into_iter().flatten().map(Macro::Define));
-        self.host.has_old_inline = version.is_empty();
-        Ok(())
-    }
-
     /// What follows from all options together.
     fn settle(&mut self) -> Result<(), Failure> {
         match self.wants_text {
@@ -329,10 +286,8 @@ impl Request {
         if self.native.destination == Destination::Library {
             self.options.macros.splice(..0, ["__PIC__=2", "__pic__=2"].map(|it| Macro::Define(it.into())));
         }
-        if self.host.has_old_inline {
-            let macros = [Macro::Undefine("__GNUC_STDC_INLINE__".into()), Macro::Define("__GNUC_GNU_INLINE__".into())];
-            self.options.macros.extend(macros);
-        }
+        self.host.has_old_inline |= self.standard.is_some_and(Standard::has_old_inline);
+        self.options.macros.splice(..0, gcc::macros(self.standard, self.host.has_old_inline));
         if self.options.line_info {
             self.host.directory = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
         }
@@ -348,11 +303,6 @@ impl Request {
 
     fn has_file(&self) -> bool {
         self.inputs.iter().any(|input| input.path().is_some())
-    }
-
-    /// Whether a warning is an error.
-    pub fn refuses(&self, message: &str) -> bool {
-        self.refused.iter().any(|words| message.contains(words))
     }
 
     /// Where what comes of an input goes, short of linking.

@@ -1,0 +1,174 @@
+//! `raddle cc` and `raddle run`, as build tools and shells use them.
+
+use std::fs;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::outcome;
+
+const HELLO: &str =
+    "#include <stdio.h>\nint main(int count, char **words) { printf(\"%d %s\\n\", count, words[count - 1]); }\n";
+
+/// A folder to run shell lines in, where `raddle` is ours.
+struct Shell(TempDir);
+
+impl Shell {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+        for name in ["raddle", "raddle-cc"] {
+            std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_raddle"), folder.path().join(name)).unwrap();
+        }
+        Self(folder)
+    }
+
+    fn attempt(&self, line: &str) -> (i32, String, String) {
+        let path = format!("{}:{}", self.0.path().display(), std::env::var("PATH").unwrap());
+        outcome(Command::new("sh").args(["-c", line]).current_dir(&self.0).env("PATH", path))
+    }
+
+    fn run(&self, line: &str) -> String {
+        let (status, output, messages) = self.attempt(line);
+        assert_eq!((status, &*messages), (0, ""), "{line}\n{output}");
+        output
+    }
+}
+
+#[test]
+fn a_program_runs_from_memory_and_as_a_script() {
+    let script = format!("#!/usr/bin/env -S raddle run -O2\n{HELLO}");
+    let shell = Shell::with(&[
+        ("hello.c", HELLO),
+        ("script", &script),
+        ("exit.c", "#include <pthread.h>\nint main(void) { pthread_exit(0); }"),
+        ("a.c", "#include <math.h>\n#include <stdlib.h>\nextern double x; int main(void) { exit(pow(x, 2)); }"),
+        ("b.c", "double x; __attribute__((constructor)) static void start(void) { x = 3; }"),
+    ]);
+    assert_eq!(shell.run("raddle run hello.c -- -O2 b.c"), "3 b.c\n");
+    assert_eq!(shell.run("chmod +x script; ./script -x other.c"), "3 other.c\n");
+    assert_eq!(shell.run("raddle run exit.c"), "");
+    assert_eq!(shell.attempt("raddle run a.c b.c -lm").0, 9);
+    assert!(shell.attempt("raddle run a.c -lm").2.contains("`x` is not defined"));
+}
+
+#[test]
+fn no_memory_is_writable_and_executable() {
+    let source = "#include <stdio.h>\nint main(void) { FILE *maps = fopen(\"/proc/self/maps\", \"r\"); \
+                  for (int c; (c = getc(maps)) > 0;) putchar(c); }";
+    let shell = Shell::with(&[("maps.c", source)]);
+    for maps in [shell.run("raddle run maps.c"), shell.run("raddle cc maps.c && ./a.out")] {
+        assert!(maps.contains(" r-xp ") && !maps.contains(" rwx"), "{maps}");
+    }
+}
+
+#[test]
+fn libraries_and_thread_local_data_mix_with_gcc() {
+    let library = "__thread int own = 4; static __thread long calls; int shared = 1;\n\
+        __attribute__((visibility(\"hidden\"))) int secret(void) { return shared; }\n\
+        int bump(void) { return ++own + ++calls + secret(); }\n\
+        int other(void) __attribute__((weak, alias(\"bump\")));";
+    let main = "#include <pthread.h>\n#include <stdio.h>\nextern __thread int own; extern int shared; int bump(void), other(void);\n\
+        static void *work(void *_) { own = 100; pthread_exit((void *)(long)other()); }\n\
+        int main(void) { pthread_t thread; void *result; shared = 2; pthread_create(&thread, 0, work, 0);\n\
+        pthread_join(thread, &result); int first = bump(); printf(\"%ld %d %d\", (long)result, first, own); }";
+    let shell = Shell::with(&[("library.c", library), ("main.c", main)]);
+    for (first, second) in [("raddle cc", "gcc"), ("gcc", "raddle cc -O2"), ("raddle-cc -O2", "raddle cc -no-pie")] {
+        let line = format!(
+            "{first} -fPIC -shared library.c -o libl.so && {second} -pthread main.c -L. -ll -Wl,-rpath,. && ./a.out"
+        );
+        assert_eq!(shell.run(&line), "104 8 5");
+        assert!(!shell.run("nm -D libl.so").contains("secret"));
+    }
+    assert_eq!(shell.run("raddle cc -static -pthread main.c library.c && ./a.out"), "104 8 5");
+    assert_eq!(shell.run("raddle run main.c library.c"), "104 8 5");
+}
+
+#[test]
+fn frames_unwind_and_code_has_its_lines() {
+    let source = "#include <execinfo.h>\n#include <stdio.h>\n\
+        __attribute__((noinline)) int deep(int n) { void *frames[64]; char room[n + 1]; room[n] = n;\n\
+        if (n == 0) return backtrace(frames, 64);\n\
+        int count = deep(n - 1);\n\
+        __asm__ volatile(\"\" :: \"r\"(room) : \"rbx\", \"memory\"); return count; }\n\
+        int main(void) { printf(\"%d\", deep(9) - deep(2)); }";
+    let shell = Shell::with(&[("deep.c", source)]);
+    for level in ["-O0", "-O2"] {
+        assert_eq!(shell.run(&format!("raddle run {level} deep.c; raddle cc -g {level} deep.c && ./a.out")), "77");
+        let calls = "objdump -d a.out | sed -n '/<deep>:/,/^$/s/:.*call.*<deep>//p' | addr2line -sf -e a.out";
+        assert_eq!(shell.run(calls), "deep\ndeep.c:5\n");
+    }
+}
+
+#[test]
+fn the_preprocessor_writes_text_and_rules() {
+    let shell = Shell::with(&[
+        ("a b.h", "#define MINUS -\n"),
+        ("a.c", "#include <stddef.h>\n#include \"a b.h\"\n#pragma pack(1)\nint x = MINUS-ONE;\n\nint y = absent;\n"),
+        ("flags", "'-DONE=(1 + 0)'\r\n-MMD -MP\n"),
+    ]);
+    assert!(
+        shell.run("raddle cc -E -P @flags a.c").ends_with("#pragma pack(1)\nint x = - -(1 + 0);\nint y = absent;\n")
+    );
+    assert_eq!(
+        shell.run("raddle cc -c @flags -Dabsent=0 a.c -o 'o$.o' && cat o*.d"),
+        "o$$.o: a.c \\\n a\\ b.h\na\\ b.h:\n"
+    );
+    assert!(shell.attempt("raddle cc -E @flags a.c -o a.i && raddle cc -c a.i").2.starts_with("a.c:6:"));
+    assert!(shell.run("raddle cc -dM -E -std=c99 - < /dev/null").contains("#define __STDC_VERSION__ 199901L\n"));
+}
+
+#[test]
+fn pragmas_make_symbols_weak_and_hidden() {
+    let source = "int absent(void);\n#pragma weak absent\n#pragma GCC visibility push(hidden)\nint inner;\n\
+        __attribute__((visibility(\"default\"))) int chosen;\n#pragma GCC visibility pop\n\
+        int main(void) { return absent ? absent() : 0; }";
+    let line = "raddle cc -O2 -rdynamic a.c && ./a.out && nm -Dj a.out | grep -x -e inner -e chosen -e main";
+    assert_eq!(Shell::with(&[("a.c", source)]).run(line), "chosen\nmain\n");
+}
+
+#[test]
+fn a_named_warning_outranks_werror() {
+    let shell = Shell::with(&[("a.c", "int main(void) { return late(); } int late(void) { return 0; }")]);
+    assert_eq!(shell.run("raddle cc -Wno-implicit-function-declaration -Werror a.c"), "");
+    assert_eq!(shell.attempt("raddle cc -Werror -Wno-error=implicit-function-declaration a.c").0, 0);
+    assert_eq!(shell.attempt("raddle cc -Werror=implicit-function-declaration a.c").0, 1);
+}
+
+#[test]
+fn it_takes_what_clang_makes() {
+    let (shell, clang) = (Shell::with(&[("hello.c", HELLO)]), raddle_judges::llvm("clang"));
+    for (flag, file) in [("-S", "hello.ll"), ("-c", "hello.bc")] {
+        let line = format!("{} -O2 -emit-llvm {flag} hello.c && raddle cc {file} && ./a.out x", clang.display());
+        assert_eq!(shell.run(&line), "2 x\n");
+    }
+}
+
+#[test]
+fn a_failure_says_why_and_leaves_files_as_they_were() {
+    let shell = Shell::with(&[
+        ("good.c", HELLO),
+        ("bad.c", "int f(void) { return x; }"),
+        ("lacking.c", "int main(void) { return absent(); }"),
+        ("asm.c", "void f(void) {\n  __asm__(\"frobnicate\");\n}"),
+        ("order.c", "#pragma scalar_storage_order big-endian\n"),
+        ("wraps.c", "__attribute__((optimize(\"-fwrapv\"))) int f(void);"),
+        ("good.o", "precious"),
+        ("a.out", "precious"),
+    ]);
+    let cases = [
+        ("-c good.c bad.c", "bad.c:1:22: error: `x` is not declared"),
+        ("lacking.c", "undefined reference to `absent'"),
+        ("-Werror lacking.c", "warnings count as errors"),
+        ("asm.c", "asm.c:2:3: error: the assembler refuses this"),
+        ("order.c", "`#pragma scalar_storage_order big-endian` is not supported"),
+        ("wraps.c", "`optimize` with an option that changes what code means"),
+        ("-m32 good.c", "the option `-m32` is not supported"),
+        ("-c good.c -o good.c", "this is an input too"),
+    ];
+    for (arguments, message) in cases {
+        let (status, _, messages) = shell.attempt(&format!("raddle cc {arguments}"));
+        assert!(status == 1 && messages.contains(message), "{arguments}: {messages}");
+        assert_eq!(shell.run("cat good.o a.out"), "preciousprecious");
+    }
+}
