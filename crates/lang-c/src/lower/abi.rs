@@ -202,32 +202,54 @@ fn flatten(unit: &Unit, ty: Ty, offset: u64, scalars: &mut Vec<Field>) {
     }
 }
 
+/// What the ABI makes of eight bytes. Of two that a union overlays the later one wins, but for x87 over anything else.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Class {
+    Empty,
+    UpperVector,
+    Float,
+    X87,
+    Integer,
+    Memory,
+}
+
 /// Classifies an aggregate for x86-64. Gives what goes in each register, unless all goes in memory.
 fn eightbytes(scalars: &[Field], size: u64, may_use_x87: bool) -> Option<Vec<Field>> {
-    if scalars.iter().any(|scalar| scalar.ty == Type::F80) {
+    if scalars.iter().any(|scalar| scalar.offset % u64::from(scalar.ty.layout().align) != 0) {
+        return None;
+    } else if !scalars.is_empty() && scalars.iter().all(|scalar| scalar.ty == Type::F80) {
         let mut all = scalars.to_vec();
         all.dedup();
-        return (may_use_x87 && all.iter().all(|scalar| scalar.ty == Type::F80)).then_some(all);
-    } else if size > 16 || scalars.iter().any(|scalar| scalar.offset % u64::from(scalar.ty.layout().align) != 0) {
+        return may_use_x87.then_some(all);
+    } else if size > 16 {
         return None;
-    } else if let [only] = scalars
-        && only.ty.is_vector()
-        && size == 16
-    {
-        return Some(vec![*only]);
     }
-    let eightbyte = |offset: u64| {
-        let is_within =
-            |scalar: &&Field| scalar.offset < offset + 8 && offset < scalar.offset + scalar.ty.layout().size;
-        let is_float = |scalar: &Field| scalar.ty.is_float() || (scalar.ty.is_vector() && scalar.ty.layout().size >= 8);
-        let bytes = (size - offset).min(8) as u32;
-        let ty = match (scalars.iter().filter(is_within).map(is_float).reduce(|a, b| a && b)?, bytes) {
-            (true, 2) => Type::F16,
-            (true, 4) => Type::F32,
-            (true, 8) => Type::F64,
-            _ => Type::int(8 * bytes),
+    let classes = [0, 8].map(|offset| {
+        let within = scalars.iter().filter(|it| it.offset < offset + 8 && offset < it.offset + it.ty.layout().size);
+        let classes = within.map(|scalar| match scalar.ty {
+            Type::F80 => Class::X87,
+            ty if ty.is_vector() && scalar.offset < offset => Class::UpperVector,
+            ty if ty.is_float() || (ty.is_vector() && ty.layout().size >= 8) => Class::Float,
+            _ => Class::Integer,
+        });
+        classes.fold(Class::Empty, |a, b| match (a.min(b), a.max(b)) {
+            (Class::UpperVector | Class::Float, Class::X87) => Class::Memory,
+            (_, later) => later,
+        })
+    });
+    if classes == [Class::Float, Class::UpperVector] {
+        return scalars.iter().find(|scalar| scalar.ty.layout().size == 16).map(|&vector| vec![vector]);
+    }
+    let used = classes.into_iter().zip([0, 8]).filter(|&(class, _)| class != Class::Empty);
+    used.map(|(class, offset)| {
+        let ty = match (class, (size - offset).min(8) as u32) {
+            (Class::X87 | Class::Memory, _) => return None,
+            (Class::Float, 2) => Type::F16,
+            (Class::Float, 4) => Type::F32,
+            (Class::Float | Class::UpperVector, 8) => Type::F64,
+            (_, bytes) => Type::int(8 * bytes),
         };
         Some(Field { offset, ty })
-    };
-    Some((0..size).step_by(8).filter_map(eightbyte).collect())
+    })
+    .collect()
 }
