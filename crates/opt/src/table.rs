@@ -390,7 +390,7 @@ pub static PASSES: &[Pass] = &[
         "Multiplies in place of dividing by a constant, and tries a narrow division first",
         Run::Function(late::codegenprepare::run),
     )
-    .works_on(WorksOn::new("division", late::codegenprepare::DIVISIONS)),
+    .works_on(WorksOn::new("division, or", late::codegenprepare::CANDIDATES)),
     Pass::new("legalize", "Rewrites operations and types that the target lacks", Run::BackEnd(ipo::legalize))
         .mandatory(),
 ];

@@ -27,6 +27,11 @@ pub trait Target: Sync {
         None
     }
 
+    /// Whether two registers of 16 bits make one of 32 in a single move.
+    fn pairs_halves(&self) -> bool {
+        false
+    }
+
     /// The most bytes that one load or store moves, if it is aligned to its size. It is a power of two.
     fn widest_access(&self) -> u32;
 

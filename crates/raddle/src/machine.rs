@@ -40,6 +40,10 @@ impl Target for Gpu {
         (ty == Type::I64).then_some(Type::I32)
     }
 
+    fn pairs_halves(&self) -> bool {
+        true
+    }
+
     fn widest_access(&self) -> u32 {
         16
     }

@@ -138,6 +138,13 @@ pub fn way(unit: &Unit, ty: Ty, is_result: bool) -> Way {
     if ir != Type::VOID && (unit.is_cpp() || !ir.is_vector()) {
         return Way::Direct;
     }
+    // Each member is classified alone first, and one that needs memory takes the whole there.
+    let members = unit.types.record(ty).filter(|_| !unit.is_cpp() && layout.size == 16).map(|record| &record.fields);
+    let needs_memory =
+        |ty| unit.types.layout(ty).is_some_and(|it| it.size == 16) && matches!(way(unit, ty, true), Way::Memory);
+    if members.is_some_and(|fields| fields.iter().any(|field| needs_memory(field.ty))) {
+        return Way::Memory;
+    }
     let mut scalars = Vec::new();
     let most = if unit.is_cpp() { 16 * MAX_PIECES as u64 } else { 32 };
     if layout.size > most {

@@ -1,4 +1,4 @@
-//! Avoids the machine's slow divisions.
+//! Avoids the machine's slow divisions, and has [`pairs`] join the halves of words.
 //!
 //! A division by a constant becomes a multiplication. One that the machine does far faster on narrow operands tests
 //! for those first, since a 64-bit index rarely needs its upper half:
@@ -12,13 +12,14 @@
 use raddle_base::Result;
 use raddle_ir::{Builder, Function, Inst, IntPredicate, Opcode, OpcodeSet, Type, Value, cfg};
 
-use super::division;
+use super::{division, pairs};
 use crate::manager::pass::Context;
 
 pub const DIVISIONS: OpcodeSet = OpcodeSet::of(&[Opcode::UDiv, Opcode::SDiv, Opcode::URem, Opcode::SRem]);
+pub const CANDIDATES: OpcodeSet = OpcodeSet::of(&[Opcode::UDiv, Opcode::SDiv, Opcode::URem, Opcode::SRem, Opcode::Or]);
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
-    let (mut slow, mut changed) = (Vec::new(), false);
+    let (mut slow, mut changed) = (Vec::new(), context.target.pairs_halves() && pairs::join_halves(function));
     for block in cfg::reverse_post_order(function) {
         let mut walk = function.walk(block);
         while let Some(value) = walk.next(function) {

@@ -2,5 +2,6 @@
 
 pub mod codegenprepare;
 mod division;
+mod pairs;
 pub mod rematerialize;
 pub mod separate_offsets;

@@ -29,3 +29,19 @@ define i32 @keep_a_narrow_division(i32 %x, i32 %y) {
   %q = sdiv i32 %x, %y
   ret i32 %q
 }
+
+define i32 @join_halves(i16 %a, i16 %b) {
+  %low = zext i16 %a to i32
+  %wide = zext i16 %b to i32
+  %high = shl i32 %wide, 16
+  %word = or i32 %high, %low
+  ret i32 %word
+}
+
+define i32 @keep_halves_that_overlap(i16 %a, i16 %b) {
+  %low = zext i16 %a to i32
+  %wide = zext i16 %b to i32
+  %high = shl i32 %wide, 15
+  %word = or i32 %high, %low
+  ret i32 %word
+}

@@ -222,3 +222,9 @@ define i32 @halves_rejoin(i32 %word) {
   %whole = or i32 %wide, %high
   ret i32 %whole
 }
+
+define i32 @mask_in_place_of_two_conversions(i32 %x) {
+  %low = trunc i32 %x to i16
+  %word = zext i16 %low to i32
+  ret i32 %word
+}

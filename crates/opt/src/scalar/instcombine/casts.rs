@@ -13,7 +13,11 @@ pub(super) fn simplify(code: &mut Combiner, inst: Inst) -> Option<Value> {
             let known = code.known(a)?;
             let fits =
                 if inst.opcode == ZExt { known.fits_unsigned(from.bits()) } else { known.fits_signed(from.bits()) };
-            fits.then(|| code.resize(inst.opcode, a, to))
+            let is_mask = inst.opcode == ZExt && to == Type::I32 && code.ty(a) == to && from != Type::I1;
+            match fits {
+                true => Some(code.resize(inst.opcode, a, to)),
+                false => (is_mask && code.has_one_use(x)).then(|| code.binary_constant(And, a, from.mask())),
+            }
         }
         (Trunc, Add | Sub | Mul | And | Or | Xor) if code.has_one_use(x) => {
             let costs = [a, b].iter().filter(|&&operand| !truncates_freely(code, operand, to)).count();
