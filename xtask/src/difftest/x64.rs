@@ -17,6 +17,9 @@ use crate::project::{Build, Compiler, write_output};
 /// The second gives the optimizing back end the code nearly as it was generated.
 const FLAGS: [&[&str]; 3] = [&["-O0"], &["-O2", "-fpasses=dce"], &["-O2"]];
 
+/// LLVM returns a large result through memory, by rules of its own that no C compiler needs.
+const KNOWN_REFUSAL: &str = "this result does not fit the registers of x86-64";
+
 #[derive(Args)]
 pub struct Options {
     /// How many seeds to take
@@ -41,10 +44,13 @@ pub fn run(options: &Options) -> Result<()> {
     let (compiler, host) = (options.build.finish()?, Host::new()?);
     let batches = Set::Kernels.batches(options.from..options.from.saturating_add(options.count));
     let results = options.pool.map("x64", &batches, || (), |(), seeds| check(&compiler, &host, seeds.clone()))?;
-    let failures = Vec::from_iter(results.iter().flat_map(|result| &result.1));
+    let all = results.iter().flat_map(|result| &result.1);
+    let (refused, failures): (Vec<_>, Vec<_>) = all.partition(|(_, message)| message.contains(KNOWN_REFUSAL));
     crate::failures::print("Failures", failures.iter().map(|(case, message)| (&**case, &**message)));
     ensure!(failures.is_empty(), "{} builds disagree with lli", failures.len());
-    println!("All {} kernels that lli can judge agree with it.", results.iter().map(|result| result.0).sum::<usize>());
+    let kernels = results.iter().map(|result| result.0).sum::<usize>();
+    let (agreeing, refused) = (kernels * FLAGS.len() - refused.len(), refused.len());
+    println!("Of {kernels} kernels, {agreeing} builds agree with lli, and {refused} are refused: {KNOWN_REFUSAL}.");
     Ok(())
 }
 

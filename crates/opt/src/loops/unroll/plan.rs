@@ -196,6 +196,8 @@ impl Planner<'_> {
         let fitting = 1 << fitting.ok_or(Cause::TooLarge { size: each, trips: None })?.ilog2();
         if let Some(exit) = self.exits.iter().find(|exit| exit.is_constant()) {
             let trips = if exit.from == self.shape.latch { exit.max.saturating_add(1) } else { exit.max };
+            // With no remainder to pay for, a small body may grow twice as far. Else `ptxas` unrolls it, at a cost in registers.
+            let fitting = if fitting >= RUN_TIME_FACTOR { 2 * fitting } else { fitting };
             let (most, dividing) = (CONSTANT_FACTOR.min(fitting), 1 << trips.trailing_zeros().min(16));
             return Ok((Method::Tested, most.min(dividing.max(RUN_TIME_FACTOR))));
         }
