@@ -89,8 +89,8 @@ impl Program {
         let name = stem_of(folder);
         let mut sources = entries(folder)?;
         sources.retain(|file| file.extension().is_some_and(|kind| kind == "c") && !LEFT_OUT.contains(&&*stem_of(file)));
-        let kind = if main == Main::Driver { "drivers" } else { "workloads" };
-        sources.push(root().join(format!("xtask/src/host/{kind}/{name}.c")));
+        let kind = if main == Main::Driver { "drivers/" } else { "workloads/time_" };
+        sources.push(root().join(format!("xtask/src/host/{kind}{name}.c")));
         let flags = MACROS.map(str::to_owned).into_iter().chain([format!("-I{}", folder.display())]).collect();
         Ok(Self { name, sources, flags })
     }
