@@ -282,7 +282,6 @@ def test_a_fractional_grid_is_named() -> None:
 def test_a_name_is_a_file_whatever_its_suffix(tmp_path: Path) -> None:
     source = tmp_path / "kernel.txt"
     source.write_text("__global__ void fill(int *out) { *out = 1; }\n")
-    with pytest.raises(raddle.CompileError, match="looks like C or CUDA source"):
-        raddle.compile(str(source))
+    assert ".entry _Z4fillPi" in raddle.compile(str(source))
     with pytest.raises(FileNotFoundError):
         raddle.compile("absent")
