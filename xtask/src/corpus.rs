@@ -113,7 +113,7 @@ impl fmt::Display for Set {
 }
 
 /// Which cases of a set to take.
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct Selection {
     /// Take only the cases whose names contain this
     #[arg(long, value_name = "SUBSTRING")]

@@ -61,8 +61,8 @@ enum Task {
     Difftest(difftest::Options),
     /// Run the same kernels as our x86-64 code and under lli, and compare the results
     DifftestX64(difftest::x64::Options),
-    /// Run the cases of `difftest` and `kernels`, then Numba's tests, on a real GPU
-    Gpu(difftest::Options),
+    /// Check results and the simulator against a real GPU, and time kernels on it
+    Gpu(gpu::Options),
     /// Run real kernels in the simulator, from our PTX and from NVIDIA's, and compare the results
     Kernels(kernels::Options),
     /// Count what those kernels execute, from our PTX and from NVIDIA's
@@ -70,7 +70,7 @@ enum Task {
     /// Compile tinygrad's kernels through our libnvrtc, and run them beside NVRTC's PTX
     Tinygrad(kernels::tinygrad::Options),
     /// Compile dfdx's kernels from their source, and run them beside nvcc's PTX
-    Dfdx(kernels::SourceOptions),
+    Dfdx(kernels::Options),
     /// Compile gcc's execution tests, and run them
     Torture(host::torture::Options),
     /// Compile SQLite, Lua and three compressors, and run them beside their builds by gcc
@@ -125,9 +125,9 @@ fn perform(task: Task) -> Result<()> {
         Task::Difftest(options) => difftest::run(&options),
         Task::DifftestX64(options) => difftest::x64::run(&options),
         Task::Gpu(options) => gpu::run(&options),
-        Task::Kernels(options) => kernels::run(&options),
+        Task::Kernels(options) => kernels::run(&options, None),
         Task::Executed(options) => kernels::executed::run(&options),
-        Task::Tinygrad(options) => kernels::tinygrad::run(&options),
+        Task::Tinygrad(options) => kernels::tinygrad::run(&options, None),
         Task::Dfdx(options) => kernels::dfdx::run(&options),
         Task::Torture(options) => host::torture::run(&options),
         Task::Programs(options) => host::programs::run(&options),
@@ -160,9 +160,9 @@ fn test(build: Build) -> Result<()> {
     python::test()?;
     difftest::slice(build.clone())?;
     difftest::x64::run(&difftest::x64::Options::slice(build.clone()))?;
-    kernels::run(&kernels::Options::slice(build.clone()))?;
-    kernels::tinygrad::run(&kernels::tinygrad::Options::slice(build.clone()))?;
-    kernels::dfdx::run(&kernels::SourceOptions::slice(build.clone()))?;
+    kernels::run(&kernels::Options::slice(build.clone()), None)?;
+    kernels::tinygrad::run(&kernels::tinygrad::Options::slice(build.clone()), None)?;
+    kernels::dfdx::run(&kernels::Options::slice(build.clone()))?;
     host::torture::run(&host::torture::Options::slice(build.clone()))?;
     host::programs::run(&host::programs::Options::slice(build.clone()))?;
     host::csmith::run(&host::csmith::Options::slice(build.clone()))?;

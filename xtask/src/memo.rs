@@ -24,7 +24,12 @@ impl Question {
     pub fn new(topic: &str, judge: &Path) -> Result<Self> {
         // Size and date tell builds apart, which a version string need not do.
         let file = judge.metadata().with_context(|| format!("cannot read {}", judge.display()))?;
-        Ok(Self(Xxh3::new()).with(topic).with(file.size().to_le_bytes()).with(file.mtime().to_le_bytes()))
+        Ok(Self::about(topic).with(file.size().to_le_bytes()).with(file.mtime().to_le_bytes()))
+    }
+
+    /// A question to a judge that is no file.
+    pub fn about(topic: &str) -> Self {
+        Self(Xxh3::new()).with(topic)
     }
 
     /// Adds something that the answer depends on.

@@ -12,7 +12,7 @@ use crate::system;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(20);
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct Pool {
     /// How many cases to work on at once [default: one per core]
     #[arg(long, short, value_name = "N")]

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod locate;
+pub mod operands;
 mod run;
 
 pub use locate::*;

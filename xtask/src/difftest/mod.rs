@@ -22,9 +22,10 @@ use crate::pool::Pool;
 use crate::project::{Build, Compiler};
 use crate::shuffle::Shuffle;
 use case::Case;
+use native::Host;
 pub use party::{Party, Setting};
 use report::Report;
-use trial::{Outcome, Trial};
+use trial::{Outcome, Reference, Trial};
 
 /// After this many, more would say little.
 const MOST_FAILURES: usize = 20;
@@ -58,8 +59,11 @@ pub struct Options {
     /// Leave out LLVM's PTX, which tests the simulator and the cases but not our compiler
     #[arg(long)]
     no_llvm: bool,
+    /// Take the right results from the simulator at -O0, and not from lli. The kernels then need nothing of LLVM
+    #[arg(long, requires = "no_llvm")]
+    against_simulator: bool,
     #[command(flatten)]
-    pool: Pool,
+    pub pool: Pool,
     #[command(flatten)]
     pub build: Build,
 }
@@ -94,6 +98,7 @@ pub fn slice(build: Build) -> Result<()> {
             shuffle: is_shuffled.then_some(0),
             verify_each: is_shuffled,
             no_llvm: is_shuffled,
+            against_simulator: false,
             pool: Pool::default(),
             build: build.clone(),
         };
@@ -102,7 +107,10 @@ pub fn slice(build: Build) -> Result<()> {
 }
 
 pub fn run_on(driver: &Driver, compiler: &Compiler, options: &Options) -> Result<()> {
-    let trial = Trial::new(driver, compiler, options.parties(compiler)?, options.verify_each)?;
+    let simulator = options.against_simulator.then(|| Driver::simulator(compiler)).transpose()?;
+    let reference =
+        simulator.as_ref().map_or_else(|| Host::new().map(Reference::Native), |it| Ok(Reference::Driver(it)))?;
+    let trial = Trial::new(driver, reference, compiler, options.parties(compiler)?, options.verify_each)?;
     let sets = match (&options.set[..], options.seed) {
         ([], Some(_)) => &[Set::Kernels],
         ([], None) => Set::value_variants(),

@@ -39,9 +39,16 @@ impl Outcome {
 
 pub struct Trial<'a> {
     driver: &'a Driver,
-    host: Host,
+    reference: Reference<'a>,
     pub parties: Vec<Party>,
     setting: Setting<'a>,
+}
+
+/// What gives the right results.
+pub enum Reference<'a> {
+    Native(Host),
+    /// This driver, on our PTX at `-O0`.
+    Driver(&'a Driver),
 }
 
 /// How a party's turn at a case ended.
@@ -53,11 +60,17 @@ enum Ending {
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(driver: &'a Driver, compiler: &'a Compiler, parties: Vec<Party>, verify_each: bool) -> Result<Self> {
+    pub fn new(
+        driver: &'a Driver,
+        reference: Reference<'a>,
+        compiler: &'a Compiler,
+        parties: Vec<Party>,
+        verify_each: bool,
+    ) -> Result<Self> {
         let (_, capability) = driver.device().map_err(|complaint| anyhow!(complaint))?;
         Ok(Self {
             driver,
-            host: Host::new()?,
+            reference,
             parties,
             setting: Setting { raddle: &compiler.command, capability, turn: 0, verify_each, seconds: SECONDS_LIMIT },
         })
@@ -65,7 +78,7 @@ impl<'a> Trial<'a> {
 
     /// The outcome of each case, in order.
     pub fn run(&self, cases: &[&Case], turn: usize) -> Result<Vec<Outcome>> {
-        let references = bisect(cases, &mut |cases| self.host.run(cases))?;
+        let references = bisect(cases, &mut |cases| self.expected(cases, turn))?;
         let mut outcomes: Vec<_> = cases.iter().map(|case| Outcome { seed: case.seed, ..Outcome::default() }).collect();
         let mut judges = Vec::new();
         for ((case, reference), outcome) in cases.iter().zip(references).zip(&mut outcomes) {
@@ -91,6 +104,16 @@ impl<'a> Trial<'a> {
             }
         }
         Ok(outcomes)
+    }
+
+    fn expected(&self, cases: &[&Case], turn: usize) -> Result<Verdict<Vec<Buffers>>> {
+        let driver = match &self.reference {
+            Reference::Native(host) => return host.run(cases),
+            Reference::Driver(driver) => driver,
+        };
+        let ptx = Party::Level(0).compile(&case::module(cases), Setting { turn, ..self.setting })?;
+        let module = ptx.and_then(|ptx| driver.module(&ptx));
+        Ok(module.and_then(|module| cases.iter().map(|case| module.run(&case.launch)).collect()))
     }
 
     /// Each seed's ending, and whether all the PTX was in `seen`.
@@ -136,7 +159,9 @@ impl<'a> Trial<'a> {
         let program = write_output(&format!("{folder}/native.ll"), native::program(&[case]))?;
         let launch = &case.launch;
         println!("{} runs on a grid of {:?}, in blocks of {:?}.", launch.kernel, launch.grid, launch.block);
-        println!("{} | od -A d -t x8", pipeline(&self.host.commands(&program)));
+        if let Reference::Native(host) = &self.reference {
+            println!("{} | od -A d -t x8", pipeline(&host.commands(&program)));
+        }
         for (index, party) in self.parties.iter().enumerate() {
             let name = format!("{folder}/{}.ptx", party.file_stem(index));
             write_output(&name, party.compile(&module, setting)?.unwrap_or_default())?;

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::launch::Launch;
-use super::{Agreement, SourceOptions, VERSIONS, judge, report, table, version};
+use super::{Agreement, Options, VERSIONS, judge, report, table, version};
 use crate::check::run_command;
 use crate::corpus::{Case, Extent, Level, Set, entries, stem_of};
 use crate::failures;
@@ -20,7 +20,7 @@ const PREFIX: &str = "dfdx-";
 /// How many of the 49 files may use C++ that the front end lacks.
 const MOST_REFUSED: f64 = 9.0 / 49.0;
 
-pub fn run(options: &SourceOptions) -> Result<()> {
+pub fn run(options: &Options) -> Result<()> {
     let (compiler, sources) = (options.build.finish()?, Set::Dfdx.make(Extent::Full)?);
     let folders = entries(&Set::Clang.make(options.selection.extent())?)?;
     let folders = folders.into_iter().filter(|folder| stem_of(folder).starts_with(PREFIX));

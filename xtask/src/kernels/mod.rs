@@ -8,6 +8,7 @@ mod launch;
 mod quantized;
 mod table;
 mod tensor;
+pub mod timing;
 pub mod tinygrad;
 mod version;
 
@@ -30,43 +31,18 @@ use version::Run;
 const VERSIONS: [(&str, Option<Level>); 3] =
     [("NVIDIA", None), ("raddle -opt=0", Some(Level::Off)), ("raddle -opt=3", Some(Level::Full))];
 
-#[derive(Args)]
+/// The options of the commands that run real kernels.
+#[derive(Args, Clone)]
 pub struct Options {
     #[command(flatten)]
-    selection: Selection,
-    /// Run through this CUDA driver, such as libcuda.so.1, and not in the simulator. It needs sm_90 or later
-    #[arg(long, value_name = "LIBRARY")]
-    driver: Option<PathBuf>,
+    pub selection: Selection,
     #[command(flatten)]
-    pool: Pool,
+    pub pool: Pool,
     #[command(flatten)]
-    build: Build,
+    pub build: Build,
 }
 
 impl Options {
-    /// The launches of the slice.
-    pub fn slice(build: Build) -> Self {
-        Self { selection: Selection::slices(), driver: None, pool: Pool::default(), build }
-    }
-
-    /// Every launch, through a driver.
-    pub fn through(driver: PathBuf, build: Build) -> Self {
-        Self { selection: Selection::default(), driver: Some(driver), ..Self::slice(build) }
-    }
-}
-
-/// The options of the commands that compile kernels from their source.
-#[derive(Args)]
-pub struct SourceOptions {
-    #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    pool: Pool,
-    #[command(flatten)]
-    build: Build,
-}
-
-impl SourceOptions {
     pub fn slice(build: Build) -> Self {
         Self { selection: Selection::slices(), pool: Pool::default(), build }
     }
@@ -81,15 +57,15 @@ struct Agreement {
     host: Option<f64>,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+/// Runs them through a driver, or else in the simulator.
+pub fn run(options: &Options, driver: Option<&Driver>) -> Result<()> {
     let (compiler, cases) = (options.build.finish()?, Cases::select(&options.selection)?);
-    let driver = options.driver.as_deref().map(Driver::load).transpose()?;
     let new_compilers = || Compilers::new(&compiler);
     let verdicts = options.pool.map("kernels", &cases.launches_by_case(), new_compilers, |compilers, launches| {
         let (set, case) = cases.case_of(&launches[0])?;
         let run_version = |(name, level)| {
             let file = compilers.write_ptx(set, &case, level)?;
-            let runs = version::run(&file.to_string_lossy(), &read_text(&file)?, launches, driver.as_ref());
+            let runs = version::run(&file.to_string_lossy(), &read_text(&file)?, launches, driver);
             Ok(runs.with_context(|| format!("cannot load {} from {name}", case.name))?.into_iter())
         };
         let mut runs = VERSIONS.into_iter().map(run_version).collect::<Result<Vec<_>>>()?;

@@ -6,11 +6,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use serde::Deserialize;
 
+use super::compare;
 use super::launch::{Argument, Launch, output};
 use super::tensor::{Element, Tensor, between};
 use super::version::{self, Loaded, Written};
-use super::{SourceOptions, compare};
 use crate::corpus::{Case, Set};
+use crate::driver::Driver;
 use crate::failures;
 use crate::memo::Verdict;
 use crate::project::{Build, read, write_output};
@@ -30,15 +31,15 @@ const BUDGET: u64 = 250_000;
 #[derive(Args)]
 pub struct Options {
     #[command(flatten)]
-    common: SourceOptions,
+    pub common: super::Options,
     /// Run every block of the longest kernels too
     #[arg(long)]
-    whole_grids: bool,
+    pub whole_grids: bool,
 }
 
 impl Options {
     pub fn slice(build: Build) -> Self {
-        Self { common: SourceOptions::slice(build), whole_grids: false }
+        Self { common: super::Options::slice(build), whole_grids: false }
     }
 }
 
@@ -70,7 +71,8 @@ struct Passed {
 /// An error has the step that failed, and why.
 type Outcome = Result<Passed, (usize, String)>;
 
-pub fn run(Options { common: options, whole_grids }: &Options) -> Result<()> {
+/// Runs them through a driver, or else in the simulator.
+pub fn run(Options { common: options, whole_grids }: &Options, driver: Option<&Driver>) -> Result<()> {
     let (compiler, cases) = (options.build.finish()?, options.selection.cases(Set::Tinygrad)?);
     ensure!(!cases.is_empty(), "no kernel matches");
     let new_compilers = || (Worker::new(&compiler.library_for(Set::Tinygrad), &[]), Reference::new());
@@ -84,13 +86,14 @@ pub fn run(Options { common: options, whole_grids }: &Options) -> Result<()> {
         }
         let (mut launches, theirs) = (launches(case)?, reference.ptx(Set::Tinygrad, case)?);
         let has_whole_grid = *whole_grids || fit_to_budget(&mut launches, &theirs)?;
-        let passed = run_both(case, &launches, &ours, &theirs).map(|distance| Passed { distance, has_whole_grid });
+        let passed =
+            run_both(case, &launches, [&ours, &theirs], driver).map(|distance| Passed { distance, has_whole_grid });
         Ok(passed.map_err(|error| (2, format!("{error:#}"))))
     })?;
     report(&cases, &outcomes, options.selection.caveat())
 }
 
-fn launches(case: &Case) -> Result<Vec<Launch>> {
+pub(super) fn launches(case: &Case) -> Result<Vec<Launch>> {
     let recorded: Recorded = serde_json::from_slice(&read(&case.job.modules[0].with_extension("json"))?)?;
     let Recorded { kernel, grid, block, buffers } = &recorded;
     fastrand::seed(xxhash_rust::xxh3::xxh3_64(case.name.as_bytes()));
@@ -139,10 +142,10 @@ impl Buffer {
 }
 
 /// The largest distance between the two versions' outputs. Both PTX files stay, because faults name their lines.
-fn run_both(case: &Case, launches: &[Launch], ours: &str, theirs: &str) -> Result<f64> {
+fn run_both(case: &Case, launches: &[Launch], [ours, theirs]: [&str; 2], driver: Option<&Driver>) -> Result<f64> {
     let run = |name: &str, ptx: &str| {
         let file = write_output(&format!("tinygrad/{}-{name}.ptx", case.name), ptx)?;
-        let runs = version::run(&file.to_string_lossy(), ptx, launches, None)?;
+        let runs = version::run(&file.to_string_lossy(), ptx, launches, driver)?;
         runs.into_iter().collect::<Result<Vec<_>>>().with_context(|| name.to_owned())
     };
     let (theirs, ours) = (run("nvidia", theirs)?, run("raddle", ours)?);

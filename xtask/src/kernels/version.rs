@@ -58,6 +58,11 @@ impl Loaded {
         }
     }
 
+    /// A launch as a driver takes it.
+    pub fn call(&self, launch: &Launch) -> Result<driver::Launch> {
+        Ok(self.prepare(launch)?.call)
+    }
+
     fn prepare<'a>(&'a self, launch: &'a Launch) -> Result<Simulation<'a>> {
         let found: Vec<_> = self.names.iter().filter(|(demangled, _)| is_named(demangled, &launch.kernel)).collect();
         let [(_, name)] = found[..] else { bail!("{} kernels have this name", found.len()) };
