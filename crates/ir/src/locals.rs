@@ -4,7 +4,7 @@
 //! each of those asks its predecessors, and the phis that choose between equal values go.
 
 use raddle_base::{Groups, Table};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::cfg::Cfg;
 use crate::{Block, Function, Opcode, Origin, Type, Value};
@@ -24,6 +24,11 @@ pub struct Locals {
 }
 
 impl Locals {
+    /// With room for so many assignments and reads.
+    pub fn with_capacity(accesses: usize) -> Self {
+        Self { values: FxHashMap::with_capacity_and_hasher(accesses, FxBuildHasher), ..Self::default() }
+    }
+
     /// A new variable. It is undefined until it is written.
     pub fn declare(&mut self, ty: Type) -> Local {
         self.types.push(ty)

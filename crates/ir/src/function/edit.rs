@@ -54,7 +54,11 @@ impl Function {
         if let Some((id, _)) = self.callees.iter().rev().take(16).find(|(_, known)| Arc::ptr_eq(known, callee)) {
             return id;
         }
-        let hash = |callee: &Callee| FxBuildHasher.hash_one(callee);
+        let hash = |Callee { target, signature, .. }: &Callee| {
+            // The rest seldom tells two apart, and is slow to hash.
+            FxBuildHasher
+                .hash_one((target, signature.param_types().fold(0, |all, ty| (all ^ ty.bits()).rotate_left(5))))
+        };
         if let Some(&id) = self.callee_index.find(hash(callee), |&id| self.callees[id] == *callee) {
             return id;
         }

@@ -385,14 +385,19 @@ impl Function {
     /// The symbols whose addresses its instructions use, perhaps with repeats.
     pub fn referenced_symbols(&self) -> Vec<SymbolId> {
         let mut unseen = self.view(&const { OpcodeSet::of(&[Opcode::Address]) });
-        let mut symbols = Vec::new();
-        if unseen.any() {
-            for value in &self.view(&OpcodeSet::PLACED) {
-                for operand in self.operands(value) {
-                    if unseen.contains(operand) {
-                        unseen.remove(operand);
-                        symbols.extend(self.as_address(operand).map(|(symbol, _)| symbol));
-                    }
+        let (placed, mut symbols) = (self.view(&OpcodeSet::PLACED), Vec::new());
+        // A constant is made for its first user, so the next instruction most often settles it.
+        let likely = Vec::from_iter(unseen.iter().filter_map(|it| placed.next_in(it.index()..self.value_count())));
+        let mut left = unseen.count();
+        for user in likely.into_iter().chain(&placed) {
+            if left == 0 {
+                break;
+            }
+            for operand in self.operands(user) {
+                if unseen.contains(operand) {
+                    unseen.remove(operand);
+                    symbols.extend(self.as_address(operand).map(|(symbol, _)| symbol));
+                    left -= 1;
                 }
             }
         }

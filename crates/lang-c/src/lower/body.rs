@@ -105,7 +105,7 @@ impl<'a, 'p> Body<'a, 'p> {
             unit,
             types: &unit.types,
             builder: Builder::at_end(function, Block::ENTRY, Origin::NONE),
-            locals: Locals::default(),
+            locals: Locals::with_capacity(range.len() / 2),
             variables: FxHashMap::default(),
             control: Control::default(),
             building: Building::default(),

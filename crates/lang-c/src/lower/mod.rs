@@ -81,12 +81,19 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
         program.symbol(id);
     }
     program.declare_complex_helpers();
+    let bodies = program.pending.iter().map(|&id| &unit.entities[id]).filter(|it| it.role == Role::Function);
+    let bodies = Vec::from_iter(bodies.map(|entity| entity.definition));
+    let threads = parallel::threads_for(bodies.iter().map(|&it| unit.tree.range(it).len()).sum(), options.threads);
+    let mut undeclared = parallel::map(threads, bodies, |(), body| program.undeclared(body, body.index())).into_iter();
     let (mut done, mut functions, mut memo) = (0, Vec::new(), Memo::default());
     while let Some(&entity) = program.pending.get(done) {
         let definition = unit.entities[entity].definition;
         assert!(definition == NodeId::NONE || !views.dead.contains(definition), "live code names a dead definition");
         if unit.entities[entity].role == Role::Function {
-            program.declare_within(definition, definition.index());
+            match undeclared.next() {
+                Some(named) => named.into_iter().for_each(|it| _ = program.symbol(it)),
+                None => program.declare_within(definition, definition.index()),
+            }
             functions.push(entity);
         } else {
             program.define_variable(entity, &mut memo)?;
@@ -245,20 +252,27 @@ impl Program<'_> {
         })
     }
 
-    /// Makes a symbol of all that the nodes of a subtree name, up to `end`. An intrinsic that is only called needs none.
+    /// Makes a symbol of all that the nodes of a subtree name, up to `end`.
     fn declare_within(&mut self, root: NodeId, end: usize) {
-        let unit = self.unit;
+        self.undeclared(root, end).into_iter().for_each(|named| _ = self.symbol(named));
+    }
+
+    /// What those nodes name that has no symbol yet. An intrinsic that is only called needs none.
+    fn undeclared(&self, root: NodeId, end: usize) -> Vec<EntityId> {
+        let (unit, mut undeclared) = (self.unit, Vec::new());
         for step in order::steps(unit, self.views, unit.tree[root].first.index()..end).into_iter().rev() {
             if let order::Step::Node(node) = step
                 && unit.tree[node].kind == Kind::Name
                 && let named = EntityId(unit.tree[node].links[0])
+                && self.symbols[named] == SymbolId::NONE
                 && !unit.has(node, Traits::CONSTANT)
                 && unit.entities[named].role != Role::Local
                 && !(unit.has(node, Traits::CALLED) && calls::is_intrinsic(unit, named))
             {
-                self.symbol(named);
+                undeclared.push(named);
             }
         }
+        undeclared
     }
 
     /// The functions of the run time that multiply and divide complex numbers.

@@ -20,6 +20,9 @@ pub const CANDIDATES: OpcodeSet = OpcodeSet::of(&[Opcode::UDiv, Opcode::SDiv, Op
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let (mut slow, mut changed) = (Vec::new(), context.target.pairs_halves() && pairs::join_halves(function));
+    if !function.has_any(&DIVISIONS) {
+        return Ok(changed);
+    }
     for block in cfg::reverse_post_order(function) {
         let mut walk = function.walk(block);
         while let Some(value) = walk.next(function) {

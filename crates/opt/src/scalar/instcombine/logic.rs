@@ -13,7 +13,7 @@ pub(super) fn bitwise(code: &mut Combiner, inst: Inst) -> Option<Value> {
             .or_else(|| absorb(code, inst, y, x))
             .or_else(|| rejoin(code, inst))
             .or_else(|| factor(code, inst))
-            .or_else(|| rotation(code, inst)),
+            .or_else(|| (inst.opcode != And).then(|| rotation(code, inst))?),
     };
     simpler.or_else(|| {
         let (extension, a, b) = code.both_unextended(x, y).filter(|_| code.is_free(x) && code.is_free(y))?;
@@ -113,8 +113,7 @@ pub(super) fn rotation(code: &mut Combiner, inst: Inst) -> Option<Value> {
     let [x, y, _] = inst.args;
     let [left, right] = [[x, y], [y, x]].into_iter().find(|pair| pair.map(|it| code.opcode(it)) == [Shl, LShr])?;
     let ([a, up, _], [b, down, _], bits) = (code.inst(left).args, code.inst(right).args, u128::from(inst.ty.bits()));
-    if a != b || !(inst.ty == Type::I32 || bits == code.register_bits.into()) || !matches!(inst.opcode, Or | Xor | Add)
-    {
+    if a != b || !(inst.ty == Type::I32 || bits == code.register_bits.into()) {
         return None;
     }
     let unmasked = |count| match code.inst(count) {

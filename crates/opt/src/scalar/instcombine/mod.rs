@@ -138,7 +138,8 @@ impl Combiner<'_> {
             return None;
         }
         merges::through_choice(self, inst).or_else(|| match (inst.opcode, inst.opcode.shape()) {
-            (Add | Sub, _) => logic::rotation(self, inst).or_else(|| arithmetic::sum(self, value, inst)),
+            (Add, _) => logic::rotation(self, inst).or_else(|| arithmetic::sum(self, value, inst)),
+            (Sub, _) => arithmetic::sum(self, value, inst),
             (Mul, _) => arithmetic::product(self, inst),
             (UDiv | SDiv | URem | SRem, _) => arithmetic::division(self, inst),
             (UMin | UMax | SMin | SMax, _) => arithmetic::extremum(self, inst),
