@@ -37,6 +37,8 @@ pub struct Options {
     pub destination: Destination,
     /// Whether every function keeps its frame in `rbp`.
     pub keeps_frame_pointer: bool,
+    /// Whether the image says which position of the input each instruction came from.
+    pub keeps_origins: bool,
     /// The most threads to use.
     pub threads: usize,
 }

@@ -4,6 +4,8 @@
 
 #![allow(unsafe_code, reason = "it maps memory, and calls what it has put there")]
 
+mod arena;
+
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
 use raddle_base::Table;
@@ -12,6 +14,7 @@ use rustc_hash::FxHashMap;
 
 use crate::image::{Form, Image, Section, SectionId, SectionKind, Target};
 use crate::machine::Reach;
+pub use arena::Arena;
 
 const PAGE: u64 = 4096;
 /// Code, what is only read, and what is written.
@@ -48,6 +51,12 @@ struct Plan {
     words: u64,
 }
 
+impl Plan {
+    fn move_by(&mut self, base: u64) {
+        self.sections.items_mut().iter_mut().chain([&mut self.stubs, &mut self.words]).for_each(|it| *it += base);
+    }
+}
+
 /// Makes the symbols of a shared library available to programs that are loaded later.
 pub fn open_library(path: &str) -> Result<(), String> {
     let name = CString::new(path).map_err(|error| error.to_string())?;
@@ -62,13 +71,11 @@ pub fn open_library(path: &str) -> Result<(), String> {
 
 /// Loads images that were compiled for [`Destination::Memory`](crate::Destination::Memory).
 pub fn load(images: &[Image]) -> Result<Loaded, String> {
-    let (mut plans, ends) = plan(images)?;
+    let (mut plans, ends) = plan(images, PAGE)?;
     let memory = map(ends[2])?;
     let base = memory.as_ptr() as u64;
     memory[..ENTRY.len()].copy_from_slice(&ENTRY);
-    for plan in &mut plans {
-        plan.sections.items_mut().iter_mut().chain([&mut plan.stubs, &mut plan.words]).for_each(|it| *it += base);
-    }
+    plans.iter_mut().for_each(|plan| plan.move_by(base));
     let exports = exports(images, &plans)?;
     for (image, plan) in images.iter().zip(&plans) {
         link(image, plan, &exports, memory)?;
@@ -102,8 +109,8 @@ pub fn load(images: &[Image]) -> Result<Loaded, String> {
     Ok(loaded)
 }
 
-/// The offsets of everything, and where the memory of each protection ends.
-fn plan(images: &[Image]) -> Result<(Vec<Plan>, [u64; 3]), String> {
+/// The offsets of everything, and where the memory of each protection ends: at a multiple of `granule`.
+fn plan(images: &[Image], granule: u64) -> Result<(Vec<Plan>, [u64; 3]), String> {
     let new = |image: &Image| Plan { sections: Table::filled(image.sections.len(), 0), stubs: 0, words: 0 };
     let (mut plans, mut end) = (Vec::from_iter(images.iter().map(new)), ENTRY.len() as u64);
     let ends = [0, 1, 2].map(|part| {
@@ -119,7 +126,7 @@ fn plan(images: &[Image]) -> Result<(Vec<Plan>, [u64; 3]), String> {
                 *table = take(8 * image.symbols.len() as u64, 8);
             }
         }
-        end = end.next_multiple_of(PAGE);
+        end = end.next_multiple_of(granule);
         end
     });
     let is_placeable = images.iter().flat_map(|image| image.sections.items()).all(|it| u64::from(it.align) <= PAGE);

@@ -1,6 +1,7 @@
 //! Gathers a function's bytes. Jumps are left out until all else is there, and then each gets the least size it can.
 
 use gimli::write::CallFrameInstruction;
+use raddle_base::Position;
 use raddle_base::{Id, Table};
 use raddle_ir::LocationId;
 
@@ -31,6 +32,7 @@ pub struct Buffer {
     references: Vec<(Mark, Target, i32)>,
     unwinding: Vec<(Mark, CallFrameInstruction)>,
     lines: Vec<(Mark, LocationId)>,
+    origins: Vec<(Mark, Position)>,
     labels: Table<Label, Mark>,
 }
 
@@ -61,6 +63,7 @@ impl Buffer {
         self.bytes.clear();
         self.gaps.clear();
         self.lines.clear();
+        self.origins.clear();
         self.references.clear();
         self.unwinding.clear();
         self.labels.reset(labels, Mark::default());
@@ -103,6 +106,12 @@ impl Buffer {
     /// Says how the frame differs from here on.
     pub fn unwind(&mut self, instruction: CallFrameInstruction) {
         self.unwinding.push((self.mark(), instruction));
+    }
+
+    pub fn origin(&mut self, position: Position) {
+        if self.origins.last().is_none_or(|last| last.1 != position) {
+            self.origins.push((self.mark(), position));
+        }
     }
 
     pub fn line(&mut self, location: LocationId) {
@@ -193,7 +202,8 @@ impl Buffer {
         }
         let unwinding = self.unwinding.iter().map(|(mark, it)| (self.position(*mark), it.clone())).collect();
         let lines = self.lines.iter().map(|&(mark, location)| (self.position(mark), location)).collect();
-        Blob { bytes, size, relocations, unwinding, lines, locations: Table::new() }
+        let origins = self.origins.iter().map(|&(mark, origin)| (self.position(mark), origin)).collect();
+        Blob { bytes, size, relocations, unwinding, lines, origins, locations: Table::new() }
     }
 }
 

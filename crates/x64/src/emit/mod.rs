@@ -8,7 +8,7 @@ mod moves;
 mod order;
 
 use gimli::write::CallFrameInstruction;
-use raddle_base::{Result, Table};
+use raddle_base::{Position, Result, Table};
 use raddle_ir::{Function, Location, LocationId};
 
 use crate::Options;
@@ -34,6 +34,8 @@ pub struct Blob {
     /// Where the code of each line starts. The first is the function's own.
     pub lines: Vec<(u32, LocationId)>,
     pub locations: Table<LocationId, Location>,
+    /// Where the code of each position starts, if the options ask.
+    pub origins: Vec<(u32, Position)>,
 }
 
 pub struct Relocation {
@@ -48,6 +50,7 @@ struct Emitter<'a> {
     code: &'a Code,
     assignment: &'a Assignment,
     frame: Frame,
+    keeps_origins: bool,
     buffer: &'a mut Buffer,
     /// For each block, the first that it leads to and that does anything.
     forward: Table<Label, Label>,
@@ -62,7 +65,8 @@ pub fn function(
 ) -> Result<Blob> {
     buffer.reset(code.blocks.len());
     let (frame, forward) = (Frame::new(code, assignment)?, code.blocks.ids().collect());
-    let mut emitter = Emitter { function, code, assignment, frame, buffer, forward };
+    let mut emitter =
+        Emitter { function, code, assignment, frame, keeps_origins: options.keeps_origins, buffer, forward };
     let mut blocks = emitter.skip_idle_blocks();
     if options.optimizes {
         blocks = order::arrange(code, &blocks, &emitter.forward);
@@ -121,6 +125,9 @@ impl Emitter<'_> {
             let is_prologue = index == 0 && block == code.order[0];
             let location = has_lines.then(|| self.function.origin(inst.source).location.some()).flatten();
             location.filter(|_| !is_prologue).into_iter().for_each(|location| self.buffer.line(location));
+            if self.keeps_origins {
+                self.buffer.origin(self.function.origin(inst.source).position);
+            }
             self.instruction(inst);
         }
         let last = code.last(block);

@@ -19,6 +19,8 @@ pub struct Image {
     pub(crate) sections: Table<SectionId, Section>,
     /// Those of the module, and then what the back end has added.
     pub(crate) symbols: Table<SymbolId, Symbol>,
+    /// For each function, the offsets at which the code of each position starts, if the options asked.
+    pub(crate) origins: Vec<(SymbolId, Vec<(u32, Position)>)>,
 }
 
 pub(crate) struct Section {
@@ -105,7 +107,7 @@ impl Image {
             size: 0,
             common_align: 0,
         });
-        let mut image = Self { sections: Table::new(), symbols: symbols.collect() };
+        let mut image = Self { symbols: symbols.collect(), ..Self::default() };
         if !module.assembly.trim().is_empty() {
             bail!(Position::NONE, "assembly outside of functions is not supported");
         }
@@ -140,6 +142,7 @@ impl Image {
             let (align, bytes) = (own.placement.as_ref().map_or(0, |it| it.align), std::mem::take(&mut blob.bytes));
             let offset = self.sections[section].append(&bytes, bytes.len() as u64, align.max(16));
             (self.symbols[symbol].place, self.symbols[symbol].size) = (Some((section, offset)), blob.size.into());
+            self.origins.extend((!blob.origins.is_empty()).then(|| (symbol, std::mem::take(&mut blob.origins))));
             Placed { symbol, section, offset, blob }
         }));
         let mut runtime = FxHashMap::default();
