@@ -17,8 +17,8 @@ use crate::machine::{Callee, Code, Label, Op, Operand, Reach};
 pub use buffer::Buffer;
 use frame::Frame;
 
-/// A block of up to so many instructions that ends in a dispatch is repeated in place of a jump to it, so that the
-/// processor can learn where each copy goes.
+/// Up to so many instructions that end in a dispatch, with the check of its range, are repeated in place of a jump to
+/// them, so that the processor can learn where each copy goes.
 const MAX_REPEATED: usize = 14;
 /// A loop is aligned if it runs so many times for each run of the function.
 const HOT: f32 = 4.0;
@@ -119,18 +119,8 @@ impl Emitter<'_> {
     }
 
     fn block(&mut self, block: Label, next: Option<Label>) {
-        let (code, has_lines) = (self.code, !self.function.locations.is_empty());
-        let insts = &code.insts[code.blocks[block].insts.clone()][1..];
-        for (index, inst) in insts.iter().enumerate() {
-            let is_prologue = index == 0 && block == code.order[0];
-            let location = has_lines.then(|| self.function.origin(inst.source).location.some()).flatten();
-            location.filter(|_| !is_prologue).into_iter().for_each(|location| self.buffer.line(location));
-            if self.keeps_origins {
-                self.buffer.origin(self.function.origin(inst.source).position);
-            }
-            self.instruction(inst);
-        }
-        let last = code.last(block);
+        self.body(block);
+        let (code, last) = (self.code, self.code.last(block));
         let (condition, [first, second]) = match (last.op, last.a, last.b) {
             (Op::Jump, Operand::Label(to), _) => {
                 code.details(last).into_iter().for_each(|(_, copies)| self.transfer(code.transfers(&copies.before)));
@@ -147,13 +137,42 @@ impl Emitter<'_> {
         if first != second {
             self.buffer.jump(condition, first);
         }
-        if Some(second) == next {
-            return;
+        if Some(second) != next {
+            self.continue_with(second);
         }
-        if code.last(second).op == Op::Dispatch && code.blocks[second].insts.len() <= MAX_REPEATED {
-            self.block(second, None);
-        } else {
-            self.buffer.jump(None, second);
+    }
+
+    /// All of a block but a jump or a branch at its end.
+    #[inline]
+    fn body(&mut self, block: Label) {
+        let (code, has_lines) = (self.code, !self.function.locations.is_empty());
+        let insts = &code.insts[code.blocks[block].insts.clone()][1..];
+        for (index, inst) in insts.iter().enumerate() {
+            let is_prologue = index == 0 && block == code.order[0];
+            let location = has_lines.then(|| self.function.origin(inst.source).location.some()).flatten();
+            location.filter(|_| !is_prologue).into_iter().for_each(|location| self.buffer.line(location));
+            if self.keeps_origins {
+                self.buffer.origin(self.function.origin(inst.source).position);
+            }
+            self.instruction(inst);
+        }
+    }
+
+    /// Jumps to a block, or repeats it.
+    fn continue_with(&mut self, block: Label) {
+        let (code, last) = (self.code, self.code.last(block));
+        let length = |block: Label| code.blocks[block].insts.len();
+        match (last.op, last.a, last.b) {
+            (Op::Dispatch, ..) if length(block) <= MAX_REPEATED => self.body(block),
+            (Op::Branch(condition), Operand::Label(beyond), Operand::Label(within))
+                if (code.last(within).op, code.last(within).source) == (Op::Dispatch, last.source)
+                    && length(block) + length(within) <= MAX_REPEATED =>
+            {
+                self.body(block);
+                self.buffer.jump(Some(condition), self.forward[beyond]);
+                self.body(within);
+            }
+            _ => self.buffer.jump(None, block),
         }
     }
 }
