@@ -24,9 +24,15 @@ impl Program {
         without_panic(|| {
             let (mut module, optimizes) = (self.optimize(options, tuning)?, options.opt_level > OptLevel::O0);
             let Native { destination, keeps_frame_pointer } = native;
-            let threads = tuning.switches.threads;
-            let options =
-                raddle_x64::Options { optimizes, destination, keeps_frame_pointer, keeps_origins: false, threads };
+            let (verifies, threads) = (tuning.switches.verify_each || cfg!(debug_assertions), tuning.switches.threads);
+            let options = raddle_x64::Options {
+                optimizes,
+                destination,
+                keeps_frame_pointer,
+                keeps_origins: false,
+                verifies,
+                threads,
+            };
             let image = tuning.time("(emit)", || raddle_x64::compile(&mut module, &options));
             image.map_err(|error| self.locate(ErrorKind::Compilation, &error))
         })

@@ -22,6 +22,9 @@ mod machine;
 mod registers;
 mod runtime;
 mod select;
+#[cfg(test)]
+mod sketch;
+mod verify;
 
 use raddle_base::{Result, View, parallel};
 use raddle_ir::{Function, Linkage, Module, SymbolId, Symbols};
@@ -39,6 +42,8 @@ pub struct Options {
     pub keeps_frame_pointer: bool,
     /// Whether the image says which position of the input each instruction came from.
     pub keeps_origins: bool,
+    /// Whether to check the machine code, and the places of its values.
+    pub verifies: bool,
     /// The most threads to use.
     pub threads: usize,
 }
@@ -109,6 +114,12 @@ fn function(function: &mut Function, context: &Context, scratch: &mut Scratch) -
     let estimate = context.options.optimizes.then(|| frequency::Estimate::new(function, &cfg));
     let order = estimate.as_ref().map_or(cfg.order(), |estimate| &estimate.order);
     select::function(function, order, estimate.as_ref(), context, selection, code)?;
+    if context.options.verifies {
+        verify::code(code)?;
+    }
     allocate::registers(code, context.options.optimizes, assignment);
+    if context.options.verifies {
+        verify::assignment(code, assignment)?;
+    }
     emit::function(function, code, assignment, context.options, buffer)
 }

@@ -156,6 +156,13 @@ pub enum Op {
     Dispatch,
 }
 
+impl Op {
+    #[inline]
+    pub fn reads_flags(self) -> bool {
+        matches!(self, Self::Set(_) | Self::Select(_) | Self::Branch(_))
+    }
+}
+
 /// By the extensions of their opcodes.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Arithmetic {
