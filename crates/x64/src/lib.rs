@@ -1,8 +1,8 @@
 //! The x86-64 back end, for Linux: from SSA to an object file, or into memory.
 //!
 //! ```text
-//! legalize ─► select ─► allocate ─► emit ─► image ─► ELF, or a loaded program
-//! └──────── each function apart ────────┘
+//! legalize ─► select ─► schedule ─► allocate ─► emit ─► image ─► ELF, or a loaded program
+//! └────────────── each function apart ──────────────┘
 //! ```
 //!
 //! It uses SSE2 and the x87, which every such processor has. All code is position-independent.
@@ -21,6 +21,7 @@ pub mod load;
 mod machine;
 mod registers;
 mod runtime;
+mod schedule;
 mod select;
 #[cfg(test)]
 mod sketch;
@@ -74,6 +75,7 @@ struct Context<'a> {
 struct Scratch {
     code: machine::Code,
     selection: select::Tables,
+    scheduler: schedule::Scheduler,
     assignment: allocate::Assignment,
     buffer: emit::Buffer,
 }
@@ -106,7 +108,7 @@ pub fn legalize(module: &mut Module) -> Result<()> {
 }
 
 fn function(function: &mut Function, context: &Context, scratch: &mut Scratch) -> Result<emit::Blob> {
-    let Scratch { code, selection, assignment, buffer } = scratch;
+    let Scratch { code, selection, scheduler, assignment, buffer } = scratch;
     let mut cfg = legalize::function(function)?;
     if context.options.optimizes && branches::split(function) {
         cfg = raddle_ir::cfg::Cfg::new(function);
@@ -114,6 +116,9 @@ fn function(function: &mut Function, context: &Context, scratch: &mut Scratch) -
     let estimate = context.options.optimizes.then(|| frequency::Estimate::new(function, &cfg));
     let order = estimate.as_ref().map_or(cfg.order(), |estimate| &estimate.order);
     select::function(function, order, estimate.as_ref(), context, selection, code)?;
+    if context.options.optimizes {
+        scheduler.run(code);
+    }
     if context.options.verifies {
         verify::code(code)?;
     }
