@@ -227,6 +227,20 @@ impl<'f> Builder<'f> {
         self.build(Inst::new(Opcode::FCmp, ty, [left, right]).with_immediate(predicate).with_flags(flags))
     }
 
+    /// Whether the `result` of an `Add`, a `Sub` or a `Mul` has wrapped as a signed integer.
+    pub fn overflows(&mut self, opcode: Opcode, [a, b]: [Value; 2], result: Value) -> Value {
+        if opcode == Opcode::Mul {
+            let (high, bits) = (self.binary(Opcode::SMulHigh, a, b), self.ty(a).element().bits());
+            let sign = self.binary_constant(Opcode::AShr, result, (bits - 1).into());
+            return self.icmp(IntPredicate::Ne, high, sign);
+        }
+        // The sign changed, although the operands pulled the same way.
+        let changed = self.binary(Opcode::Xor, a, result);
+        let pulled = self.binary(Opcode::Xor, b, if opcode == Opcode::Add { result } else { a });
+        let both = self.binary(Opcode::And, changed, pulled);
+        self.icmp_constant(IntPredicate::Slt, both, 0)
+    }
+
     /// One of two values.
     #[inline]
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {

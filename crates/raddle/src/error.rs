@@ -59,6 +59,11 @@ impl Error {
         Self { place, ..self }
     }
 
+    #[cfg(feature = "native")]
+    pub(crate) fn shown_as(self, log: String) -> Self {
+        Self { log: Some(log.into()), ..self }
+    }
+
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.kind

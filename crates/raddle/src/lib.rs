@@ -24,6 +24,8 @@ mod input_lines;
 mod libdevice;
 mod library;
 mod line;
+#[cfg(feature = "native")]
+mod lisp;
 mod machine;
 mod names;
 #[cfg(feature = "native")]
@@ -50,6 +52,8 @@ pub mod internal {
     pub use raddle_opt::Pipeline;
 
     pub use crate::error::show_warnings;
+    #[cfg(feature = "native")]
+    pub use crate::lisp::{lisp_error, lisp_options};
     #[cfg(feature = "native")]
     pub use crate::native::Native;
     pub use crate::options::default_threads;

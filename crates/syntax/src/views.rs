@@ -168,6 +168,12 @@ impl Views {
         });
     }
 
+    /// The names that [`Self::named`] knows.
+    pub fn names<K: Kind>() -> impl Iterator<Item = &'static str> {
+        let shared = "leaf group first def ref call loop const dead pure mutable address-taken";
+        shared.split(' ').chain(K::ALL.iter().map(|row| row.1))
+    }
+
     /// The view with this name, if every language has it.
     pub fn named<K: Kind>(&self, tree: &Tree<K>, name: &str) -> Option<View<NodeId>> {
         let having = |test: &dyn Fn(NodeId) -> bool| View::from_fn(tree.end().index(), test);

@@ -85,28 +85,16 @@ impl Lowering<'_> {
         a: Value,
         b: Value,
     ) -> Result<[Value; 2]> {
-        let ty = self.builder.ty(a);
-        let result = self.checked::<2>(Inst::new(opcode, ty, [a, b]))?;
+        let result = self.checked::<2>(Inst::new(opcode, self.builder.ty(a), [a, b]))?;
         let builder = &mut self.builder;
         let overflow = match (opcode, signedness) {
             (Opcode::Add, Unsigned) => builder.icmp(IntPredicate::Ult, result, a),
             (Opcode::Sub, Unsigned) => builder.icmp(IntPredicate::Ult, a, b),
-            (Opcode::Add | Opcode::Sub, Signed) => {
-                // The sign changed, although the operands pulled the same way.
-                let changed = builder.binary(Opcode::Xor, a, result);
-                let pulled = builder.binary(Opcode::Xor, b, if opcode == Opcode::Add { result } else { a });
-                let both = builder.binary(Opcode::And, changed, pulled);
-                builder.icmp_constant(IntPredicate::Slt, both, 0)
-            }
             (_, Unsigned) => {
                 let high = builder.binary(Opcode::UMulHigh, a, b);
                 builder.icmp_constant(IntPredicate::Ne, high, 0)
             }
-            (_, Signed) => {
-                let high = builder.binary(Opcode::SMulHigh, a, b);
-                let sign = builder.binary_constant(Opcode::AShr, result, (ty.element().bits() - 1).into());
-                builder.icmp(IntPredicate::Ne, high, sign)
-            }
+            (_, Signed) => builder.overflows(opcode, [a, b], result),
         };
         Ok([result, overflow])
     }

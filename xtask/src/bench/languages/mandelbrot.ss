@@ -1,0 +1,13 @@
+;; Chez keeps doubles unboxed only for the operations that name them.
+(import (rnrs))
+(define (steps a b)
+  (let loop ((x 0.0) (y 0.0) (n 0))
+    (if (and (< n 200) (fl<=? (fl+ (fl* x x) (fl* y y)) 4.0))
+        (loop (fl+ (fl- (fl* x x) (fl* y y)) a) (fl+ (fl* 2.0 x y) b) (+ n 1))
+        n)))
+(define (picture size)
+  (let loop ((i 0) (sum 0))
+    (if (< i (* size size))
+        (loop (+ i 1) (+ sum (steps (- (/ (* 3.0 (inexact (mod i size))) size) 2.0) (- (/ (* 3.0 (inexact (div i size))) size) 1.5))))
+        sum)))
+(display (picture 1200)) (newline)

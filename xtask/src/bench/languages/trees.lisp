@@ -1,0 +1,6 @@
+(defn tree [depth] (if (zero? depth) [nil nil] [(tree (dec depth)) (tree (dec depth))]))
+(defn size [[left right]] (if left (+ 1 (size left) (size right)) 1))
+(defn many [count depth] (loop [n 0 sum 0] (if (< n count) (recur (inc n) (+ sum (size (tree depth)))) sum)))
+(def kept (tree 18))
+(doseq [depth [4 8 12 16]] (println (many (bit-shift-left 1 (- 22 depth)) depth)))
+(println (size kept))

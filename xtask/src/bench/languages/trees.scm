@@ -1,0 +1,7 @@
+(import (rnrs))
+(define (tree depth) (if (zero? depth) (cons #f #f) (cons (tree (- depth 1)) (tree (- depth 1)))))
+(define (size node) (if (car node) (+ 1 (size (car node)) (size (cdr node))) 1))
+(define (many count depth) (let loop ((n 0) (sum 0)) (if (< n count) (loop (+ n 1) (+ sum (size (tree depth)))) sum)))
+(define kept (tree 18))
+(for-each (lambda (depth) (display (many (expt 2 (- 22 depth)) depth)) (newline)) '(4 8 12 16))
+(display (size kept)) (newline)
