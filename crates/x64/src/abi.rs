@@ -1,17 +1,20 @@
 //! Where the flat values of a signature travel, by the System V ABI. A front end has already classified its structs.
+//!
+//! IR may have a result that the registers cannot hold. As with LLVM, its caller then passes the address of some room
+//! for it as a first argument, and gets that address back.
 
 use raddle_base::{Position, Result, bail};
-use raddle_ir::{Layout, ParamFlags, Passing, Signature, Type};
+use raddle_ir::{Layout, Param, ParamFlags, Passing, Signature, Type};
 use smallvec::SmallVec;
 
-use crate::registers::{ARGUMENTS, FLOAT_ARGUMENTS, RESULTS, Register};
+use crate::registers::{ARGUMENTS, FLOAT_ARGUMENTS, FLOAT_RESULTS, RESULTS, Register};
 
 #[derive(Clone, Copy)]
 pub enum Way {
     Register(Register),
     /// The halves of a wide integer.
     Pair([Register; 2]),
-    /// At this offset among the arguments on the stack.
+    /// At this offset among the arguments on the stack, or in the room for a result.
     Stack(u32),
     /// The same, as a copy of so many bytes that the value points to.
     Copy(u32, u32),
@@ -32,16 +35,16 @@ pub struct Plan {
 }
 
 pub fn arguments(signature: &Signature) -> Result<Plan> {
-    let mut plan = Plan::default();
+    let mut plan = Plan { integers: results(signature).room().is_some().into(), ..Plan::default() };
     for param in &signature.params {
         for ty in param.types() {
             let way = match param.passing {
                 Passing::ByValue { layout, .. } => Way::Copy(plan.stack(layout)?, layout.size as u32),
-                _ => match plan.register(ty, &ARGUMENTS) {
+                _ => match plan.register(ty, &ARGUMENTS, FLOAT_ARGUMENTS) {
                     Some(way) => way,
-                    None => {
-                        Way::Stack(plan.stack(Layout { size: ty.layout().size.max(ty.lanes().into()), ..ty.layout() })?)
-                    }
+                    None => Way::Stack(
+                        plan.stack(Layout { size: ty.layout().size.max(bytes_held(ty).into()), ..ty.layout() })?,
+                    ),
                 },
             };
             plan.ways.push((way, param.flags));
@@ -50,25 +53,47 @@ pub fn arguments(signature: &Signature) -> Result<Plan> {
     Ok(plan)
 }
 
-pub fn results(signature: &Signature) -> Result<Plan> {
+pub fn results(signature: &Signature) -> Plan {
     let mut plan = Plan::default();
-    let Some(result) = &signature.result else { return Ok(plan) };
+    let Some(result) = &signature.result else { return plan };
     for ty in result.types() {
-        let Some(way) = plan.register(ty, &RESULTS).or((ty == Type::F80 && result.len() <= 2).then_some(Way::X87))
-        else {
-            bail!(Position::NONE, "this result does not fit the registers of x86-64: return it through a pointer")
-        };
+        let on_x87 = (ty == Type::F80 && result.len() <= 2).then_some(Way::X87);
+        let Some(way) = plan.register(ty, &RESULTS, FLOAT_RESULTS).or(on_x87) else { return in_memory(result) };
         plan.ways.push((way, result.flags));
     }
-    Ok(plan)
+    plan
+}
+
+/// A result lies as in any memory, but that a vector of odd lanes is spread out, and pushes on what follows it.
+#[cold]
+fn in_memory(result: &Param) -> Plan {
+    let fields = if let Passing::Aggregate(aggregate) = &result.passing { &aggregate.fields[..] } else { &[] };
+    let mut plan = Plan { align: 16, ..Plan::default() };
+    for (index, ty) in result.types().enumerate() {
+        let offset = fields.get(index).map_or(0, |field| field.offset as u32).max(plan.bytes);
+        plan.ways.push((Way::Stack(offset), ParamFlags::NONE));
+        plan.bytes = offset + bytes_held(ty);
+    }
+    plan.bytes = plan.bytes.max(result.layout().size as u32);
+    plan
+}
+
+/// The bytes that a value takes in its home. Each lane has a power of two.
+pub fn bytes_held(ty: Type) -> u32 {
+    if ty == Type::F80 { 10 } else { ty.lanes() * ty.element().store_size().next_power_of_two() }
 }
 
 impl Plan {
-    fn register(&mut self, ty: Type, general: &[Register]) -> Option<Way> {
-        if ty == Type::F80 || ty.store_size().max(ty.lanes()) > 16 {
+    /// The memory that a result takes, if it is not in registers.
+    pub fn room(&self) -> Option<Layout> {
+        (self.bytes > 0).then(|| Layout { size: self.bytes.into(), align: self.align })
+    }
+
+    fn register(&mut self, ty: Type, general: &[Register], floats: u8) -> Option<Way> {
+        if ty == Type::F80 || (ty.is_vector() && bytes_held(ty) > 16) {
             None
         } else if ty.is_float() || ty.is_vector() {
-            let number = Some(self.floats).filter(|&number| number < FLOAT_ARGUMENTS)?;
+            let number = Some(self.floats).filter(|&number| number < floats)?;
             self.floats += 1;
             Some(Way::Register(Register::float(number)))
         } else {

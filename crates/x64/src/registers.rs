@@ -24,8 +24,9 @@ pub const FLOAT_SCRATCH: Register = Register(31);
 
 pub const ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 pub const FLOAT_ARGUMENTS: u8 = 8;
-/// The ABI has the first two. The rest serve functions that only IR can spell.
-pub const RESULTS: [Register; 7] = [RAX, RDX, RCX, RSI, RDI, R8, R9];
+/// The ABI has two of each class for results. LLVM adds the others for IR.
+pub const RESULTS: [Register; 3] = [RAX, RDX, RCX];
+pub const FLOAT_RESULTS: u8 = 4;
 
 pub const GENERAL: Registers = 0xffff & !RSP.bit() & !SCRATCH.bit();
 pub const FLOATS: Registers = 0xffff_0000 & !FLOAT_SCRATCH.bit();

@@ -17,9 +17,6 @@ use crate::project::{Build, Compiler, write_output};
 /// The second gives the optimizing back end the code nearly as it was generated.
 const FLAGS: [&[&str]; 3] = [&["-O0"], &["-O2", "-fpasses=dce"], &["-O2"]];
 
-/// LLVM returns a large result through memory, by rules of its own that no C compiler needs.
-const KNOWN_REFUSAL: &str = "this result does not fit the registers of x86-64";
-
 #[derive(Args)]
 pub struct Options {
     /// How many seeds to take
@@ -44,17 +41,15 @@ pub fn run(options: &Options) -> Result<()> {
     let (compiler, host) = (options.build.finish()?, Host::new()?);
     let batches = Set::Kernels.batches(options.from..options.from.saturating_add(options.count));
     let results = options.pool.map("x64", &batches, || (), |(), seeds| check(&compiler, &host, seeds.clone()))?;
-    let all = results.iter().flat_map(|result| &result.1);
-    let (refused, failures): (Vec<_>, Vec<_>) = all.partition(|(_, message)| message.contains(KNOWN_REFUSAL));
+    let failures = Vec::from_iter(results.iter().flat_map(|result| &result.1));
     crate::failures::print("Failures", failures.iter().map(|(case, message)| (&**case, &**message)));
     ensure!(failures.is_empty(), "{} builds disagree with lli", failures.len());
     let kernels = results.iter().map(|result| result.0).sum::<usize>();
-    let (agreeing, refused) = (kernels * FLAGS.len() - refused.len(), refused.len());
-    println!("Of {kernels} kernels, {agreeing} builds agree with lli, and {refused} are refused: {KNOWN_REFUSAL}.");
+    println!("Of {kernels} kernels, all {} builds agree with lli.", kernels * FLAGS.len());
     Ok(())
 }
 
-/// How many cases have judged, and the failures. A batch with any trouble is taken case by case.
+/// How many cases have judged, and the failures.
 fn check(compiler: &Compiler, host: &Host, seeds: Range<u32>) -> Result<(usize, Vec<(String, String)>)> {
     let cases = seeds.clone().map(|seed| Set::Kernels.case(seed)).collect::<Result<Vec<_>>>()?;
     let cases = Vec::from_iter(cases.iter().flatten());
@@ -74,10 +69,5 @@ fn check(compiler: &Compiler, host: &Host, seeds: Range<u32>) -> Result<(usize, 
             failures.push((format!("{}({})", file.display(), flags.join(" ")), message));
         }
     }
-    if seeds.len() == 1 || (expected.is_ok() && failures.is_empty()) {
-        return Ok((expected.map_or(0, |_| cases.len()), failures));
-    }
-    let each = seeds.map(|seed| check(compiler, host, seed..seed + 1)).collect::<Result<Vec<_>>>()?;
-    let own = Vec::from_iter(each.iter().flat_map(|result| result.1.clone()));
-    Ok((each.iter().map(|result| result.0).sum(), if own.is_empty() { failures } else { own }))
+    Ok((expected.map_or(0, |_| cases.len()), failures))
 }

@@ -145,6 +145,29 @@ fn it_takes_what_clang_makes() {
 }
 
 #[test]
+fn a_result_that_fits_no_registers_goes_through_memory() {
+    let wide = "{ i8, i64, i64, i64, double, x86_fp80, <32 x i64> }";
+    let callee = format!(
+        "define {wide} @make(i64 %a, i64, i64, i64, i64, i64 %f) noinline {{\n\
+         %x = insertvalue {wide} zeroinitializer, i64 %a, 1\n%v = insertelement <32 x i64> zeroinitializer, i64 %f, i32 31\n\
+         %y = insertvalue {wide} %x, <32 x i64> %v, 6\nret {wide} %y\n}}\n\
+         define {wide} @pass(i64 %a) {{\n\
+         %r = tail call {wide} @make(i64 %a, i64 0, i64 0, i64 0, i64 0, i64 2)\nret {wide} %r\n}}"
+    );
+    let caller = format!(
+        "declare {wide} @pass(i64)\ndefine i64 @main() {{\n%r = call {wide} @pass(i64 40)\n\
+         %a = extractvalue {wide} %r, 1\n%v = extractvalue {wide} %r, 6\n%f = extractelement <32 x i64> %v, i32 31\n\
+         %s = add i64 %a, %f\nret i64 %s\n}}"
+    );
+    let shell = Shell::with(&[("callee.ll", &callee), ("caller.ll", &caller)]);
+    let clang = &*format!("{} -w", raddle_judges::llvm("clang").display());
+    for (first, second) in [("raddle cc", clang), ("raddle cc -O2", "raddle cc"), (clang, "raddle cc -O2")] {
+        let line = format!("{first} -c callee.ll && {second} -c caller.ll && raddle cc calle?.o && ./a.out");
+        assert_eq!(shell.attempt(&line).0, 42, "{line}");
+    }
+}
+
+#[test]
 fn a_failure_says_why_and_leaves_files_as_they_were() {
     let shell = Shell::with(&[
         ("good.c", HELLO),

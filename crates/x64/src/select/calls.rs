@@ -29,6 +29,7 @@ impl Selector<'_> {
             let own = self.own(param);
             self.receive(own, function.ty(param), way, &mut after);
         }
+        after.extend(self.result_room.map(|room| out_of(ARGUMENTS[0], room.into())));
         self.pin(&[], Action::Enter(self.saved_arguments), &after, 0);
         for (param, way) in needed {
             let (own, incoming) = (Virtual::new(param.index()), Address::of(Base::Incoming));
@@ -45,8 +46,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn give_back(&mut self, values: &[Value]) -> Result<()> {
-        let plan = abi::results(&self.function.signature)?;
-        let mut before = self.send(values, &plan);
+        let plan = abi::results(&self.function.signature);
+        let mut before = self.send(values, &plan, self.result_room.map_or(Base::Outgoing, Base::Virtual));
+        before.extend(self.result_room.map(|room| into(RAX, room.into())));
         before.extend(self.result_pointer().map(|pointer| into(RAX, self.operand(pointer))));
         let long = values.iter().zip(&plan.ways).filter(|(_, way)| matches!(way.0, Way::X87));
         long.rev().for_each(|(&value, _)| self.push_value(value));
@@ -75,7 +77,7 @@ impl Selector<'_> {
             [only] => only == call && extension(signature) == extension(own),
             _ => false,
         };
-        (passes_on && abi::arguments(signature).ok()?.bytes == 0).then_some(call)
+        (passes_on && abi::results(signature).bytes == 0 && abi::arguments(signature).ok()?.bytes == 0).then_some(call)
     }
 
     pub(super) fn call(&mut self, is_tail: bool) -> Result<()> {
@@ -104,8 +106,10 @@ impl Selector<'_> {
         pointer: Option<Value>,
         action: Action,
     ) -> Result<()> {
-        let (plan, results) = (abi::arguments(signature)?, abi::results(signature)?);
-        let (mut before, mut after) = (self.send(values, &plan), Transfers::new());
+        let (plan, results) = (abi::arguments(signature)?, abi::results(signature));
+        let (mut before, mut after) = (self.send(values, &plan, Base::Outgoing), Transfers::new());
+        let room = results.room().map(|layout| Address::of(Base::Slot(self.slot(layout))));
+        before.extend(room.map(|room| into(ARGUMENTS[0], Operand::Address(self.code.addresses.push(room)))));
         // A callee with no prototype may be variadic too.
         if signature.variadic_from.is_some() || (plan.floats > 0 && !self.knows_callee(&action)) {
             before.push(into(RAX, Operand::Small(plan.floats.into())));
@@ -128,9 +132,17 @@ impl Selector<'_> {
             results.clone().for_each(|((ty, way), own)| self.receive(own, ty, way.0, &mut after));
         }
         self.pin(&before, action, &after, 0);
-        for ((ty, _), own) in results.filter(|((ty, _), _)| *ty == Type::F80) {
-            let home = self.home_of(own, ty);
-            self.pop_x87(ty, home);
+        for ((ty, &(way, _)), own) in results {
+            match (way, room) {
+                (Way::X87, _) => {
+                    let home = self.home_of(own, ty);
+                    self.pop_x87(ty, home);
+                }
+                (Way::Stack(offset), Some(room)) if self.tables.needed.contains(self.at) => {
+                    self.load(own, ty, room.plus(offset))
+                }
+                _ => {}
+            }
         }
         Ok(())
     }
@@ -144,9 +156,9 @@ impl Selector<'_> {
         }
     }
 
-    /// Stores the values that go on the stack, and gives the moves for those that go in registers.
-    fn send(&mut self, values: &[Value], plan: &Plan) -> Transfers {
-        let (mut transfers, outgoing) = (Transfers::new(), Address::of(Base::Outgoing));
+    /// Stores the values that go in the memory at `base`, and gives the moves for those that go in registers.
+    fn send(&mut self, values: &[Value], plan: &Plan, base: Base) -> Transfers {
+        let (mut transfers, outgoing) = (Transfers::new(), Address::of(base));
         for (&value, &(way, flags)) in values.iter().zip(&plan.ways) {
             let ty = self.function.ty(value);
             let extended =

@@ -4,6 +4,7 @@ use raddle_ir::{FloatPredicate, Inst, IntPredicate, Opcode, Type, Value};
 
 use super::operands::Extension;
 use super::{Selector, exact_size, is_large, working_size};
+use crate::abi::bytes_held;
 use crate::machine::{Address, Base, Condition, Op, Operand, Sse};
 
 pub fn of_integers(predicate: IntPredicate) -> Condition {
@@ -99,7 +100,7 @@ impl Selector<'_> {
             let arms = [a, b].map(|arm| self.home(arm)).map(|home| Operand::Address(self.code.addresses.push(home)));
             let chosen = self.choose(condition, arms, 8);
             let (own, source) = (self.home(self.at), Address::of(Base::Virtual(self.in_register(chosen, false))));
-            self.copy(own, source, Self::bytes_held(ty));
+            self.copy(own, source, bytes_held(ty));
         } else if !ty.is_float() {
             let arms = [a, b].map(|arm| self.operand(arm));
             self.choose(condition, arms, working_size(ty));

@@ -7,6 +7,7 @@ use super::addresses::STACK_ALIGN;
 use super::integers::{Rule, rule};
 use super::operands::Extension;
 use super::{Selector, exact_size, into, is_large};
+use crate::abi::bytes_held;
 use crate::legalize::is_word;
 use crate::machine::{Action, Address, Arithmetic, Base, Callee, Op, Operand, Virtual};
 use crate::registers::{RAX, RDI, RDX, RSI, SCRATCH};
@@ -56,7 +57,7 @@ impl Selector<'_> {
     pub(super) fn load(&mut self, own: Virtual, ty: Type, address: Address) {
         if is_large(ty) {
             let home = self.home_of(own, ty);
-            return self.copy(home, address, Self::bytes_held(ty));
+            return self.copy(home, address, bytes_held(ty));
         }
         let (memory, size) = (self.memory(address), exact_size(ty));
         match (size, ty.is_float()) {
@@ -75,7 +76,7 @@ impl Selector<'_> {
         let ty = self.function.ty(value);
         if is_large(ty) {
             let home = self.home(value);
-            return self.copy(address, home, Self::bytes_held(ty));
+            return self.copy(address, home, bytes_held(ty));
         }
         let operand = match self.function.as_constant(value) {
             _ if is_word(ty) => self.extended(value, Extension::Zero, if ty == Type::I1 { 1 } else { 0 }),

@@ -20,11 +20,11 @@ use raddle_base::{Id, Result, Table, View};
 use raddle_ir::{Block, Effects, Function, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::Context;
 use crate::frequency::Estimate;
 use crate::legalize::is_word;
 use crate::machine::{self, Action, Code, Inst, Label, Op, Operand, Pinned, Slot, Transfer, Virtual};
 use crate::registers::{Register, Registers};
+use crate::{Context, abi};
 pub use assembly::Assembler;
 
 #[derive(Default)]
@@ -59,6 +59,8 @@ struct Selector<'a> {
     has_locals: bool,
     /// Where a variadic function keeps its argument registers.
     saved_arguments: Option<Slot>,
+    /// The address of the room for a result that fits no registers.
+    result_room: Option<Virtual>,
 }
 
 pub fn function(
@@ -70,8 +72,18 @@ pub fn function(
     code: &mut Code,
 ) -> Result<()> {
     let (at, block) = (function.terminator(Block::ENTRY), Block::ENTRY);
-    let mut selector =
-        Selector { function, context, estimate, tables, code, at, block, has_locals: false, saved_arguments: None };
+    let mut selector = Selector {
+        function,
+        context,
+        estimate,
+        tables,
+        code,
+        at,
+        block,
+        has_locals: false,
+        saved_arguments: None,
+        result_room: None,
+    };
     selector.survey(order);
     let order = if estimate.is_some() { &selector.still_reached(order) } else { order };
     order.iter().rev().try_for_each(|&block| selector.block(block))?;
@@ -112,6 +124,7 @@ impl Selector<'_> {
                 code.frame.is_entered_twice |= callee.is_some_and(raddle_ir::returns_twice);
             }
         }
+        self.result_room = abi::results(&function.signature).room().map(|_| code.is_float.push(false));
         if function.signature.variadic_from.is_some() {
             self.saved_arguments = Some(self.slot(calls::SAVED_ARGUMENTS));
         }

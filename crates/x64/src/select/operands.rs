@@ -4,6 +4,7 @@ use raddle_base::Id;
 use raddle_ir::{Layout, Opcode, Type, Value};
 
 use super::{Selector, exact_size, working_size};
+use crate::abi::bytes_held;
 use crate::legalize::is_word;
 use crate::machine::{Address, Anchor, Arithmetic, Base, Op, Operand, Shift, Slot, Virtual};
 
@@ -225,12 +226,7 @@ impl Selector<'_> {
 
     /// Room for a value of any type. Each lane has a power of two bytes, and sixteen may be read in any case.
     pub(super) fn temporary(&mut self, ty: Type) -> Slot {
-        self.slot(Layout { size: u64::from(Self::bytes_held(ty)).next_multiple_of(16), align: 16 })
-    }
-
-    /// The bytes that a value takes in its home.
-    pub(super) fn bytes_held(ty: Type) -> u32 {
-        if ty == Type::F80 { 10 } else { ty.lanes() * u32::from(exact_size(ty.element())) }
+        self.slot(Layout { size: u64::from(bytes_held(ty)).next_multiple_of(16), align: 16 })
     }
 
     /// Where a value that fits no register lies.
