@@ -88,6 +88,8 @@ raddle_syntax::kinds! {
         Bound "bound";
         /// The entity, and its initializer or none.
         Declare "declare" DEFINES;
+        /// As a `Call`, which is made wherever control leaves the scope.
+        Cleanup "cleanup" CALLS;
         /// The entity.
         Parameter "parameter" DEFINES;
         /// The parameter that is a constructor's object, and an initializer of some of its parts.

@@ -147,6 +147,10 @@ impl Refiner<'_> {
                     limit = tree[statement].first.index();
                 }
                 Kind::Discard | Kind::Declare => {}
+                // It also runs for control that has jumped past it.
+                Kind::Cleanup if self.entries.count_in(statement.index()..block.index()) > 0 => {
+                    limit = tree[statement].first.index()
+                }
                 _ if self.entries.count_in(tree.range(statement)) > 0 => limit = tree[statement].first.index(),
                 _ => {}
             }

@@ -1,14 +1,14 @@
 //! Branches, loops and jumps. Each marker ends one block and starts another.
 
 use raddle_base::Id;
-use raddle_ir::{Access, Block, Inst, IntPredicate, LoopHints, Opcode, Type, Value, intrinsics};
+use raddle_ir::{Block, Inst, IntPredicate, LoopHints, Opcode, Type, Value, intrinsics};
 use raddle_syntax::NodeId;
 use rustc_hash::FxHashMap;
 
 use super::Lowered;
 use super::body::{Body, Operand};
 use super::places::Place;
-use crate::entities::Entity;
+use super::scopes::Duty;
 use crate::unit::{Kind, Traits, Unit};
 
 /// A range of cases with more values is a comparison.
@@ -19,14 +19,15 @@ pub struct Control {
     /// Whether the function has labels or cases, so that a declaration need not dominate its scope.
     pub has_entries: bool,
     frames: Vec<Frame>,
-    /// Each label's block and, once it is placed, how many arrays of variable length are alive there.
-    labels: FxHashMap<u32, (Block, Option<usize>)>,
+    labels: FxHashMap<u32, Block>,
+    /// The node of each label.
+    pub places: FxHashMap<u32, NodeId>,
     /// The labels whose addresses the function takes.
-    addressed: Vec<u32>,
+    pub addressed: Vec<u32>,
     /// The block that each computed jump is to end, and the number of its label.
     computed: Vec<(Block, Value)>,
-    /// For each array of variable length that is alive, its node and the top of the stack before it.
-    arrays: Vec<(NodeId, Value)>,
+    /// What the open scopes must do at their ends, the innermost last.
+    pub duties: Vec<Duty>,
 }
 
 /// A loop or a switch.
@@ -41,15 +42,24 @@ struct Frame {
     hints: LoopHints,
     /// A switch's value, and the least and the greatest value of each case.
     cases: (Value, Vec<([u128; 2], Block)>),
-    arrays: usize,
+    /// How many duties lie outside it.
+    duties: usize,
 }
 
 impl Control {
     pub fn new(unit: &Unit, function: NodeId) -> Self {
         let mut control = Self::default();
-        for node in unit.tree.range(function).map(|index| &unit.tree[NodeId::new(index)]) {
-            control.has_entries |= matches!(node.kind, Kind::Label | Kind::Case);
-            control.addressed.extend((node.kind == Kind::LabelAddress).then_some(node.links[0]));
+        for id in unit.tree.range(function).map(NodeId::new) {
+            let node = &unit.tree[id];
+            match node.kind {
+                Kind::Label => {
+                    control.has_entries = true;
+                    control.places.insert(node.links[0], id);
+                }
+                Kind::Case => control.has_entries = true,
+                Kind::LabelAddress => control.addressed.push(node.links[0]),
+                _ => {}
+            }
         }
         control.addressed.sort_unstable();
         control.addressed.dedup();
@@ -75,9 +85,10 @@ impl Body<'_, '_> {
             Kind::Conditional => return self.conditional(id),
             Kind::LabelAddress => return Ok(Operand::Value(self.label_address(first.0))),
             Kind::Block => {
-                self.leave_scope(id);
-                return Ok(first.some().map_or(Operand::Nothing, |last| self.operand(last)));
+                let value = self.before_cleanups(first)?;
+                return self.close_scope(id).map(|()| value);
             }
+            Kind::Cleanup => self.add_cleanup(id),
             Kind::If if self.unit.tree[first].kind == Kind::Then => self.continue_at(self.left_by(first)),
             Kind::If => _ = self.join(self.left_by(first)),
             Kind::Head => {
@@ -103,7 +114,7 @@ impl Body<'_, '_> {
                 let frame = self.control.frames.pop().expect("a loop");
                 self.builder.jump(frame.next);
                 self.builder.go_to_end(frame.exit);
-                self.leave_scope(id);
+                self.close_scope(id)?;
             }
             Kind::DoLoop => {
                 let exit = self.frame().exit;
@@ -123,23 +134,27 @@ impl Body<'_, '_> {
             Kind::Switch => self.switch(),
             Kind::Label => {
                 let block = self.label(first.0);
-                self.control.labels.insert(first.0, (block, Some(self.control.arrays.len())));
                 self.continue_at(block);
             }
             Kind::Goto => {
                 let block = self.label(first.0);
-                self.leave_for(block, self.control.labels[&first.0].1.unwrap_or(usize::MAX));
+                self.leave_for(block, self.duties_at(first.0))?;
             }
             Kind::Break | Kind::Continue => {
                 let mut frames = self.control.frames.iter().rev();
                 let frame = frames
                     .find(|frame| node.kind == Kind::Break || frame.next != Block::NONE)
                     .expect("the parser has checked");
-                self.leave_for(if node.kind == Kind::Break { frame.exit } else { frame.next }, frame.arrays);
+                self.leave_for(if node.kind == Kind::Break { frame.exit } else { frame.next }, frame.duties)?;
             }
-            Kind::ComputedGoto => self.computed_goto(self.value(first)),
+            Kind::ComputedGoto => {
+                self.check_computed_goto()?;
+                self.computed_goto(self.value(first));
+            }
             Kind::Return => {
-                self.give_back(first.some().map_or(Operand::Nothing, |value| self.operand(value)))?;
+                let value = self.before_cleanups(first)?;
+                self.leave_function()?;
+                self.give_back(value)?;
                 self.go_nowhere();
             }
             _ => unreachable!("{:?} is no control flow", node.kind),
@@ -281,8 +296,8 @@ impl Body<'_, '_> {
     }
 
     fn open_frame(&mut self, exit: Block, next: Block, head: Block) -> &mut Frame {
-        let (hints, cases, arrays) = (LoopHints::default(), (Value::NONE, Vec::new()), self.control.arrays.len());
-        self.control.frames.push(Frame { exit, next, head, body: Block::NONE, hints, cases, arrays });
+        let (hints, cases, duties) = (LoopHints::default(), (Value::NONE, Vec::new()), self.control.duties.len());
+        self.control.frames.push(Frame { exit, next, head, body: Block::NONE, hints, cases, duties });
         self.frame()
     }
 
@@ -327,7 +342,7 @@ impl Body<'_, '_> {
     }
 
     fn label(&mut self, number: u32) -> Block {
-        self.control.labels.entry(number).or_insert_with(|| (self.builder.add_block(), None)).0
+        *self.control.labels.entry(number).or_insert_with(|| self.builder.add_block())
     }
 
     /// A label's address is a small number, and a jump to one is a switch. So tables of them need no relocations.
@@ -359,38 +374,11 @@ impl Body<'_, '_> {
         self.builder.unreachable();
     }
 
-    /// Jumps to where only so many arrays of variable length are alive.
-    fn leave_for(&mut self, target: Block, arrays: usize) {
-        self.free_arrays(arrays);
+    /// Jumps to where only so many duties remain.
+    fn leave_for(&mut self, target: Block, kept: usize) -> Lowered<()> {
+        self.leave_scopes(kept)?;
         self.builder.jump(target);
         self.go_nowhere();
-    }
-
-    fn free_arrays(&mut self, kept: usize) {
-        if let Some(&(_, top)) = self.control.arrays.get(kept) {
-            self.builder.intrinsic("llvm.stackrestore.p0", &[], &[top]);
-        }
-    }
-
-    #[inline]
-    fn leave_scope(&mut self, scope: NodeId) {
-        let kept = self.control.arrays.partition_point(|array| array.0 < self.unit.tree[scope].first);
-        self.free_arrays(kept);
-        self.control.arrays.truncate(kept);
-    }
-
-    pub fn allocate_array(&mut self, array: &Entity) -> Lowered<Place> {
-        let (top, size) = (self.builder.intrinsic("llvm.stacksave.p0", &[Type::PTR], &[]), self.size(array.ty)?);
-        self.control.arrays.push((array.definition, top));
-        Ok(self.allocate(size, self.types.align(array.ty).max(array.extra.as_ref().map_or(0, |extra| extra.align))))
-    }
-
-    pub fn allocate(&mut self, size: Value, align: u32) -> Place {
-        let align = align.max(16);
-        Place::new(
-            self.builder
-                .emit(Inst::new(Opcode::DynamicAlloca, Type::PTR, [size]).with_immediate(Access::aligned(align))),
-            align,
-        )
+        Ok(())
     }
 }

@@ -13,6 +13,7 @@ mod operators;
 mod order;
 mod placement;
 mod places;
+mod scopes;
 
 use std::rc::Rc;
 use std::sync::Arc;

@@ -4,8 +4,9 @@ use raddle_ir::{LaunchBounds, Type};
 use raddle_syntax::{TokenId, TokenKind};
 
 use super::pragmas::visibility;
+use super::scopes::Space;
 use super::{Parsed, Parser, fail};
-use crate::entities::{EntityId, Marks};
+use crate::entities::{EntityId, Marks, Role};
 use crate::options::changes_meaning;
 use crate::types::{Qualifiers, Shape, Ty, Types};
 use crate::words::*;
@@ -33,7 +34,7 @@ pub const MARKS: &[(&str, Marks)] = &[
 ];
 
 /// Those that change what a program does, and that we lack. Any other may be ignored.
-const REFUSED: &[&str] = &["cleanup", "ifunc", "ms_abi", "ms_struct", "naked", "scalar_storage_order", "weakref"];
+const REFUSED: &[&str] = &["ifunc", "ms_abi", "ms_struct", "naked", "scalar_storage_order", "weakref"];
 
 #[derive(Clone, Default)]
 pub struct Attributes {
@@ -51,7 +52,16 @@ struct Rare {
     alias: Option<String>,
     section: Option<String>,
     priorities: [Option<u32>; 2],
+    cleanup: Option<(EntityId, TokenId)>,
     bounds: LaunchBounds,
+}
+
+impl Attributes {
+    /// The function that `cleanup` names, and where it does.
+    #[inline]
+    pub fn cleanup(&self) -> Option<(EntityId, TokenId)> {
+        self.rare.as_ref()?.cleanup
+    }
 }
 
 impl Parser<'_> {
@@ -131,6 +141,15 @@ impl Parser<'_> {
                 let priority = if self.cursor.next == LPAREN { self.parenthesized(Self::count)? } else { u32::MAX };
                 attributes.rare.get_or_insert_default().priorities[usize::from(name == "destructor")] = Some(priority);
                 attributes.marks |= Marks::USED;
+            }
+            "cleanup" if self.is_cpp() => return Err(self.unsupported(token, "the attribute `cleanup`")),
+            "cleanup" => {
+                let name = self.parenthesized(Self::identifier)?;
+                let function = self.lookup(self.text(name), Space::Ordinary);
+                let Some(function) = function.filter(|&it| self.entities[it].role == Role::Function) else {
+                    fail!(self, name, "`cleanup` needs a function, and `{}` is none", self.spelling(name))
+                };
+                attributes.rare.get_or_insert_default().cleanup = Some((function, name));
             }
             "mode" => {
                 let mode = self.parenthesized(|this| Ok(this.advance()))?;
@@ -241,7 +260,7 @@ impl Parser<'_> {
         if attributes.align != 0 {
             entity.extra_mut().align = attributes.align.max(entity.extra_mut().align);
         }
-        if let Some(Rare { label, alias, section, priorities, bounds }) = attributes.rare.as_deref() {
+        if let Some(Rare { label, alias, section, priorities, bounds, .. }) = attributes.rare.as_deref() {
             let extra = entity.extra_mut();
             (extra.label, extra.bounds) = (label.clone().or(extra.label.take()), bounds.or(extra.bounds));
             extra.alias = alias.clone().or(extra.alias.take());

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Mark, Parsed, Parser, fail};
 use crate::constexpr::{self, Need};
-use crate::entities::{Marks, Role};
+use crate::entities::{EntityId, Marks, Role};
 use crate::types::{Shape, Ty};
 use crate::unit::{Builtin, Facts, Kind, Traits};
 use crate::words::*;
@@ -72,6 +72,31 @@ impl Parser<'_> {
             self.set_value(node, bits, Traits::CONSTANT);
         }
         Ok(node)
+    }
+
+    /// Has a function called with the address of a variable, when that goes out of scope.
+    #[cold]
+    pub(super) fn cleanup(&mut self, variable: EntityId, function: EntityId, token: TokenId) -> Parsed<()> {
+        let prototype = self.types.prototype(self.entities[function].ty).expect("a function").clone();
+        let parameter = match prototype.parameters[..] {
+            _ if prototype.is_old_style => self.types.pointer(Ty::VOID),
+            [only] if self.types.is_pointer(only) => only,
+            _ => fail!(self, token, "the function of `cleanup` must take one pointer"),
+        };
+        if prototype.result != Ty::VOID {
+            self.layout(prototype.result, token, "a result")?;
+        }
+        let start = self.implicit(token);
+        let callee = self.name(function, start)?;
+        self.read(callee);
+        self.facts[callee].traits |= Traits::CALLED;
+        let operand = self.implicit(token);
+        let object = self.name(variable, operand)?;
+        let address = self.address(object, operand)?;
+        let address = self.convert(address, parameter)?;
+        let list = self.add_list(&[address]);
+        self.statement_node(Kind::Cleanup, start, [callee.0, list]);
+        Ok(())
     }
 
     fn extra_argument(&mut self, argument: NodeId) -> Parsed {

@@ -199,6 +199,9 @@ impl Parser<'_> {
         if ty.is(Qualifiers::CONST) && !ty.is(Qualifiers::VOLATILE) && !variable.is(Marks::WEAK) {
             self.entities[entity].value = self.first_value(entity);
         }
+        if let Some((function, name)) = declarator.attributes.cleanup().filter(|_| is_local) {
+            self.cleanup(entity, function, name)?;
+        }
         Ok(entity)
     }
 

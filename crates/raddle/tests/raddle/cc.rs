@@ -176,6 +176,7 @@ fn a_failure_says_why_and_leaves_files_as_they_were() {
         ("asm.c", "void f(void) {\n  __asm__(\"frobnicate\");\n}"),
         ("order.c", "#pragma scalar_storage_order big-endian\n"),
         ("wraps.c", "__attribute__((optimize(\"-fwrapv\"))) int f(void);"),
+        ("leaves.c", "void g(int *);\nvoid f(void) { { [[gnu::cleanup(g)]] int x; goto *&&out; } out:; }"),
         ("good.o", "precious"),
         ("a.out", "precious"),
     ]);
@@ -186,6 +187,7 @@ fn a_failure_says_why_and_leaves_files_as_they_were() {
         ("asm.c", "asm.c:2:3: error: the assembler refuses this"),
         ("order.c", "`#pragma scalar_storage_order big-endian` is not supported"),
         ("wraps.c", "`optimize` with an option that changes what code means"),
+        ("leaves.c", "leaves.c:2:45: error: this `goto` may leave the scope of a `cleanup`"),
         ("-m32 good.c", "the option `-m32` is not supported"),
         ("-c good.c -o good.c", "this is an input too"),
     ];
