@@ -101,7 +101,8 @@ pub fn preprocess(
     let names = Names::extending(&parse::Library::of(options.dialect).names);
     let whole = preprocess::preprocess(name, source, Some(Position::NONE), names, options);
     let reports = diagnostics::render(&whole.diagnostics, &whole.origins, &whole.names);
-    (whole.list(name, listing), whole.dependencies, reports)
+    let text = if options.host.is_assembly { whole.list_assembly(listing) } else { whole.list(name, listing) };
+    (text, whole.dependencies, reports)
 }
 
 impl Analysis {

@@ -67,6 +67,8 @@ pub struct HostOptions {
     pub system_paths: Vec<PathBuf>,
     /// `-nostdinc`: the system's own folders are not searched.
     pub lacks_system_folders: bool,
+    /// Whether the source is assembly, which is only preprocessed.
+    pub is_assembly: bool,
     /// Whether hints for the optimizer are worth lowering.
     pub optimizes: bool,
     /// `-fwrapv`: signed integers wrap around.

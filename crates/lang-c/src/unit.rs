@@ -244,6 +244,8 @@ pub struct Unit {
     /// Each initializer, as a range of `parts`.
     pub initializers: Vec<Range<u32>>,
     pub assemblies: Vec<Assembly>,
+    /// The text of each `asm` outside of functions, and its keyword.
+    pub outer_assemblies: Vec<(String, TokenId)>,
     pub hints: Vec<LoopHints>,
     /// What each name expression of the options stands for.
     pub name_expressions: Vec<EntityId>,
@@ -276,6 +278,7 @@ impl Unit {
             parts: Vec::new(),
             initializers: Vec::new(),
             assemblies: Vec::new(),
+            outer_assemblies: Vec::new(),
             hints: Vec::new(),
             name_expressions: Vec::new(),
             lists: Vec::new(),

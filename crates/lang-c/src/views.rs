@@ -59,8 +59,10 @@ fn given(unit: &Unit) -> Given {
             given.effects.insert(node);
         }
     }
+    // These may name a definition that no code names.
+    let words = unit.outer_assemblies.iter().flat_map(|it| it.0.split(|it: char| !it.is_alphanumeric() && it != '_'));
     let labels = rustc_hash::FxHashSet::from_iter(
-        unit.entities.items().iter().filter_map(|entity| entity.alias().or(entity.label())),
+        unit.entities.items().iter().filter_map(|entity| entity.alias().or(entity.label())).chain(words),
     );
     for (id, entity) in unit.entities.iter().filter(|(_, it)| it.role != Role::Local && it.definition != NodeId::NONE) {
         given.lasting.insert(entity.definition);

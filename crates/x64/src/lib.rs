@@ -11,6 +11,7 @@
 
 mod abi;
 mod allocate;
+mod assembler;
 mod branches;
 mod emit;
 mod frequency;

@@ -1,4 +1,4 @@
-//! Inline assembly.
+//! Assembly, within functions and outside.
 
 use std::sync::Arc;
 
@@ -6,7 +6,20 @@ use raddle_ir::{Callee, Effects, InlineAsm, Inlining, Signature, Target, Type};
 
 use super::Lowered;
 use super::body::{Body, Operand};
-use crate::unit::Assembly;
+use crate::preprocess::{Origins, write_marker};
+use crate::unit::{Assembly, Unit};
+
+/// All that stands outside of functions. Each piece says where, for the assembler's messages.
+pub fn outer(unit: &Unit, origins: &Origins) -> String {
+    let mut text = Vec::new();
+    for (piece, token) in &unit.outer_assemblies {
+        if let Some(line) = origins.line(origins.position(unit.token(*token))) {
+            write_marker(&mut text, true, line.number, line.file, "");
+        }
+        text.extend(piece.bytes().chain([b'\n']));
+    }
+    String::from_utf8_lossy(&text).into_owned()
+}
 
 impl Body<'_, '_> {
     /// An operand in memory has the constraint `m`, and goes in as its address.

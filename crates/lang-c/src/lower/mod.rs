@@ -68,7 +68,7 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
         views,
         origins,
         options,
-        module: Module { triple, data_layout, ..Module::default() },
+        module: Module { triple, data_layout, assembly: assembly::outer(unit, origins), ..Module::default() },
         symbols: Table::filled(unit.entities.len(), SymbolId::NONE),
         by_name: FxHashMap::default(),
         pending: Vec::new(),

@@ -36,6 +36,16 @@ impl Parser<'_> {
         Ok(())
     }
 
+    pub(super) fn outer_assembly(&mut self) -> Parsed<()> {
+        let token = self.advance();
+        if self.is_cpp() {
+            return Err(self.unsupported(token, "assembly outside of functions"));
+        }
+        let text = self.parenthesized(Self::plain_string)?;
+        self.outer_assemblies.push((text, token));
+        self.expect(SEMICOLON).map(drop)
+    }
+
     fn assembly(&mut self, is_volatile: bool) -> Parsed<Assembly> {
         let (token, text) = (self.cursor.at, self.plain_string()?);
         let (mut names, mut lists, mut clobbers, mut section) = (Vec::new(), [Vec::new(), Vec::new()], Vec::new(), 0);

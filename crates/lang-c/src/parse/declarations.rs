@@ -24,8 +24,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn external_declaration(&mut self) -> Parsed<()> {
+        while self.eat(EXTENSION) {}
         if matches!(self.cursor.next, ASM | ASM_ | ASM__) {
-            return Err(self.unsupported(self.cursor.at, "assembly outside of functions"));
+            return self.outer_assembly();
         }
         self.declaration()
     }

@@ -126,6 +126,11 @@ impl Preprocessor<'_> {
                 }
                 depth = 1;
                 Piece::Optional { is_quoted, spacing, position }
+            } else if is_quoted && self.options.host.is_assembly {
+                let sign = Token { text: HASH, kind: TokenKind::Punctuator, spacing, position, ..END };
+                self.macros.pieces.push(Piece::Token(sign));
+                last = sign;
+                continue;
             } else if is_quoted {
                 self.expected("a parameter after `#`", token);
                 return None;

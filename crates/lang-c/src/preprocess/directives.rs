@@ -33,7 +33,7 @@ impl Preprocessor<'_> {
                 self.pragma(name, &tokens);
             }
             // A line marker, as `gcc -E` writes it.
-            _ if name.kind == TokenKind::Number => {
+            _ if name.kind == TokenKind::Number && !self.options.host.is_assembly => {
                 self.input.offset = start;
                 self.line()?;
             }
@@ -42,6 +42,8 @@ impl Preprocessor<'_> {
                 b"error" => self.message(Severity::Error, name),
                 b"warning" => self.message(Severity::Warning, name),
                 b"ident" | b"sccs" => {}
+                // To the assembler, it is a comment.
+                _ if self.options.host.is_assembly => {}
                 _ => self.error(name, format!("there is no directive `#{}`", self.names.show(name.text))),
             },
         }
@@ -89,10 +91,11 @@ impl Preprocessor<'_> {
         let is_gcc = |word| first.text == GCC && rest.first().is_some_and(|&it| self.is_spelled(it, word));
         let is_refused = REFUSED.iter().any(|word| self.is_spelled(first, word))
             || (is_gcc("optimize") && rest.iter().any(|it| changes_meaning(&self.names.show(it.text))));
+        let is_for_parser = matches!(first.text, UNROLL | NOUNROLL | PACK | RADDLE | WEAK) || is_gcc("visibility");
         if is_refused {
             let text = String::from_utf8_lossy(&spelling(tokens, &self.names)).replace(char::is_control, " ");
             self.error(first, format!("`#pragma {text}` is not supported"));
-        } else if matches!(first.text, UNROLL | NOUNROLL | PACK | RADDLE | WEAK) || is_gcc("visibility") {
+        } else if is_for_parser && !self.options.host.is_assembly {
             let bracket = |text| Token { text, kind: TokenKind::Punctuator, spacing: Spacing::SPACE, ..at };
             self.pending.push(bracket(PRAGMA_END));
             // Our headers name parts of the library by words, such as `complex`, that a user may have defined.

@@ -110,6 +110,9 @@ impl Preprocessor<'_> {
     /// plain tokens before that go straight to the output: most of the time is spent in this loop.
     #[inline(never)]
     fn refill<const COPIES: bool>(&mut self) -> Result {
+        if COPIES && self.options.host.is_assembly {
+            return self.refill_assembly();
+        }
         let mut lexer = Lexer::new(self.lexicon, self.origins.source(self.input.file), self.input.offset);
         let Token { text, position, kind, spacing, .. } = loop {
             let token = lexer.next(&mut self.names);
@@ -124,6 +127,15 @@ impl Preprocessor<'_> {
             ENDLESS_COMMENT => return Err(self.stop(Token { position, ..END }, "this comment never ends".to_owned())),
             _ => self.pending.push(Token { text, position, kind, spacing, ..END }),
         }
+        Ok(())
+    }
+
+    /// Lines count in assembly, but not those within the arguments of a macro, which do not come this way.
+    #[cold]
+    fn refill_assembly(&mut self) -> Result {
+        self.refill::<false>()?;
+        let first = self.pending.last().filter(|token| token.spacing.contains(Spacing::LINE));
+        self.output.extend(first.map(|first| Token { position: first.position, ..END }));
         Ok(())
     }
 

@@ -5,13 +5,15 @@ use std::sync::LazyLock;
 use raddle_base::Id;
 use raddle_syntax::{Comment, Form, Lexicon, Literal, Name, Numbers, Spec, TokenKind};
 
-use crate::Dialect;
 use crate::words::{self, HASH, LBRACE, LBRACKET, LPAREN, PASTE, RBRACE, RBRACKET, RPAREN, SCOPE};
+use crate::{Dialect, Options};
 
-pub fn of(dialect: Dialect) -> &'static Lexicon {
+pub fn of(options: &Options) -> &'static Lexicon {
     static C: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(c()));
     static CUDA: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(cuda()));
-    match dialect {
+    static ASSEMBLY: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new(assembly()));
+    match options.dialect {
+        Dialect::C if options.host.is_assembly => &ASSEMBLY,
         Dialect::C => &C,
         Dialect::Cuda => &CUDA,
     }
@@ -41,6 +43,15 @@ fn c() -> Spec {
     let digraphs = [("<:", LBRACKET), (":>", RBRACKET), ("<%", LBRACE), ("%>", RBRACE), ("%:", HASH), ("%:%:", PASTE)];
     spec.punctuators.extend(digraphs);
     spec
+}
+
+/// In `$SIZE`, the sign is no part of the name.
+fn assembly() -> Spec {
+    Spec {
+        starts_word: |byte| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80..),
+        continues_word: |byte| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | 0x80..),
+        ..common()
+    }
 }
 
 /// It has no digraphs, which would break `vector<::point>`.

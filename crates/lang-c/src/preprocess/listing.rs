@@ -20,11 +20,7 @@ impl Preprocessed {
             return self.list_macros();
         }
         let (mut text, is_marked) = (Vec::new(), listing == Listing::Marked);
-        let mark = |text: &mut Vec<u8>, line: u32, file: &str, flags: &str| {
-            text.extend(text.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
-            let name = file.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-            is_marked.then(|| writeln!(text, "# {line} \"{name}\"{flags}"));
-        };
+        let mark = |text: &mut _, line, file: &str, flags| write_marker(text, is_marked, line, file, flags);
         // Tools learn of the headers from these markers, so even one that has only macros gets its own.
         mark(&mut text, 1, source, "");
         for header in &self.dependencies {
@@ -65,7 +61,34 @@ impl Preprocessed {
             (previous, is_in_pragma) =
                 (Some(token), token.text == PRAGMA_START || (is_in_pragma && token.text != PRAGMA_END));
         }
-        text.extend(text.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
+        end_line(&mut text);
+        text
+    }
+
+    /// As [`Self::list`], for the assembler: a line stays one line, and only words are kept apart.
+    pub fn list_assembly(&self, listing: Listing) -> Vec<u8> {
+        if listing == Listing::Macros {
+            return self.list_macros();
+        }
+        let (mut text, mut place, mut follows_word) = (Vec::new(), ("", 0), false);
+        for token in &self.tokens {
+            if token.kind != TokenKind::End {
+                let spelling = self.names.text(token.text);
+                let is_word = matches!(token.kind, TokenKind::Word | TokenKind::Number);
+                let is_apart =
+                    token.spacing.contains(Spacing::SPACE) || (follows_word && is_word && spelling[0] != b'.');
+                text.extend(is_apart.then_some(&b' ').into_iter().chain(spelling));
+                follows_word = is_word;
+            } else if let Some(line) = self.origins.line(token.position) {
+                if place == (line.file, line.number.wrapping_sub(1)) {
+                    text.push(b'\n');
+                } else {
+                    write_marker(&mut text, listing == Listing::Marked, line.number, line.file, "");
+                }
+                (place, follows_word) = ((line.file, line.number), false);
+            }
+        }
+        end_line(&mut text);
         text
     }
 
@@ -123,4 +146,15 @@ impl Preprocessed {
         }
         text
     }
+}
+
+/// Starts a line, and if it `is_marked` says which that is.
+pub fn write_marker(text: &mut Vec<u8>, is_marked: bool, line: u32, file: &str, flags: &str) {
+    end_line(text);
+    let name = file.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    is_marked.then(|| writeln!(text, "# {line} \"{name}\"{flags}"));
+}
+
+fn end_line(text: &mut Vec<u8>) {
+    text.extend(text.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
 }

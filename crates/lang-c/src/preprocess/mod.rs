@@ -26,6 +26,7 @@ use self::conditions::Condition;
 use self::expand::{Argument, Call};
 pub use self::include::Dependency;
 use self::include::{Input, Search};
+pub use self::listing::write_marker;
 use self::macros::Macros;
 pub use self::origins::Origins;
 use crate::diagnostics::{Diagnostic, Severity};
@@ -35,6 +36,7 @@ use crate::{Options, words};
 pub struct Preprocessed {
     pub names: Names,
     /// The last is the end. A pragma for the parser stands between `PRAGMA_START` and `PRAGMA_END`.
+    /// In assembly, an end also stands before each line.
     pub tokens: Vec<Token>,
     pub origins: Origins,
     pub dependencies: Vec<Dependency>,
@@ -131,7 +133,7 @@ impl<'a> Preprocessor<'a> {
     fn new(last: Option<Position>, names: Names, options: &'a Options) -> Self {
         Self {
             options,
-            lexicon: lexicon::of(options.dialect),
+            lexicon: lexicon::of(options),
             names,
             origins: Origins::new(last),
             diagnostics: Vec::new(),

@@ -8,6 +8,8 @@ use crate::{Dialect, Macro, Options};
 
 pub const C: &str = include_str!("../../include/c/__raddle_predefined.h");
 
+const ASSEMBLY: &str = "#define __ASSEMBLER__ 1\n#undef __STDC_VERSION__\n";
+
 /// Every kernel pays for each of these, so they are only those that sources ask for.
 const CUDA: &str = "\
 #define __raddle__ 1
@@ -23,6 +25,7 @@ const CUDA: &str = "\
 impl Preprocessor<'_> {
     pub(super) fn read_predefined(&mut self) -> Result {
         let text: Cow<[u8]> = match self.options.dialect {
+            Dialect::C if self.options.host.is_assembly => [C, ASSEMBLY].concat().into_bytes().into(),
             Dialect::C => C.as_bytes().into(),
             Dialect::Cuda => cuda(self.options).into_bytes().into(),
         };

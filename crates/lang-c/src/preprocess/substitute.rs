@@ -121,6 +121,11 @@ impl Preprocessor<'_> {
             let mut lexer = Lexer::new(self.lexicon, Source::detached("", &text), 0);
             let Token { text: name, kind, .. } = lexer.next(&mut self.names);
             if lexer.offset < text.len() || matches!(kind, TokenKind::End | TokenKind::Stray) {
+                // Assembly has tokens that C lacks, such as `%rax`.
+                if self.options.host.is_assembly {
+                    self.replacement[index].spacing = right.spacing & Spacing::PAINTED;
+                    return Ok(());
+                }
                 let (one, other) = (self.quote(left.text), self.quote(right.text));
                 self.error(left, format!("`##` joins {one} and {other}, which make no token"));
                 return Ok(());

@@ -168,6 +168,43 @@ fn a_result_that_fits_no_registers_goes_through_memory() {
 }
 
 #[test]
+fn assembly_goes_through_the_preprocessor() {
+    let header = "#ifdef __ASSEMBLER__\n#define ENTRY(name) .globl name; name:\n#else\nint sum(void);\n#endif\n";
+    let assembly = "#include \"sum.h\"\n#define NOTHING\n#define ADD(value, to) addl $value, %e ## to # adds\n\
+        #define LOCAL(name) .L ## name\n# It's a comment.\n# 2 is one too.\n#pragma pack(1)\n\
+        ENTRY(sum)\nNOTHING movl $FIRST, %eax /* over\ntwo lines */\nADD(2,\n ax)\njmp LOCAL(1)\nud2\n\
+        LOCAL(1): jmp near.1\nnear.1: addl \\\n$'a'-96, %eax // one\nret\nLAST\n";
+    let shell = Shell::with(&[
+        ("sum.h", header),
+        ("sum.S", assembly),
+        ("main.c", "#include \"sum.h\"\nint main(void) { return sum(); }"),
+    ]);
+    for compiler in ["gcc", "raddle cc"] {
+        shell.run(&format!("{compiler} -c -MMD -DFIRST=39 -DLAST= -Wa,--noexecstack sum.S && raddle cc main.c sum.o"));
+        assert_eq!(shell.attempt("grep -q sum.h sum.d && rm sum.d && ./a.out").0, 42);
+    }
+    let (status, _, messages) = shell.attempt("raddle cc -c -x assembler-with-cpp -DLAST=frobnicate sum.S");
+    assert!(status == 1 && messages.contains("sum.S:19: Error"), "{messages}");
+}
+
+#[test]
+fn assembly_outside_of_functions_gives_symbols_their_versions() {
+    let library = "__thread int own = 1; static __thread int calls; int tentative;\n\
+        static int old(void) { return 1; }\nint new(void) { return ++own + ++calls + tentative; }\n\
+        __asm__(\".symver new, get@@V1; .globl older; .set older, old\");";
+    let shell = Shell::with(&[
+        ("library.c", library),
+        ("map", "V1 { global: get; older; local: *; };"),
+        ("main.c", "int get(void), older(void); int main(void) { return get() + older(); }"),
+    ]);
+    for flags in ["-g -fcommon", "-O2"] {
+        shell.run(&format!("raddle cc {flags} -fPIC -shared library.c -Wl,--version-script=map -o libl.so"));
+        assert_eq!(shell.attempt("raddle cc main.c -L. -ll -Wl,-rpath,. && ./a.out").0, 4);
+    }
+    assert!(shell.attempt("raddle run library.c").2.contains("as at library.c:4, needs `raddle cc`"));
+}
+
+#[test]
 fn a_failure_says_why_and_leaves_files_as_they_were() {
     let shell = Shell::with(&[
         ("good.c", HELLO),
@@ -177,6 +214,7 @@ fn a_failure_says_why_and_leaves_files_as_they_were() {
         ("order.c", "#pragma scalar_storage_order big-endian\n"),
         ("wraps.c", "__attribute__((optimize(\"-fwrapv\"))) int f(void);"),
         ("leaves.c", "void g(int *);\nvoid f(void) { { [[gnu::cleanup(g)]] int x; goto *&&out; } out:; }"),
+        ("outer.c", "int x;\n__asm__(\"frobnicate\");"),
         ("good.o", "precious"),
         ("a.out", "precious"),
     ]);
@@ -188,6 +226,7 @@ fn a_failure_says_why_and_leaves_files_as_they_were() {
         ("order.c", "`#pragma scalar_storage_order big-endian` is not supported"),
         ("wraps.c", "`optimize` with an option that changes what code means"),
         ("leaves.c", "leaves.c:2:45: error: this `goto` may leave the scope of a `cleanup`"),
+        ("outer.c", "outside of functions: outer.c:2: no such instruction"),
         ("-m32 good.c", "the option `-m32` is not supported"),
         ("-c good.c -o good.c", "this is an input too"),
     ];

@@ -3,14 +3,17 @@
 use object::write::{self, Object, SymbolSection};
 use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SymbolFlags, SymbolKind, SymbolScope, elf};
 use raddle_base::{Table, View};
-use raddle_ir::Linkage;
+use raddle_ir::{Linkage, SymbolId};
 
 use super::{Form, Image, SectionId, SectionKind, Symbol, Target};
 use crate::machine::Reach;
 
 impl Image {
     /// The bytes of an ELF object file. `name` is that of its source.
-    pub fn into_object(mut self, name: &str) -> Vec<u8> {
+    pub fn into_object(mut self, name: &str) -> Result<Vec<u8>, String> {
+        if !self.assembly.is_empty() {
+            return self.assemble(name);
+        }
         let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
         object.add_file_symbol(name.bytes().filter(|&byte| byte != 0).collect());
         let sections = Table::<SectionId, _>::from_iter(self.sections.items_mut().iter_mut().map(|section| {
@@ -32,34 +35,51 @@ impl Image {
         // Without this, the linker would make the stack executable.
         object.add_section(Vec::new(), b".note.GNU-stack".into(), object::SectionKind::Other);
 
-        let targets = self.sections.items().iter().flat_map(|section| &section.relocations).map(|it| it.target);
-        let named = View::from_iter(targets.filter_map(|it| if let Target::Symbol(id) = it { Some(id) } else { None }));
-        let symbols = Table::<raddle_ir::SymbolId, _>::from_iter(self.symbols.iter_mut().map(|(id, symbol)| {
-            (symbol.place.is_some() || symbol.common_align != 0 || named.contains(id))
-                .then(|| object.add_symbol(describe(symbol, &sections)))
-        }));
+        let listed = self.listed_symbols();
+        let symbols = Table::<SymbolId, _>::from_iter(
+            self.symbols
+                .iter_mut()
+                .map(|(id, symbol)| listed.contains(id).then(|| object.add_symbol(describe(symbol, &sections)))),
+        );
         for (id, section) in self.sections.iter() {
             for relocation in &section.relocations {
                 let symbol = match relocation.target {
                     Target::Symbol(symbol) => symbols[symbol].expect("it is named"),
                     Target::Section(section) => object.section_symbol(sections[section]),
                 };
-                let r_type = match relocation.form {
-                    Form::Absolute(4) => elf::R_X86_64_32,
-                    Form::Absolute(_) => elf::R_X86_64_64,
-                    Form::Relative(Reach::Direct) => elf::R_X86_64_PC32,
-                    Form::Relative(Reach::Call) => elf::R_X86_64_PLT32,
-                    Form::Relative(Reach::Indirect) => elf::R_X86_64_REX_GOTPCRELX,
-                    Form::Relative(Reach::ThreadOffset) => elf::R_X86_64_GOTTPOFF,
-                    Form::Relative(Reach::ThreadIndex) => elf::R_X86_64_TLSGD,
-                };
+                let r_type = relocation_type(relocation.form).0;
                 let (offset, addend, flags) = (relocation.offset, relocation.addend, RelocationFlags::Elf { r_type });
                 object
                     .add_relocation(sections[id], write::Relocation { offset, symbol, addend, flags })
                     .expect("ELF has it");
             }
         }
-        object.write().expect("the object is well formed")
+        Ok(object.write().expect("the object is well formed"))
+    }
+
+    /// Those that it defines or refers to.
+    pub(super) fn listed_symbols(&self) -> View<SymbolId> {
+        let is_defined = |id| self.symbols[id].place.is_some() || self.symbols[id].common_align != 0;
+        let mut listed = View::from_fn(self.symbols.len(), is_defined);
+        for relocation in self.sections.items().iter().flat_map(|section| &section.relocations) {
+            if let Target::Symbol(id) = relocation.target {
+                listed.insert(id);
+            }
+        }
+        listed
+    }
+}
+
+/// Its number and its name.
+pub(super) fn relocation_type(form: Form) -> (u32, &'static str) {
+    match form {
+        Form::Absolute(4) => (elf::R_X86_64_32, "32"),
+        Form::Absolute(_) => (elf::R_X86_64_64, "64"),
+        Form::Relative(Reach::Direct) => (elf::R_X86_64_PC32, "PC32"),
+        Form::Relative(Reach::Call) => (elf::R_X86_64_PLT32, "PLT32"),
+        Form::Relative(Reach::Indirect) => (elf::R_X86_64_REX_GOTPCRELX, "REX_GOTPCRELX"),
+        Form::Relative(Reach::ThreadOffset) => (elf::R_X86_64_GOTTPOFF, "GOTTPOFF"),
+        Form::Relative(Reach::ThreadIndex) => (elf::R_X86_64_TLSGD, "TLSGD"),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod dwarf;
 mod elf;
+mod text;
 
 use raddle_base::{Id, Position, Result, Table, View, bail};
 use raddle_ir::{Entity, Initializer, Linkage, Module, SymbolId, Variable};
@@ -21,6 +22,8 @@ pub struct Image {
     pub(crate) symbols: Table<SymbolId, Symbol>,
     /// For each function, the offsets at which the code of each position starts, if the options asked.
     pub(crate) origins: Vec<(SymbolId, Vec<(u32, Position)>)>,
+    /// The assembly that stands outside of functions.
+    assembly: String,
 }
 
 pub(crate) struct Section {
@@ -107,9 +110,11 @@ impl Image {
             size: 0,
             common_align: 0,
         });
-        let mut image = Self { symbols: symbols.collect(), ..Self::default() };
-        if !module.assembly.trim().is_empty() {
-            bail!(Position::NONE, "assembly outside of functions is not supported");
+        let mut image = Self { symbols: symbols.collect(), assembly: module.assembly.trim().into(), ..Self::default() };
+        if !image.assembly.is_empty() && context.options.destination == Destination::Memory {
+            let marker = image.assembly.lines().next().and_then(|line| line.strip_prefix("# ")?.split_once(' '));
+            let place = marker.map(|(line, file)| format!(", as at {}:{line},", file.trim_matches('"')));
+            bail!(Position::NONE, "assembly outside of functions{} needs `raddle cc`", place.unwrap_or_default());
         }
         let mut functions = image.add_functions(module, blobs);
         for id in defined {

@@ -1,8 +1,6 @@
 //! Inline assembly. Its operands get fixed registers here, and the system's assembler makes bytes of the text.
 
 use std::borrow::Cow;
-use std::io::Write;
-use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
 use object::{Object, ObjectSection, ObjectSymbol};
@@ -11,6 +9,7 @@ use raddle_ir::{Target, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Selector, exact_size, into, is_large, out_of};
+use crate::assembler;
 use crate::machine::{Action, Virtual};
 use crate::registers::{FLOATS, GENERAL, RBP, Register, Registers};
 
@@ -135,28 +134,7 @@ impl Assembler {
 }
 
 fn run_assembler(text: &str) -> std::result::Result<Vec<u8>, String> {
-    let run = || {
-        let file = tempfile::NamedTempFile::new()?;
-        let mut command = Command::new("as");
-        let mut child =
-            command.arg("--64").arg("-o").arg(file.path()).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let mut input = child.stdin.take().expect("it is piped");
-        let output = std::thread::scope(|scope| {
-            scope.spawn(move || writeln!(input, "{text}"));
-            child.wait_with_output()
-        })?;
-        std::io::Result::Ok(
-            output.status.success().then(|| std::fs::read(file.path())).transpose()?.ok_or(output.stderr),
-        )
-    };
-    let object = run().map_err(|error| format!("this assembly needs the system's assembler, `as`: {error}"))?;
-    let object = object.map_err(|log| {
-        let log = String::from_utf8_lossy(&log);
-        format!(
-            "the assembler refuses this: {}",
-            log.lines().find_map(|it| it.split_once("Error: ")).map_or(&*log, |it| it.1)
-        )
-    })?;
+    let object = assembler::assemble(text, |_, message| format!("the assembler refuses this: {message}"))?;
     let file = object::File::parse(&object[..]).map_err(|error| error.to_string())?;
     if file.symbols().any(|symbol| symbol.is_global()) {
         return Err("assembly that names a symbol is not supported".into());

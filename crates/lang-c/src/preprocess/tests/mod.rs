@@ -42,7 +42,7 @@ fn text(source: impl AsRef<[u8]>) -> String {
 /// The tokens of a text that is not preprocessed.
 fn lexed(text: &[u8]) -> Vec<String> {
     let mut names = Names::of(words::ALL);
-    let tokens = Lexer::new(lexicon::of(Dialect::C), Source::detached("", text), 0).tokens(&mut names);
+    let tokens = Lexer::new(lexicon::of(&Options::default()), Source::detached("", text), 0).tokens(&mut names);
     spellings(&tokens, &names)
 }
 

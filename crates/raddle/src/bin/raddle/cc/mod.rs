@@ -14,6 +14,7 @@ use std::process::Command;
 use raddle::internal::{Pipeline, Tuning, show_warnings};
 use raddle::{Error, Language, Program};
 use raddle_base::parallel;
+use raddle_lang_c::Listing;
 
 use crate::files::{self, Pending};
 use crate::{Failure, report};
@@ -94,15 +95,30 @@ fn stop_early(request: &Request, path: &Path, kind: Kind) -> Result<Drafts, Fail
 }
 
 fn object(request: &Request, path: &Path, kind: Kind) -> Result<(Vec<u8>, Drafts), Failure> {
-    if kind == Kind::Assembly {
-        let object = tempfile::NamedTempFile::new().map_err(complaint)?;
-        execute(Command::new("as").arg("--64").arg("-o").arg(object.path()).arg(as_operand(path)), request)?;
-        return Ok((files::read(object.path())?, Drafts::new()));
+    match kind {
+        Kind::Assembly => Ok((assemble(request, path)?, Drafts::new())),
+        Kind::MacroAssembly => {
+            let (text, drafts) =
+                compile(request, path, kind, |it, tuning| it.preprocess(&request.options, Listing::Marked, tuning))?;
+            let file = tempfile::NamedTempFile::new().map_err(complaint)?;
+            std::fs::write(&file, text).map_err(complaint)?;
+            Ok((assemble(request, file.path())?, drafts))
+        }
+        _ => {
+            let (image, drafts) = compile(request, path, kind, |it, tuning| {
+                it.compile_natively(&request.options, request.native, tuning)
+            })?;
+            let object = image.into_object(&path.file_name().unwrap_or_default().to_string_lossy());
+            Ok((object.map_err(|message| format!("{}: error: {message}", files::name(path)))?, drafts))
+        }
     }
-    compile(request, path, kind, |program, tuning| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        Ok(program.compile_natively(&request.options, request.native, tuning)?.into_object(&name))
-    })
+}
+
+fn assemble(request: &Request, path: &Path) -> Result<Vec<u8>, Failure> {
+    let (object, mut command) = (tempfile::NamedTempFile::new().map_err(complaint)?, Command::new("as"));
+    command.arg("--64").args(request.options.include_paths.iter().flat_map(|folder| [Path::new("-I"), folder]));
+    execute(command.args(&request.assembler_options).arg("-o").arg(object.path()).arg(as_operand(path)), request)?;
+    files::read(object.path())
 }
 
 /// Reads a file and has it compiled, prints what that says, and drafts its rule for make.
@@ -117,8 +133,10 @@ fn compile<T>(
     if request.goal == Goal::Run && bytes.starts_with(b"#!") {
         bytes[..2].copy_from_slice(b"//");
     }
+    tuning.host.is_assembly =
+        kind == Kind::MacroAssembly && !matches!(request.goal, Goal::Run | Goal::Ir | Goal::Check);
     match kind {
-        Kind::C => program.add_source(&files::name(path), Language::C, bytes),
+        _ if kind == Kind::C || tuning.host.is_assembly => program.add_source(&files::name(path), Language::C, bytes),
         Kind::Ir => program.add_module(&files::name(path), bytes),
         _ => return Err(format!("{}: error: this is neither C nor LLVM IR", files::name(path))),
     }

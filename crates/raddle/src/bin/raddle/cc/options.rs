@@ -17,7 +17,7 @@ pub const HELP: &str = include_str!("help.txt");
 const TRIPLE: &str = "x86_64-linux-gnu";
 
 /// The options whose value is the rest of their word or, if that is empty, the next word.
-const WITH_VALUE: [&str; 20] = [
+const WITH_VALUE: [&str; 21] = [
     "-o",
     "-I",
     "-D",
@@ -32,6 +32,7 @@ const WITH_VALUE: [&str; 20] = [
     "-isystem",
     "-iquote",
     "-idirafter",
+    "-Xassembler",
     "-Xlinker",
     "-T",
     "-z",
@@ -57,6 +58,8 @@ pub enum Kind {
     C,
     Ir,
     Assembly,
+    /// Assembly that needs the preprocessor.
+    MacroAssembly,
     /// It goes to the linker as it is.
     Other,
 }
@@ -80,6 +83,7 @@ pub struct Request {
     pub listing: Listing,
     pub make: make::Settings,
     pub link: link::Settings,
+    pub assembler_options: Vec<OsString>,
     pub passes: Option<String>,
     /// Those of a program that is run.
     pub arguments: Vec<OsString>,
@@ -146,6 +150,7 @@ impl Request {
             listing: Listing::Marked,
             make: make::Settings::default(),
             link: link::Settings::default(),
+            assembler_options: Vec::new(),
             passes: None,
             arguments: Vec::new(),
             is_verbose: false,
@@ -210,6 +215,7 @@ impl Request {
                 Some(("-print-prog-name", name)) => self.answer = Some(format!("{name}\n")),
                 Some(("-print-file-name", name)) => self.answer = Some(format!("{}\n", link::find(name).display())),
                 Some(("-Wl", list)) => self.inputs.extend(list.split(',').map(|it| Input::LinkerOption(it.into()))),
+                Some(("-Wa", list)) => self.assembler_options.extend(list.split(',').map(OsString::from)),
                 Some(("-Wp", list)) => return self.for_preprocessor(list),
                 _ => return Ok(gcc::is_harmless(text)),
             },
@@ -248,6 +254,7 @@ impl Request {
             "-MF" => self.make.file = Some(value.into()),
             "-MT" => self.make.targets.push(text),
             "-MQ" => self.make.targets.push(make::quote(&text)),
+            "-Xassembler" => self.assembler_options.push(value),
             "-Xlinker" => self.inputs.push(Input::LinkerOption(value)),
             "-T" | "-z" | "-u" => self.inputs.extend([name.into(), value].map(Input::LinkerOption)),
             "-x" => {
@@ -256,6 +263,7 @@ impl Request {
                     "c" | "cpp-output" | "c-header" => Some(Kind::C),
                     "ir" => Some(Kind::Ir),
                     "assembler" => Some(Kind::Assembly),
+                    "assembler-with-cpp" => Some(Kind::MacroAssembly),
                     _ => return Err(complaint(format!("the language `{}` is not supported", text.escape_debug()))),
                 }
             }
@@ -337,9 +345,7 @@ fn kind_of(path: &Path) -> Result<Kind, Failure> {
         "c" | "i" => Kind::C,
         "ll" | "bc" => Kind::Ir,
         "s" => Kind::Assembly,
-        "S" | "sx" => {
-            return Err(format!("{}: error: assembly that needs the preprocessor is not supported", path.display()));
-        }
+        "S" | "sx" => Kind::MacroAssembly,
         "cc" | "cpp" | "cxx" | "C" | "cu" => {
             return Err(format!("{}: error: `raddle cc` compiles only C", path.display()));
         }
