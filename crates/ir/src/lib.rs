@@ -38,8 +38,8 @@ pub use hints::{LoopHints, Unroll};
 pub use inst::{Block, Flags, FloatPredicate, Inst, IntPredicate, Value};
 pub use locals::{Local, Locals};
 pub use module::{
-    Alias, Entity, FunctionInfo, Initializer, LaunchBounds, Linkage, Module, Placement, Relocation, Symbol, SymbolId,
-    Symbols, Variable, VariableKind, returns_twice,
+    Alias, Entity, FunctionInfo, Initializer, LaunchBounds, Linkage, Module, Placement, Relocation, Startup, Symbol,
+    SymbolId, Symbols, Variable, VariableKind, returns_twice,
 };
 pub use opcode::{Opcode, OpcodeSet, Properties, Shape};
 pub use origin::{DebugScope, Location, LocationId, Origin};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use raddle_base::{Position, Table, View};
 
-use crate::{AddressSpace, Effects, Function, Inlining, Layout, Signature};
+use crate::{AddressSpace, Effects, Function, Inlining, Layout, Signature, Type};
 
 raddle_base::id!(
     /// A [`Symbol`] of a module.
@@ -71,6 +71,14 @@ pub struct Alias {
     pub name: String,
     pub linkage: Linkage,
     pub is_hidden: bool,
+}
+
+/// The lists of functions that the host calls around `main`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[allow(missing_docs)]
+pub enum Startup {
+    Constructors,
+    Destructors,
 }
 
 /// Who sees a symbol, and what happens when two modules define it.
@@ -304,6 +312,26 @@ impl Module {
     pub fn add(&mut self, symbol: Symbol, body: Option<Function>) -> SymbolId {
         self.bodies.push(body);
         self.symbols.push(symbol)
+    }
+
+    /// Puts a pointer to a function in the section that the loader walks. From 65535 on, a priority says nothing.
+    pub fn add_startup(&mut self, list: Startup, priority: u32, function: SymbolId) {
+        let list = if list == Startup::Constructors { ".init_array" } else { ".fini_array" };
+        let section = Some(if priority >= 65535 { list.into() } else { format!("{list}.{priority:05}") });
+        let relocation = Relocation { offset: 0, symbol: function, addend: 0, space: AddressSpace::GENERIC };
+        let pointer = Variable {
+            space: AddressSpace::GENERIC,
+            layout: Type::PTR.layout(),
+            kind: VariableKind::Plain,
+            is_constant: false,
+            externally_initialized: false,
+            thread_local: false,
+            initializer: Some(Initializer { relocations: vec![relocation], ..Initializer::default() }),
+        };
+        let name = format!("$startup{}", self.symbols.len());
+        let symbol = Symbol::new(name, Linkage::Internal, Position::NONE, Entity::Variable(pointer));
+        let placement = Some(Box::new(Placement { section, ..Placement::default() }));
+        self.add(Symbol { used: true, placement, ..symbol }, None);
     }
 
     /// The symbol with this name, by a linear search.

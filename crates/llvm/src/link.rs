@@ -137,6 +137,9 @@ impl Linker {
             new
         };
         old.used |= loser.used;
+        if loser.is_hidden() {
+            old.placement.get_or_insert_default().is_hidden = true;
+        }
         old.position = old.position.or(loser.position);
         // An annotation may stand in a module that only declares its symbol.
         match (&mut old.entity, &loser.entity) {

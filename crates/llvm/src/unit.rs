@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use raddle_base::{Position, Result, Table};
 use raddle_ir::{
-    AddressSpace, Callee, Effects, Entity, FunctionInfo, LaunchBounds, Layout, Linkage, Module, Symbol, SymbolId,
-    Target, Variable, VariableKind,
+    AddressSpace, Callee, Effects, Entity, FunctionInfo, LaunchBounds, Layout, Linkage, Module, Placement, Startup,
+    Symbol, SymbolId, Target, Variable, VariableKind,
 };
 
 use crate::attributes::{self, Attributes, Code, Formal, Marks};
@@ -31,6 +31,8 @@ pub struct Global {
     pub space: AddressSpace,
     pub position: Position,
     pub kind: GlobalKind,
+    pub is_hidden: bool,
+    pub section: Option<Box<str>>,
     /// None for an alias, for what is built in, and for a declaration whose type is not supported.
     pub symbol: SymbolId,
 }
@@ -115,7 +117,16 @@ pub enum Dialect {
 
 impl Global {
     pub fn new(name: String, position: Position, kind: GlobalKind) -> Self {
-        Self { name, linkage: Linkage::External, space: AddressSpace::GENERIC, position, kind, symbol: SymbolId::NONE }
+        Self {
+            name,
+            linkage: Linkage::External,
+            space: AddressSpace::GENERIC,
+            position,
+            kind,
+            is_hidden: false,
+            section: None,
+            symbol: SymbolId::NONE,
+        }
     }
 }
 
@@ -256,7 +267,7 @@ impl Unit {
         let body = Some(Body { forwards_to: Some(target), ..Body::default() });
         let prototype = Prototype { body, ..Prototype::new(model.result, model.params.clone(), false) };
         let function = Global::new(alias.name.clone(), alias.position, GlobalKind::Function(prototype));
-        let function = self.globals.push(Global { linkage: alias.linkage, ..function });
+        let function = self.globals.push(Global { linkage: alias.linkage, is_hidden: alias.is_hidden, ..function });
         self.add_function(function, fuel)
     }
 
@@ -265,8 +276,14 @@ impl Unit {
         if name.is_empty() {
             name = format!("{UNNAMED}{}", self.module.symbols.len());
         }
-        let Global { linkage, position, .. } = self.globals[id];
-        self.globals[id].symbol = self.module.add(Symbol::new(name, linkage, position, entity), None);
+        let Global { linkage, position, is_hidden, ref section, .. } = self.globals[id];
+        let mut symbol = Symbol::new(name, linkage, position, entity);
+        // PTX has neither.
+        if (is_hidden || section.is_some()) && !self.module.triple.starts_with("nvptx") {
+            let section = section.as_deref().filter(|&name| !matches!(name, "" | "llvm.metadata")).map(String::from);
+            symbol.placement = Some(Box::new(Placement { is_hidden, section, ..Placement::default() }));
+        }
+        self.globals[id].symbol = self.module.add(symbol, None);
         self.globals[id].symbol
     }
 
@@ -287,13 +304,42 @@ impl Unit {
                     }
                 }
             }
-            "llvm.global_ctors" | "llvm.global_dtors" if len > 0 => refuse!("`{}` is not supported", global.name),
+            "llvm.global_ctors" | "llvm.global_dtors" if len > 0 && self.module.is_for_gpu() => {
+                refuse!("`{}` is not supported, unless the module's triple is the host's", global.name)
+            }
+            "llvm.global_ctors" => self.add_startup(Startup::Constructors, value, len)?,
+            "llvm.global_dtors" => self.add_startup(Startup::Destructors, value, len)?,
             _ if global.symbol == SymbolId::NONE => {}
             _ => {
                 let image = initializer::build(&mut evaluator, value, room)?;
                 if let Entity::Variable(variable) = &mut self.module.symbols[global.symbol].entity {
                     variable.initializer = Some(image);
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each of the `len` entries is a priority, a function, and perhaps a global that must be defined for it to run.
+    fn add_startup(&mut self, list: Startup, entries: Operand, len: u64) -> Result<()> {
+        for index in 0..len {
+            let entry = self.tables.element(entries, index)?;
+            let Some(fields @ 2..=3) = self.tables.types.len(entry.ty) else {
+                refuse!("a constructor or destructor needs a priority and a function")
+            };
+            let (priority, function) = (self.tables.element(entry, 0)?, self.tables.element(entry, 1)?);
+            if self.tables.literal(function) == Some(0) {
+                break;
+            }
+            let function = self.global_behind(function).filter(|&id| self.prototype(id).is_some());
+            let symbol = function.and_then(|id| self.globals[id].symbol.some());
+            let Some((priority, symbol)) = self.tables.literal(priority).zip(symbol) else {
+                refuse!("a constructor or destructor needs a priority and a function")
+            };
+            let key = self.tables.element(entry, fields - 1)?;
+            let key = self.global_behind(key).map(|id| &self.globals[id].kind);
+            if !matches!(key, Some(GlobalKind::Variable(Storage { initializer: None, .. }))) {
+                self.module.add_startup(list, priority as u32, symbol);
             }
         }
         Ok(())

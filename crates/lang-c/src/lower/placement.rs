@@ -1,16 +1,10 @@
 //! What attributes say of a symbol's place in an object file: its section, its visibility, its other names, and
 //! whether it runs at the start or at the end.
 
-use raddle_base::Position;
-use raddle_ir::{
-    AddressSpace, Alias, Entity, Initializer, Linkage, Placement, Relocation, Symbol, Type, Variable, VariableKind,
-};
+use raddle_ir::{Alias, Linkage, Placement, Startup};
 
 use super::{Lowered, Program};
 use crate::entities::{EntityId, Marks, Role};
-
-/// The lists of constructors and of destructors.
-const STARTUP: [&str; 2] = [".init_array", ".fini_array"];
 
 impl Program<'_> {
     pub(super) fn placement(&self, id: EntityId, is_defined: bool) -> Option<Box<Placement>> {
@@ -49,28 +43,14 @@ impl Program<'_> {
         Ok(())
     }
 
-    /// Each constructor and destructor gets a pointer to it, in the section that the loader walks.
     pub(super) fn add_startup(&mut self) {
         for (id, entity) in self.unit.entities.iter().filter(|(_, it)| it.marks.contains(Marks::USED | Marks::DEFINED))
         {
             let priorities = entity.extra.as_ref().map_or([None; 2], |extra| extra.priorities);
-            for (list, priority) in STARTUP.into_iter().zip(priorities).filter_map(|it| Some((it.0, it.1?))) {
-                let section = Some(if priority == u32::MAX { list.into() } else { format!("{list}.{priority:05}") });
-                let relocation =
-                    Relocation { offset: 0, symbol: self.symbol(id), addend: 0, space: AddressSpace::GENERIC };
-                let pointer = Variable {
-                    space: AddressSpace::GENERIC,
-                    layout: Type::PTR.layout(),
-                    kind: VariableKind::Plain,
-                    is_constant: false,
-                    externally_initialized: false,
-                    thread_local: false,
-                    initializer: Some(Initializer { relocations: vec![relocation], ..Initializer::default() }),
-                };
-                let name = format!("$startup{}", self.module.symbols.len());
-                let symbol = Symbol::new(name, Linkage::Internal, Position::NONE, Entity::Variable(pointer));
-                let placement = Some(Box::new(Placement { section, ..Placement::default() }));
-                self.module.add(Symbol { used: true, placement, ..symbol }, None);
+            let lists = [Startup::Constructors, Startup::Destructors].into_iter().zip(priorities);
+            for (list, priority) in lists.filter_map(|it| Some((it.0, it.1?))) {
+                let function = self.symbol(id);
+                self.module.add_startup(list, priority, function);
             }
         }
     }

@@ -19,8 +19,8 @@ use crate::unit::{self, Body, Global, GlobalId, GlobalKind, Prototype, Storage, 
 /// Reads the module at `extent`. Its globals have their names in `strings`, and are all at `position`.
 pub fn read(bytes: &[u8], extent: &Extent, strings: &[u8], position: Position, index: Index) -> Result<(Unit, Index)> {
     let (unit, fuel) = (Unit::default(), Fuel::for_input(bytes.len()));
-    let (version, bodiless, valueless) = Default::default();
-    let mut reader = Reader { bytes, strings, position, unit, index, fuel, version, bodiless, valueless };
+    let (version, bodiless, valueless, sections) = Default::default();
+    let mut reader = Reader { bytes, strings, position, unit, index, fuel, version, bodiless, valueless, sections };
     let (mut block, mut record) = (Block::bare(bytes, extent), Record::default());
     loop {
         match block.next(&mut record)? {
@@ -45,6 +45,8 @@ struct Reader<'a> {
     bodiless: std::collections::VecDeque<GlobalId>,
     /// The variables and aliases, each with the number of its value.
     valueless: Vec<(GlobalId, u64)>,
+    /// Globals number these from 1.
+    sections: Vec<Box<str>>,
 }
 
 impl Reader<'_> {
@@ -55,6 +57,7 @@ impl Reader<'_> {
             module::TRIPLE => header.triple = utf8(fields.bytes(), "the target triple")?,
             module::DATA_LAYOUT => header.data_layout = utf8(fields.bytes(), "the data layout")?,
             module::ASSEMBLY => header.assembly = utf8(fields.bytes(), "inline assembly")?,
+            module::SECTION => self.sections.push(utf8(fields.bytes(), "a section's name")?.into()),
             module::VARIABLE | module::FUNCTION | module::ALIAS | module::OLD_ALIAS => self.global(code, fields)?,
             module::IFUNC => refuse!("`ifunc` is not supported"),
             _ => {}
@@ -74,6 +77,14 @@ impl Reader<'_> {
         };
         self.fuel.spend(name.len())?;
         let id = GlobalId(self.unit.globals.len() as u32);
+        let (section, visibility) = match code {
+            module::VARIABLE => (fields.at(5), fields.at(6)),
+            module::FUNCTION => (fields.at(6), fields.at(7)),
+            _ => (0, fields.at(if code == module::ALIAS { 4 } else { 3 })),
+        };
+        let named = |index| self.sections.get(index as usize).cloned().ok_or_else(|| damaged("a section has no name"));
+        let (section, is_hidden) = (section.checked_sub(1).map(named).transpose()?, visibility == 1);
+        self.fuel.spend(section.as_deref().map_or(0, str::len))?;
         let (kind, space, linkage) = match code {
             module::VARIABLE => self.variable(id, fields).map(|(kind, space)| (kind, space, fields.at(3)))?,
             module::FUNCTION => (self.function(id, fields)?, unit::address_space(fields.at(16))?, fields.at(3)),
@@ -86,7 +97,7 @@ impl Reader<'_> {
             }
         };
         let global = Global::new(utf8(name, "a global's name")?, self.position, kind);
-        self.unit.globals.push(Global { linkage: codes::linkage(linkage), space, ..global });
+        self.unit.globals.push(Global { linkage: codes::linkage(linkage), space, is_hidden, section, ..global });
         self.index.values.push(Operand { ty: Ty::Plain(Type::pointer(space)), term: Term::Global(id) });
         Ok(())
     }
@@ -116,7 +127,7 @@ impl Reader<'_> {
         ty.space().ok_or_else(|| damaged("a global is no pointer"))
     }
 
-    /// `[type, convention, is declaration, linkage, attributes, _, _, _, _, _, prologue, _, _, prefix, ...]`
+    /// `[type, convention, is declaration, linkage, attributes, _, section, visibility, _, _, prologue, _, _, prefix, ...]`
     fn function(&mut self, id: GlobalId, fields: Fields) -> Result<GlobalKind> {
         if fields.at(10) != 0 || fields.at(13) != 0 {
             refuse!("`prefix` and `prologue` data are not supported");

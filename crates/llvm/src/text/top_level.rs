@@ -180,7 +180,8 @@ impl<'a> Parser<'a, TopLevel<'a>> {
     fn variable(&mut self) -> Result<()> {
         let (at, name) = (self.at, self.name()?);
         self.expect(b'=')?;
-        let Prefix { linkage, is_declaration, thread_local } = self.prefix()?;
+        let mut qualifiers = self.qualifiers()?;
+        let Qualifiers { is_declaration, thread_local, .. } = qualifiers;
         let mut space = unit::address_space(self.address_space()?.unwrap_or(0))?;
         let externally_initialized = self.eat_word(b"externally_initialized");
         let kind = if self.eat_word(b"alias") {
@@ -188,7 +189,7 @@ impl<'a> Parser<'a, TopLevel<'a>> {
             self.expect(b',')?;
             let aliasee = self.aliasee()?;
             space = self.scope.tables().types.plain(aliasee.ty)?.space().unwrap_or(space);
-            self.global_properties()?;
+            self.global_properties(&mut qualifiers)?;
             GlobalKind::Alias(aliasee)
         } else {
             let is_constant = self.eat_word(b"constant");
@@ -201,7 +202,7 @@ impl<'a> Parser<'a, TopLevel<'a>> {
             }
             let ty = self.ty()?;
             let initializer = (!is_declaration).then(|| self.value(ty)).transpose()?;
-            let (align, kind) = (self.global_properties()?, VariableKind::Plain);
+            let (align, kind) = (self.global_properties(&mut qualifiers)?, VariableKind::Plain);
             GlobalKind::Variable(Storage {
                 ty,
                 align,
@@ -212,7 +213,7 @@ impl<'a> Parser<'a, TopLevel<'a>> {
                 initializer,
             })
         };
-        let id = self.declare(name, at, linkage, kind)?;
+        let id = self.declare(name, at, qualifiers, kind)?;
         self.scope.unit.globals[id].space = space;
         Ok(())
     }
@@ -232,11 +233,17 @@ impl<'a> Parser<'a, TopLevel<'a>> {
     }
 
     /// The words between `=` or `define` and what they qualify.
-    fn prefix(&mut self) -> Result<Prefix> {
-        let mut prefix = Prefix { linkage: Linkage::External, is_declaration: false, thread_local: false };
+    fn qualifiers(&mut self) -> Result<Qualifiers> {
+        let mut qualifiers = Qualifiers {
+            linkage: Linkage::External,
+            is_declaration: false,
+            thread_local: false,
+            is_hidden: false,
+            section: None,
+        };
         loop {
             let word = self.peek_word();
-            prefix.linkage = match word {
+            qualifiers.linkage = match word {
                 b"external" | b"appending" => Linkage::External,
                 b"internal" | b"private" => Linkage::Internal,
                 b"linkonce_odr" => Linkage::LinkOnce,
@@ -253,11 +260,12 @@ impl<'a> Parser<'a, TopLevel<'a>> {
                 | b"dllexport"
                 | b"unnamed_addr"
                 | b"local_unnamed_addr"
-                | b"thread_local" => prefix.linkage,
-                _ => return Ok(prefix),
+                | b"thread_local" => qualifiers.linkage,
+                _ => return Ok(qualifiers),
             };
-            prefix.is_declaration |= matches!(word, b"external" | b"extern_weak");
-            prefix.thread_local |= word == b"thread_local";
+            qualifiers.is_declaration |= matches!(word, b"external" | b"extern_weak");
+            qualifiers.is_hidden |= word == b"hidden";
+            qualifiers.thread_local |= word == b"thread_local";
             self.advance(word.len());
             if self.peek() == b'(' {
                 self.skip_brackets()?;
@@ -266,7 +274,7 @@ impl<'a> Parser<'a, TopLevel<'a>> {
     }
 
     /// `, section "name", align 4, !dbg !7 #0`. Returns the alignment, or zero.
-    fn global_properties(&mut self) -> Result<u32> {
+    fn global_properties(&mut self, qualifiers: &mut Qualifiers) -> Result<u32> {
         let mut align = 0;
         while self.eat(b',') {
             if self.eat_word(b"align") {
@@ -274,7 +282,7 @@ impl<'a> Parser<'a, TopLevel<'a>> {
             } else if self.peek() == b'!' {
                 self.metadata_name()?;
                 self.skip_metadata()?;
-            } else if !self.placement()? {
+            } else if !self.placement(qualifiers)? {
                 return Err(self.expected("a property of a global"));
             }
         }
@@ -282,10 +290,14 @@ impl<'a> Parser<'a, TopLevel<'a>> {
         Ok(align)
     }
 
-    /// Skips a property that says where a global is kept, if one comes next.
-    fn placement(&mut self) -> Result<bool> {
+    /// Reads a property that says where a global is kept, if one comes next.
+    fn placement(&mut self, qualifiers: &mut Qualifiers) -> Result<bool> {
         match self.peek_word() {
-            b"section" | b"partition" | b"code_model" | b"gc" => {
+            b"section" => {
+                self.word();
+                qualifiers.section = Some(self.utf8_string()?.into());
+            }
+            b"partition" | b"code_model" | b"gc" => {
                 self.word();
                 self.raw_string()?;
             }
@@ -305,7 +317,7 @@ impl<'a> Parser<'a, TopLevel<'a>> {
     /// What follows `declare` or `define`.
     fn function(&mut self, has_body: bool) -> Result<()> {
         self.skip_attachments()?;
-        let (linkage, mut extras) = (self.prefix()?.linkage, Extras::default());
+        let (mut qualifiers, mut extras) = (self.qualifiers()?, Extras::default());
         let result = Formal { attributes: self.attributes(&mut extras)?, ty: self.ty()? };
         if self.peek() != b'@' {
             return Err(self.expected("the name of a function"));
@@ -329,14 +341,14 @@ impl<'a> Parser<'a, TopLevel<'a>> {
                 self.operand()?;
             } else if let word @ (b"prefix" | b"prologue") = self.peek_word() {
                 return Err(self.error(format!("`{}` data is not supported", word.escape_ascii())));
-            } else if !self.placement()? {
+            } else if !self.placement(&mut qualifiers)? {
                 break;
             }
         }
         prototype.is_kernel = extras.is_kernel;
         prototype.body =
             has_body.then(|| self.skip_body()).transpose()?.map(|bytes| Body { bytes, param_names, ..Body::default() });
-        let id = self.declare(name, at, linkage, GlobalKind::Function(prototype))?;
+        let id = self.declare(name, at, qualifiers, GlobalKind::Function(prototype))?;
         if !extras.groups.is_empty() || !extras.settings.is_empty() {
             self.scope.extras.push((id, extras));
         }
@@ -370,14 +382,16 @@ impl<'a> Parser<'a, TopLevel<'a>> {
         Ok(start..self.skip_brackets()?)
     }
 
-    fn declare(&mut self, name: Name<'a>, at: usize, linkage: Linkage, kind: GlobalKind) -> Result<GlobalId> {
+    fn declare(&mut self, name: Name<'a>, at: usize, qualifiers: Qualifiers, kind: GlobalKind) -> Result<GlobalId> {
         let id = self.scope.mention(name, at);
         if !matches!(self.scope.unit.globals[id].kind, GlobalKind::Unknown) {
             return Err(self.error_at(at, format!("`@{name}` is defined twice")));
         }
         let name =
             if let Name::Text(text) = name { unit::utf8(unescape(text), "a global's name")? } else { String::new() };
-        self.scope.unit.globals[id] = Global { linkage, ..Global::new(name, self.position_of(at), kind) };
+        let Qualifiers { linkage, is_hidden, section, .. } = qualifiers;
+        self.scope.unit.globals[id] =
+            Global { linkage, is_hidden, section, ..Global::new(name, self.position_of(at), kind) };
         self.scope.order.push(id);
         Ok(id)
     }
@@ -446,10 +460,13 @@ impl<'a> Parser<'a, TopLevel<'a>> {
     }
 }
 
-struct Prefix {
+/// What is said of a global, apart from its type and its contents.
+struct Qualifiers {
     linkage: Linkage,
     is_declaration: bool,
     thread_local: bool,
+    is_hidden: bool,
+    section: Option<Box<str>>,
 }
 
 impl<'a> Tuples for Parser<'a, TopLevel<'a>> {

@@ -145,6 +145,23 @@ fn it_takes_what_clang_makes() {
 }
 
 #[test]
+fn ir_keeps_its_constructors_sections_and_visibility() {
+    let source = "#include <stdio.h>\n#define WITH(...) __attribute__((__VA_ARGS__))\n\
+        WITH(constructor) static void c(void) { putchar('c'); } WITH(constructor(200)) static void b(void) { putchar('b'); }\n\
+        WITH(constructor(101)) static void a(void) { putchar('a'); }\n\
+        WITH(destructor(101)) static void z(void) { putchar('z'); } WITH(destructor) static void y(void) { putchar('y'); }\n\
+        WITH(section(\"list\"), visibility(\"hidden\")) char first = '1'; WITH(section(\"list\")) char second = '2';\n\
+        WITH(section(\"code\"), visibility(\"hidden\")) void secret(void) {}\n\
+        extern char __start_list[], __stop_list[], __start_code[];\n\
+        int main(void) { printf(\"%d%d\", (int)(__stop_list - __start_list), (long)secret - (long)__start_code == 0); }";
+    let (shell, clang) = (Shell::with(&[("a.c", source)]), raddle_judges::llvm("clang"));
+    for (flag, file, level) in [("-S", "a.ll", "-O0"), ("-c", "a.bc", "-O2")] {
+        shell.run(&format!("{} -emit-llvm {flag} a.c && raddle cc {level} -rdynamic {file}", clang.display()));
+        assert_eq!(shell.run("./a.out && nm -Dj a.out | grep -x -e first -e second -e secret"), "abc21yzsecond\n");
+    }
+}
+
+#[test]
 fn a_result_that_fits_no_registers_goes_through_memory() {
     let wide = "{ i8, i64, i64, i64, double, x86_fp80, <32 x i64> }";
     let callee = format!(
