@@ -69,7 +69,7 @@ pub fn compile(name: &str, source: &[u8], last: Position, options: &Options) -> 
         Analysis::new(name, source, last, options);
     let lowered = views.map(|views| timed(&mut stages, "(lower)", || lower::module(&unit, &views, &origins, options)));
     let (module, lowered_names) = lowered.and_then(|it| it.map_err(|error| diagnostics.push(error)).ok()).unzip();
-    let reports = diagnostics::render(&diagnostics, &origins, &unit.names);
+    let reports = diagnostics::render(&diagnostics, &origins, &unit.names, options.dialect);
     Compiled {
         module,
         reports,
@@ -100,7 +100,7 @@ pub fn preprocess(
 ) -> (Vec<u8>, Vec<Dependency>, Vec<Report>) {
     let names = Names::extending(&parse::Library::of(options.dialect).names);
     let whole = preprocess::preprocess(name, source, Some(Position::NONE), names, options);
-    let reports = diagnostics::render(&whole.diagnostics, &whole.origins, &whole.names);
+    let reports = diagnostics::render(&whole.diagnostics, &whole.origins, &whole.names, options.dialect);
     let text = if options.host.is_assembly { whole.list_assembly(listing) } else { whole.list(name, listing) };
     (text, whole.dependencies, reports)
 }
@@ -109,7 +109,7 @@ impl Analysis {
     /// Preprocesses and parses a source file, and finds its views.
     pub fn new(name: &str, source: &[u8], last: Position, options: &Options) -> Self {
         let mut stages = Vec::new();
-        let Preprocessed { names, tokens, origins, dependencies, mut diagnostics, is_cut_short, .. } =
+        let Preprocessed { names, tokens, origins, dependencies, mut diagnostics, is_cut_short, wishes, .. } =
             timed(&mut stages, "(preprocess)", || {
                 let names = Names::extending(&parse::Library::of(options.dialect).names);
                 preprocess::preprocess(name, source, Some(last), names, options)
@@ -119,7 +119,7 @@ impl Analysis {
         if !is_cut_short {
             let later;
             (unit, later) = timed(&mut stages, "(parse)", || parse::parse(unit, options));
-            diagnostics.extend(later);
+            diagnostics.extend(later.into_iter().filter(|it| !it.is_silenced(&origins, &wishes.silenced)));
         }
         let is_sound = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
         let views = is_sound.then(|| timed(&mut stages, "(views)", || views::settle(&mut unit)));

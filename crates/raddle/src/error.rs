@@ -105,6 +105,11 @@ impl std::error::Error for Error {}
 pub struct Warning(pub(crate) Report);
 
 impl Warning {
+    /// What kind of warning it is, as that stands after `-W`: `int-conversion`, for one.
+    pub fn name(&self) -> &str {
+        self.0.name
+    }
+
     /// What is doubtful, without the place.
     pub fn message(&self) -> &str {
         &self.0.message

@@ -77,7 +77,7 @@ impl Parser<'_> {
         let mut value = |this: &mut Self, is_indirect: bool| {
             let node = next(this)?;
             let node = if is_indirect { this.dereference(site, node, NodeId::NONE)? } else { node };
-            this.convert(node, if is_bytes { Ty::LONG } else { ty })
+            this.convert_quietly(node, if is_bytes { Ty::LONG } else { ty })
         };
         let mut operands = Arguments::from_slice(&[pointer]);
         match atomic {
@@ -87,9 +87,9 @@ impl Parser<'_> {
             Atomic::CompareAndSwap { .. } => operands.extend([value(self, false)?, value(self, false)?]),
             Atomic::CompareExchange => {
                 let expected = next(self)?;
-                let (expected, new) = (self.convert(expected, pointer_type).unwrap_or(expected), next(self)?);
+                let (expected, new) = (self.convert_quietly(expected, pointer_type).unwrap_or(expected), next(self)?);
                 let new = if is_indirect { self.dereference(site, new, NodeId::NONE)? } else { new };
-                operands.extend([expected, self.convert(new, ty)?]);
+                operands.extend([expected, self.convert_quietly(new, ty)?]);
                 next(self)?;
             }
         }

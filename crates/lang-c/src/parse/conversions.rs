@@ -3,7 +3,7 @@
 use raddle_syntax::{NodeId, TokenId};
 
 use super::{Mark, Parsed, Parser, fail};
-use crate::diagnostics::Severity;
+use crate::diagnostics::Concern;
 use crate::entities::{EntityId, Marks};
 use crate::types::{Qualifiers, Shape, Ty};
 use crate::unit::{Builtin, Facts, Kind, Part, Traits};
@@ -118,7 +118,11 @@ impl Parser<'_> {
         if types.is_pointer(from) != types.is_pointer(to) && (types.is_integer(from) || types.is_integer(to)) {
             if to != Ty::BOOL && !self.is_null(node) {
                 let message = format!("this makes `{}` of `{}` without a cast", self.show(to), self.show(from));
-                self.report(Severity::Warning, token, message);
+                self.warn(Concern::IntegerAndPointer, token, message);
+            }
+        } else if let (Some(source), Some(target)) = (types.pointee(from), types.pointee(to)) {
+            if source.bare() != target.bare() && source.bare() != Ty::VOID && target.bare() != Ty::VOID {
+                self.check_pointers(token, from, to);
             }
         } else if !((types.is_arithmetic(from) && types.is_arithmetic(to))
             || (types.is_pointer(from) && types.is_pointer(to))
@@ -128,6 +132,28 @@ impl Parser<'_> {
         }
         self.facts[node].converted = to;
         Ok(node)
+    }
+
+    /// Warns where gcc does with no option. A parameter that is a transparent union has the type of its first member.
+    #[cold]
+    fn check_pointers(&mut self, token: TokenId, from: Ty, to: Ty) {
+        let types = &self.types;
+        let fits = |to: Ty| types.pointee(from).zip(types.pointee(to)).is_some_and(|(a, b)| types.are_alike(a, b));
+        let unions = types.records.items().iter().filter(|record| record.is_transparent);
+        let mut unions = unions.filter(|record| record.fields.first().is_some_and(|first| first.ty.bare() == to));
+        if !fits(to) && !unions.any(|record| record.fields.iter().any(|field| fits(field.ty))) {
+            let message = format!("this makes `{}` of the incompatible `{}`", self.show(to), self.show(from));
+            self.warn(Concern::IncompatiblePointers, token, message);
+        }
+    }
+
+    /// As [`Self::convert`], for a builtin that takes integers and any pointers alike.
+    pub(super) fn convert_quietly(&mut self, node: NodeId, to: Ty) -> Parsed {
+        let (before, converted) = (self.diagnostics.len(), self.convert(node, to)?);
+        if !self.is_cpp() {
+            self.diagnostics.truncate(before);
+        }
+        Ok(converted)
     }
 
     pub(super) fn are_like_vectors(&self, a: Ty, b: Ty) -> bool {

@@ -6,7 +6,7 @@ use super::declarators::Declarator;
 use super::scopes::Space;
 use super::statements::{Labels, Switch};
 use super::{Mark, Parsed, Parser, fail};
-use crate::diagnostics::Severity;
+use crate::diagnostics::{Concern, Severity};
 use crate::entities::{EntityId, Marks, Role, ScopeId, ScopeKind};
 use crate::types::{Prototype, Ty};
 use crate::unit::Kind;
@@ -218,7 +218,7 @@ impl Parser<'_> {
         if text.starts_with("__builtin_") {
             return Err(self.unsupported(token, &format!("`{text}`")));
         }
-        self.report(Severity::Warning, token, format!("`{text}` is called, but not declared"));
+        self.warn(Concern::ImplicitFunction, token, format!("`{text}` is called, but not declared"));
         let builtin = self.names.intern(format!("__builtin_{text}").as_bytes());
         let ty = match self.lookup_in(ScopeId::LIBRARY, builtin, Space::Ordinary) {
             Some(known) => self.entities[known].ty,

@@ -5,6 +5,7 @@ use raddle_syntax::{NodeId, TokenId};
 use smallvec::SmallVec;
 
 use super::{Mark, Parsed, Parser, fail};
+use crate::diagnostics::Concern;
 use crate::types::{Length, Shape, Ty};
 use crate::unit::{Builtin, Facts, Kind, Part, Traits};
 use crate::words::*;
@@ -195,11 +196,7 @@ impl Parser<'_> {
                     fail!(self, start.token, "`{}` has no room for this", self.show(target.ty))
                 }
                 (value, None) => {
-                    self.report(
-                        crate::diagnostics::Severity::Warning,
-                        start.token,
-                        "the object has no room for this".into(),
-                    );
+                    self.warn(Concern::ExcessInitializers, start.token, "the object has no room for this".into());
                     value.is_none().then(|| self.skip());
                     self.set_aside(start);
                     levels[0].index = levels[0].index.min(u64::MAX - 1);

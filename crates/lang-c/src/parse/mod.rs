@@ -30,7 +30,7 @@ use std::ops::{Deref, DerefMut};
 use raddle_base::{Id, Table};
 use raddle_syntax::{Name, Node, NodeId, TokenId, TokenKind};
 
-use crate::diagnostics::{self, Diagnostic, Severity};
+use crate::diagnostics::{self, Concern, Diagnostic, Severity};
 use crate::entities::{EntityId, ScopeId, TemplateId};
 use crate::types::{Ty, Types};
 use crate::unit::{Facts, Kind, Traits, Unit};
@@ -40,7 +40,8 @@ pub use builtins::{has_attribute, has_builtin};
 pub use library::Library;
 
 const MAX_ERRORS: usize = 50;
-const MAX_WARNINGS: usize = 200;
+/// Of each name, so that those which an option hides crowd out no others.
+const MAX_WARNINGS: usize = 100;
 /// How deep constructs may nest. At `SHALLOW`, the parser leaves its caller's stack for a large one.
 const MAX_DEPTH: u32 = 10_000;
 const SHALLOW: u32 = 48;
@@ -414,8 +415,14 @@ impl Parser<'_> {
     }
 
     fn report(&mut self, severity: Severity, token: TokenId, message: String) {
-        if severity != Severity::Warning || self.diagnostics.len() < MAX_WARNINGS {
-            self.diagnostics.push(Diagnostic::new(severity, self.unit.token(token), message));
+        self.diagnostics.push(Diagnostic::new(severity, self.unit.token(token), message));
+    }
+
+    #[cold]
+    fn warn(&mut self, concern: Concern, token: TokenId, message: String) {
+        let severity = Severity::Warning(concern);
+        if self.diagnostics.iter().filter(|it| it.severity == severity).count() < MAX_WARNINGS {
+            self.report(severity, token, message);
         }
     }
 

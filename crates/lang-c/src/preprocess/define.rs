@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::macros::{Definition, Form, Piece};
 use super::{END, Preprocessor};
-use crate::diagnostics::Severity;
+use crate::diagnostics::{Concern, Severity};
 use crate::words::{COMMA, DEFINED, ELLIPSIS, HASH, LPAREN, PASTE, RPAREN, VA_ARGS, VA_OPT};
 
 #[derive(Default)]
@@ -175,7 +175,9 @@ impl Preprocessor<'_> {
         }
         let old = Token { position: old.position, ..name };
         let message = format!("{} is defined again, differently", self.quote(name.text));
-        if self.report(Severity::Warning, name, message) && self.origins.line(old.position).is_some() {
+        if self.report(Severity::Warning(Concern::MacroRedefined), name, message)
+            && self.origins.line(old.position).is_some()
+        {
             self.report(Severity::Note, old, "this was its definition".to_owned());
         }
     }

@@ -5,7 +5,7 @@ use raddle_syntax::{Lexer, Spacing, Token, TokenKind};
 
 use super::substitute::{spelling, unescape};
 use super::{Preprocessor, Purpose, Result};
-use crate::diagnostics::Severity;
+use crate::diagnostics::{Concern, Severity};
 use crate::options::changes_meaning;
 use crate::words::{
     self, GCC, LIBRARY, LPAREN, NOUNROLL, PACK, PRAGMA_END, PRAGMA_START, RADDLE, RPAREN, UNROLL, WEAK,
@@ -40,7 +40,7 @@ impl Preprocessor<'_> {
             _ => match self.names.text(name.text) {
                 b"line" => self.line()?,
                 b"error" => self.message(Severity::Error, name),
-                b"warning" => self.message(Severity::Warning, name),
+                b"warning" => self.message(Severity::Warning(Concern::Directive), name),
                 b"ident" | b"sccs" => {}
                 // To the assembler, it is a comment.
                 _ if self.options.host.is_assembly => {}
@@ -103,6 +103,12 @@ impl Preprocessor<'_> {
                 Spacing::PAINTED.when(first.text == RADDLE && rest.first().is_some_and(|it| it.text == LIBRARY));
             self.pending.extend(rest.iter().rev().map(|&token| Token { spacing: token.spacing | paint, ..token }));
             self.pending.extend([Token { spacing: Spacing::SPACE | Spacing::PAINTED, ..first }, bracket(PRAGMA_START)]);
+        } else if let [kind, action, option] = *rest
+            && self.is_spelled(kind, "diagnostic")
+            && self.is_spelled(action, "ignored")
+        {
+            let option = self.names.show(option.text);
+            self.wishes.silenced.extend(option.trim_matches('"').strip_prefix("-W").map(String::from));
         } else if self.is_spelled(first, "once") {
             self.read_only_once();
         } else if self.is_spelled(first, "push_macro") || self.is_spelled(first, "pop_macro") {

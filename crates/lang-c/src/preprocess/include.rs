@@ -284,6 +284,7 @@ impl Preprocessor<'_> {
             Some(Err(error)) => return Err(self.stop(at, format!("cannot read `{}`: {error}", path.display()))),
             None => None,
         };
+        file.into_iter().for_each(|file| self.origins.set_system(file, is_system));
         self.search.dependencies.extend(file.map(|_| Dependency { path: path.clone(), is_system }));
         self.search.paths.insert(path, file);
         Ok(file)

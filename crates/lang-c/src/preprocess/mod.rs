@@ -42,8 +42,16 @@ pub struct Preprocessed {
     pub dependencies: Vec<Dependency>,
     macros: Macros,
     pub diagnostics: Vec<Diagnostic>,
+    pub wishes: Wishes,
     /// Whether an error, such as a missing header, cut the tokens short. Parsing them would only add noise.
     pub is_cut_short: bool,
+}
+
+/// What pragmas ask that may stand anywhere, even where the parser could take none. It holds for the whole unit.
+#[derive(Default)]
+pub struct Wishes {
+    /// The warnings that `#pragma GCC diagnostic ignored` names.
+    pub silenced: Vec<String>,
 }
 
 /// `names` start with the [words](crate::words). With no `last` position, tokens have none, no macro is predefined,
@@ -54,7 +62,7 @@ pub fn preprocess(name: &str, source: &[u8], last: Option<Position>, names: Name
     preprocessor.output.reserve(source.len() / 4 + 16);
     preprocessor.names.reserve(source.len() / 512);
     let result = preprocessor.read_all(name, source, last.is_some());
-    let Preprocessor { names, output: mut tokens, origins, diagnostics, search, macros, .. } = preprocessor;
+    let Preprocessor { names, output: mut tokens, origins, diagnostics, search, macros, wishes, .. } = preprocessor;
     tokens.push(result.unwrap_or(END));
     Preprocessed {
         names,
@@ -63,6 +71,7 @@ pub fn preprocess(name: &str, source: &[u8], last: Option<Position>, names: Name
         dependencies: search.dependencies,
         macros,
         diagnostics,
+        wishes,
         is_cut_short: result.is_err(),
     }
 }
@@ -73,6 +82,7 @@ struct Preprocessor<'a> {
     names: Names,
     origins: Origins,
     diagnostics: Vec<Diagnostic>,
+    wishes: Wishes,
     macros: Macros,
     search: Search<'a>,
     /// The file that is being read.
@@ -137,6 +147,7 @@ impl<'a> Preprocessor<'a> {
             names,
             origins: Origins::new(last),
             diagnostics: Vec::new(),
+            wishes: Wishes::default(),
             macros: Macros::new(),
             search: Search::new(options),
             input: Input::NONE,

@@ -22,6 +22,7 @@ struct File {
     name: Cow<'static, str>,
     text: Cow<'static, [u8]>,
     whole: Position,
+    is_system: bool,
     /// For each block of the text, the line that it starts in.
     blocks: OnceLock<Vec<LineStart>>,
     /// Its `#line`s, in order.
@@ -88,6 +89,15 @@ impl Origins {
         self.file_of(position).is_some_and(|file| matches!(file.text, Cow::Borrowed(_)))
     }
 
+    /// Whether a position is in a header of the system's.
+    pub fn is_system(&self, position: Position) -> bool {
+        self.file_of(position).is_some_and(|file| file.is_system)
+    }
+
+    pub(super) fn set_system(&mut self, file: FileId, is_system: bool) {
+        self.files[file].is_system = is_system;
+    }
+
     /// A position as messages show it, after `#line`.
     pub fn place(&self, position: Position) -> Option<Place> {
         let file = self.file_of(position)?;
@@ -131,7 +141,14 @@ impl Origins {
 
     /// Adds a text whose tokens have no positions.
     pub(super) fn add_unplaced(&mut self, name: Cow<'static, str>, text: Cow<'static, [u8]>) -> FileId {
-        self.files.push(File { name, text, whole: Position::NONE, blocks: OnceLock::new(), marks: Vec::new() })
+        self.files.push(File {
+            name,
+            text,
+            whole: Position::NONE,
+            is_system: false,
+            blocks: OnceLock::new(),
+            marks: Vec::new(),
+        })
     }
 
     #[inline]

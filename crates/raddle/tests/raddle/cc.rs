@@ -136,6 +136,41 @@ fn a_named_warning_outranks_werror() {
 }
 
 #[test]
+fn conversions_get_the_warnings_that_gcc_gives() {
+    let start = "#define _GNU_SOURCE\n#include <netinet/in.h>\n#include <old.h>\nenum e { E }; struct s; struct t;\n";
+    let cases = [
+        "char **a; const char **b = a;",
+        "long *a; long long *b = a;",
+        "struct s *a; struct t *b = a;",
+        "int (*a)(char *); int (*b)(void *) = a;",
+        "int a[2][3]; int (*b)[4] = a;",
+        "int a[3]; int *b = &a;",
+        "_Bool *a; char *b = a;",
+        "int *a; bind(0, a, 0);",
+        "int *a; long b = a;",
+        "int b = NULL;",
+        "char *a = 1;",
+        "char *a; const unsigned char *b = a; signed char *c = a; void *d = b ? a : 0; int *e = d;",
+        "int a[2][3]; const int (*b)[3] = a; int (*c)[] = a;",
+        "enum e *a; int *b = a; int (*c)(int); int (*d)() = c; void *e = c;",
+        "struct sockaddr_in a; bind(0, &a, 0);",
+        "int *a; char *b; __sync_lock_test_and_set(&a, b);",
+        "int a = {1, 2};",
+    ];
+    let source =
+        start.to_owned() + &String::from_iter(cases.iter().zip(0..).map(|(it, n)| format!("void f{n}() {{ {it} }}\n")));
+    let silenced = "#pragma GCC diagnostic ignored \"-Wint-conversion\"\nchar *a = 1;";
+    let shell = Shell::with(&[("a.c", &source), ("old.h", "static char *old = 1;"), ("silenced.c", silenced)]);
+    let named = |compiler| {
+        shell.run(&format!("{compiler} -isystem . -c a.c 2>&1 | sed -n 's/^\\([a-z.]*:[0-9]*\\).*\\[-Win/\\1 /p'"))
+    };
+    assert_eq!((named("raddle cc"), named("gcc").lines().count()), (named("gcc"), 11));
+    let line = "raddle cc -c -isystem . -Werror -Wno-int-conversion -Wno-incompatible-pointer-types a.c";
+    assert!(shell.attempt(line).2.contains("[-Wexcess-initializers]"));
+    shell.run(&format!("{line} -Wno-excess-initializers silenced.c && raddle cc -c -Werror silenced.c"));
+}
+
+#[test]
 fn it_takes_what_clang_makes() {
     let (shell, clang) = (Shell::with(&[("hello.c", HELLO)]), raddle_judges::llvm("clang"));
     for (flag, file) in [("-S", "hello.ll"), ("-c", "hello.bc")] {

@@ -6,7 +6,7 @@ use raddle_base::{Id, View};
 use raddle_syntax::{NodeId, TokenId};
 
 use super::overloads::Call;
-use crate::diagnostics::Severity;
+use crate::diagnostics::{Concern, Severity};
 use crate::entities::{EntityId, Marks, Role};
 use crate::parse::operators::Site;
 use crate::parse::{Parsed, Parser, fail};
@@ -56,7 +56,7 @@ impl Parser<'_> {
                     if let Some(kernel) = last.take().filter(|&it| !self.cpp.host.launched.contains(it)) {
                         let message = "raddle cannot tell which instance this launches, so the module may lack it; \
                                        instantiate it with `template __global__ void ...;`";
-                        self.report(Severity::Warning, kernel, message.into());
+                        self.warn(Concern::HostCode, kernel, message.into());
                     }
                 }
                 _ => {}
@@ -160,7 +160,7 @@ impl Parser<'_> {
             && !words().any(|word| matches!(word, GLOBAL | DEVICE));
         if is_host && self.is_cpp() && !self.options.is_run_time && self.firm <= errors {
             for diagnostic in self.diagnostics[errors..].iter_mut().filter(|it| it.severity == Severity::Error) {
-                diagnostic.severity = Severity::Warning;
+                diagnostic.severity = Severity::Warning(Concern::HostCode);
                 diagnostic.message.insert_str(0, "this host code is skipped: ");
             }
         }

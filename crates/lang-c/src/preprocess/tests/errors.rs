@@ -54,7 +54,7 @@ fn messages_show_the_trail_of_macros() {
     let render = |source: &str| {
         let result = run(source, &Options::default());
         let error = Diagnostic::new(Severity::Error, result.tokens[0], "no".to_owned());
-        diagnostics::render(&[error], &result.origins, &result.names).remove(0).text
+        diagnostics::render(&[error], &result.origins, &result.names, crate::Dialect::C).remove(0).text
     };
     let expected = "\
 test.c:1:11: error: no

@@ -16,7 +16,7 @@ fn run(source: impl AsRef<[u8]>, options: &Options) -> Preprocessed {
 }
 
 fn log(result: &Preprocessed) -> String {
-    diagnostics::render(&result.diagnostics, &result.origins, &result.names)
+    diagnostics::render(&result.diagnostics, &result.origins, &result.names, Dialect::C)
         .into_iter()
         .map(|report| report.text)
         .collect()

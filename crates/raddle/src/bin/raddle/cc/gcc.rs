@@ -1,6 +1,6 @@
-//! What gcc's options mean: which standards and warnings there are, and which options we need not heed.
+//! What gcc's options mean: which standards there are, what becomes of warnings, and which options we need not heed.
 
-use raddle::Macro;
+use raddle::{Macro, Warning};
 
 use super::complaint;
 use crate::Failure;
@@ -33,10 +33,6 @@ pub struct Standard {
     is_strict: bool,
 }
 
-/// The warnings that can be named, by words of their messages.
-const WARNINGS: [(&str, &str); 2] =
-    [("implicit-function-declaration", "is called, but not declared"), ("int-conversion", "without a cast")];
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Treatment {
     Hide,
@@ -48,34 +44,40 @@ pub enum Treatment {
 pub struct Warnings {
     hides_all: bool,
     refuses_all: bool,
-    named: [Option<Treatment>; WARNINGS.len()],
+    /// What the options say of single names, in order: whether to hide such a warning, and whether to refuse it.
+    hidden: Vec<(String, bool)>,
+    refused: Vec<(String, bool)>,
 }
 
 impl Warnings {
-    /// Takes an option, if it is about warnings that we have.
+    /// Takes an option, if it is about warnings. It may name one that we do not have.
     pub fn flag(&mut self, text: &str) -> bool {
-        match text {
-            "-w" => self.hides_all = true,
-            "-Werror" | "-Wno-error" => self.refuses_all = text == "-Werror",
-            _ => {
-                let Some(index) = WARNINGS.iter().position(|row| text.ends_with(row.0)) else { return false };
-                self.named[index] = match text.trim_end_matches(WARNINGS[index].0) {
-                    "-Wno-" => Some(Treatment::Hide),
-                    "-Wno-error=" => Some(Treatment::Show),
-                    "-Werror=" | "-Werror-" => Some(Treatment::Refuse),
-                    _ => return false,
-                };
-            }
+        let after = |start| text.strip_prefix(start).map(String::from);
+        if text == "-w" {
+            self.hides_all = true;
+        } else if matches!(text, "-Werror" | "-Wno-error") {
+            self.refuses_all = text == "-Werror";
+        } else if let Some(name) = after("-Werror=").or(after("-Werror-")) {
+            self.hidden.push((name.clone(), false));
+            self.refused.push((name, true));
+        } else if let Some(name) = after("-Wno-error=") {
+            self.refused.push((name, false));
+        } else if let Some(name) = after("-Wno-").or(after("-W")).filter(|name| !name.contains(',')) {
+            self.hidden.push((name, text.starts_with("-Wno-")));
+        } else {
+            return false;
         }
         true
     }
 
-    pub fn treatment(&self, message: &str) -> Treatment {
-        match WARNINGS.iter().zip(self.named).find_map(|(row, named)| named.filter(|_| message.contains(row.1))) {
-            _ if self.hides_all => Treatment::Hide,
-            Some(named) => named,
-            None if self.refuses_all => Treatment::Refuse,
-            None => Treatment::Show,
+    pub fn treatment(&self, warning: &Warning) -> Treatment {
+        let last = |list: &[(String, bool)]| list.iter().rfind(|row| row.0 == warning.name()).map(|row| row.1);
+        if self.hides_all || last(&self.hidden) == Some(true) {
+            Treatment::Hide
+        } else if last(&self.refused).unwrap_or(self.refuses_all) {
+            Treatment::Refuse
+        } else {
+            Treatment::Show
         }
     }
 }

@@ -143,13 +143,13 @@ fn compile<T>(
     tuning.pipeline = request.passes.as_deref().map(Pipeline::parse).transpose().map_err(complaint)?;
     (tuning.switches.timing, tuning.switches.verify_each) = (request.reports_time, request.verifies);
     let result = work(&mut program, &mut tuning);
-    tuning.warnings.retain(|warning| request.warnings.treatment(warning.message()) != gcc::Treatment::Hide);
+    tuning.warnings.retain(|warning| request.warnings.treatment(warning) != gcc::Treatment::Hide);
     eprint!("{}", show_warnings(&tuning.warnings));
     if request.reports_time {
         eprint!("{}", report::stats(&tuning.report));
     }
     let product = result.map_err(|error| error.to_string())?;
-    if tuning.warnings.iter().any(|warning| request.warnings.treatment(warning.message()) == gcc::Treatment::Refuse) {
+    if tuning.warnings.iter().any(|warning| request.warnings.treatment(warning) == gcc::Treatment::Refuse) {
         return Err(format!("{}: error: warnings count as errors (-Werror)", files::name(path)));
     }
     let rule = request.make.rule(request, path, &tuning.dependencies);
