@@ -136,7 +136,7 @@ impl Program<'_> {
     /// Declarations with one name share a symbol, whatever their types. A definition has the last word on it.
     fn add_symbol(&mut self, id: EntityId) -> SymbolId {
         let (unit, entity) = (self.unit, &self.unit.entities[id]);
-        let is_defined = entity.definition != NodeId::NONE || entity.name.some().is_none();
+        let is_defined = (entity.definition != NodeId::NONE && !self.wraps_itself(id)) || entity.name.some().is_none();
         let mut name = match (entity.label(), entity.name.some()) {
             (Some(label), _) => label.to_owned(),
             (None, Some(_)) => mangle::symbol(unit, id),
@@ -171,6 +171,20 @@ impl Program<'_> {
         };
         self.pending.extend(is_defined.then_some(id));
         self.symbols[id]
+    }
+
+    /// Whether this is a body only for inlining, whose symbol has a second name. glibc's call the real function by that
+    /// name, and would seem to call themselves.
+    fn wraps_itself(&self, id: EntityId) -> bool {
+        let (unit, entity) = (self.unit, &self.unit.entities[id]);
+        if !entity.is(Marks::GNU_INLINE) || self.linkage(id, true) != Linkage::AvailableExternally {
+            return false;
+        }
+        let symbol = |id| {
+            let entity = &unit.entities[id];
+            entity.label().map_or_else(|| unit.names.text(entity.name), str::as_bytes)
+        };
+        unit.entities.iter().any(|(other, it)| it.role == Role::Function && other != id && symbol(other) == symbol(id))
     }
 
     /// A function of the C library or of the compiler's run time.

@@ -19,8 +19,8 @@ macro_rules! headers {
 
 /// The headers that a C compiler has to bring.
 const C_HEADERS: &[(&str, &str)] = headers! {
-    "complex.h" "float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdatomic.h" "stdbool.h" "stddef.h"
-    "stdint.h" "stdnoreturn.h" "tgmath.h"
+    "complex.h" "cpuid.h" "features.h" "float.h" "iso646.h" "limits.h" "stdalign.h" "stdarg.h" "stdatomic.h"
+    "stdbool.h" "stddef.h" "stdint.h" "stdnoreturn.h" "tgmath.h"
 };
 
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"];
@@ -115,7 +115,15 @@ impl Preprocessor<'_> {
         self.add_file(END, name.to_owned().into(), text.to_vec().into())
     }
 
-    pub(super) fn add_file(&mut self, at: Token, name: Cow<'static, str>, text: Cow<'static, [u8]>) -> Result<FileId> {
+    pub(super) fn add_file(
+        &mut self,
+        at: Token,
+        name: Cow<'static, str>,
+        mut text: Cow<'static, [u8]>,
+    ) -> Result<FileId> {
+        if let Cow::Owned(text) = &mut text {
+            replace_bare_returns(text);
+        }
         self.origins.add(name, text).map_err(|error| self.stop(at, error.to_string()))
     }
 
@@ -324,5 +332,15 @@ impl Preprocessor<'_> {
     pub(super) fn is_in_system_header(&self) -> bool {
         let folder = self.input.folder.map(|index| self.search.folders[index]);
         matches!(folder, Some(Folder::BuiltIn(_) | Folder::System(_)))
+    }
+}
+
+/// A carriage return ends a line even with no line feed after it. With one in its place, nothing else need know.
+fn replace_bare_returns(mut text: &mut [u8]) {
+    while let Some(at) = memchr::memchr(b'\r', text) {
+        if text.get(at + 1) != Some(&b'\n') {
+            text[at] = b'\n';
+        }
+        text = &mut text[at + 1..];
     }
 }

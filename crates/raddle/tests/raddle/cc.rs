@@ -116,6 +116,10 @@ fn the_preprocessor_writes_text_and_rules() {
     );
     assert!(shell.attempt("raddle cc -E @flags a.c -o a.i && raddle cc -c a.i").2.starts_with("a.c:6:"));
     assert!(shell.run("raddle cc -dM -E -std=c99 - < /dev/null").contains("#define __STDC_VERSION__ 199901L\n"));
+    for (level, name) in [("-O0", "NO_INLINE"), ("-Os", "OPTIMIZE")] {
+        let line = format!("raddle cc -dM -E {level} - < /dev/null | grep -o -e OPTIMIZE -e NO_INLINE");
+        assert_eq!(shell.run(&line).trim(), name);
+    }
 }
 
 #[test]

@@ -64,6 +64,7 @@ fn the_look_of_a_file_changes_nothing() {
     let variants = [
         ["\u{feff}", &source].concat().into_bytes(),
         source.replace('\n', "\r\n").into_bytes(),
+        source.replace('\n', "\r").into_bytes(),
         source.replace("    ", "\t").into_bytes(),
         source.replace(";\n", "; // café\n").into_bytes(),
         [&b"/* caf\xe9 */"[..], source.trim_end().as_bytes()].concat(),

@@ -294,6 +294,10 @@ impl Request {
         if self.native.destination == Destination::Library {
             self.options.macros.splice(..0, ["__PIC__=2", "__pic__=2"].map(|it| Macro::Define(it.into())));
         }
+        if self.host.optimizes {
+            let macros = [Macro::Define("__OPTIMIZE__".into()), Macro::Undefine("__NO_INLINE__".into())];
+            self.options.macros.splice(..0, macros);
+        }
         self.host.has_old_inline |= self.standard.is_some_and(Standard::has_old_inline);
         self.options.macros.splice(..0, gcc::macros(self.standard, self.host.has_old_inline));
         if self.options.line_info {
