@@ -31,7 +31,7 @@ use preprocess::{Origins, Preprocessed};
 use unit::Unit;
 
 pub use diagnostics::Report;
-pub use options::{Dialect, HostOptions, Macro, Options};
+pub use options::{Dialect, HostOptions, Macro, Options, enables_avx};
 pub use preprocess::Dependency;
 
 /// What came of a source file.
@@ -116,6 +116,7 @@ impl Analysis {
             });
         let mut unit = Unit::new(options.dialect, names, tokens);
         unit.types.wraps = options.host.wraps;
+        unit.has_avx = options.host.has_avx || wishes.has_avx;
         if !is_cut_short {
             let later;
             (unit, later) = timed(&mut stages, "(parse)", || parse::parse(unit, options));

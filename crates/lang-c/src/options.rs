@@ -71,6 +71,8 @@ pub struct HostOptions {
     pub is_assembly: bool,
     /// Whether hints for the optimizer are worth lowering.
     pub optimizes: bool,
+    /// Whether gcc would pass vectors in the registers of AVX. We cannot, so that is refused.
+    pub has_avx: bool,
     /// `-fwrapv`: signed integers wrap around.
     pub wraps: bool,
     /// `-fvisibility=hidden`.
@@ -86,4 +88,22 @@ pub struct HostOptions {
 /// Whether an option of gcc's, as the attribute or the pragma `optimize` has it, defines what C leaves undefined.
 pub(crate) fn changes_meaning(option: &str) -> bool {
     ["wrapv", "trapv", "no-strict-"].iter().any(|part| option.contains(part))
+}
+
+/// The starts of the names of the processors that lack AVX.
+const BEFORE_AVX: &str = "x86-64 nocona core2 nehalem corei7 westmere bonnell atom silvermont slm goldmont tremont k8 \
+    opteron athlon amdfam10 barcelona btver1 nano eden";
+
+/// Whether an option of gcc's turns AVX on. It has no `-m`, as in the attribute and the pragma `target`.
+pub fn enables_avx(option: &str) -> bool {
+    match option.strip_prefix("arch=") {
+        Some("x86-64-v3" | "x86-64-v4" | "corei7-avx") => true,
+        Some(processor) => !BEFORE_AVX.split(' ').any(|start| processor.starts_with(start)),
+        None => ["avx", "fma", "f16c", "xop"].iter().any(|start| option.starts_with(start)),
+    }
+}
+
+/// The same for a string literal with a list of them.
+pub(crate) fn lists_avx(literal: &str) -> bool {
+    literal.split(['"', ',']).any(enables_avx)
 }

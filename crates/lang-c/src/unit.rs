@@ -233,6 +233,8 @@ pub struct Assembly {
 
 pub struct Unit {
     pub dialect: Dialect,
+    /// Whether gcc would compile any of it for AVX.
+    pub has_avx: bool,
     pub names: Names,
     pub tokens: Vec<Token>,
     pub tree: Tree<Kind>,
@@ -268,6 +270,7 @@ impl Unit {
         let nodes = tokens.len() * 3 / 4;
         Self {
             dialect,
+            has_avx: false,
             names,
             tokens,
             tree: Tree::with_capacity(nodes),

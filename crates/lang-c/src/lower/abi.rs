@@ -159,6 +159,14 @@ pub fn way(unit: &Unit, ty: Ty, is_result: bool) -> Way {
     }
 }
 
+/// Whether gcc, given AVX, may put a value in one of those registers: it is a vector of 32 or 64 bytes, perhaps wrapped.
+pub fn is_wide_vector(unit: &Unit, ty: Ty) -> bool {
+    let Some(Layout { size: size @ (32 | 64), .. }) = unit.types.layout(ty) else { return false };
+    let mut scalars = Vec::new();
+    flatten(unit, ty, 0, &mut scalars);
+    scalars.iter().any(|scalar| scalar.ty.layout().size == size)
+}
+
 /// What a value that travels this way puts in registers.
 pub fn pieces(unit: &Unit, ty: Ty, way: &Way) -> Vec<Field> {
     match (way, unit.types.ir(ty)) {

@@ -14,6 +14,7 @@ mod order;
 mod placement;
 mod places;
 mod scopes;
+mod wide_vectors;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -100,6 +101,9 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
             program.define_variable(entity, &mut memo)?;
         }
         done += 1;
+    }
+    if unit.has_avx && !unit.is_cpp() {
+        program.refuse_wide_vectors()?;
     }
     let nodes = functions.iter().map(|&id| unit.tree.range(unit.entities[id].definition).len()).sum();
     let lower = |memo: &mut Memo, id| body::function(&program, memo, id).map(|body| (program.symbols[id], body));

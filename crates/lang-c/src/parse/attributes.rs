@@ -7,7 +7,7 @@ use super::pragmas::visibility;
 use super::scopes::Space;
 use super::{Parsed, Parser, fail};
 use crate::entities::{EntityId, Marks, Role};
-use crate::options::changes_meaning;
+use crate::options::{changes_meaning, lists_avx};
 use crate::types::{Qualifiers, Shape, Ty, Types};
 use crate::words::*;
 
@@ -135,6 +135,11 @@ impl Parser<'_> {
                 if (arguments.0..self.cursor.at.0).any(|it| changes_meaning(&self.spelling(TokenId(it)))) {
                     return Err(self.unsupported(token, "`optimize` with an option that changes what code means"));
                 }
+            }
+            "target" if self.cursor.next == LPAREN => {
+                let arguments = self.cursor.at;
+                self.skip();
+                self.has_avx |= (arguments.0..self.cursor.at.0).any(|it| lists_avx(&self.spelling(TokenId(it))));
             }
             // In CUDA C they are the host's.
             name @ ("constructor" | "destructor") if !self.is_cpp() => {

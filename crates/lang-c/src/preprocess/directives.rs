@@ -6,7 +6,7 @@ use raddle_syntax::{Lexer, Spacing, Token, TokenKind};
 use super::substitute::{spelling, unescape};
 use super::{Preprocessor, Purpose, Result};
 use crate::diagnostics::{Concern, Severity};
-use crate::options::changes_meaning;
+use crate::options::{changes_meaning, lists_avx};
 use crate::words::{
     self, GCC, LIBRARY, LPAREN, NOUNROLL, PACK, PRAGMA_END, PRAGMA_START, RADDLE, RPAREN, UNROLL, WEAK,
 };
@@ -103,6 +103,8 @@ impl Preprocessor<'_> {
                 Spacing::PAINTED.when(first.text == RADDLE && rest.first().is_some_and(|it| it.text == LIBRARY));
             self.pending.extend(rest.iter().rev().map(|&token| Token { spacing: token.spacing | paint, ..token }));
             self.pending.extend([Token { spacing: Spacing::SPACE | Spacing::PAINTED, ..first }, bracket(PRAGMA_START)]);
+        } else if is_gcc("target") {
+            self.wishes.has_avx |= rest.iter().any(|it| lists_avx(&self.names.show(it.text)));
         } else if let [kind, action, option] = *rest
             && self.is_spelled(kind, "diagnostic")
             && self.is_spelled(action, "ignored")

@@ -52,6 +52,8 @@ pub struct Preprocessed {
 pub struct Wishes {
     /// The warnings that `#pragma GCC diagnostic ignored` names.
     pub silenced: Vec<String>,
+    /// Whether `#pragma GCC target` turns AVX on.
+    pub has_avx: bool,
 }
 
 /// `names` start with the [words](crate::words). With no `last` position, tokens have none, no macro is predefined,

@@ -175,6 +175,30 @@ fn conversions_get_the_warnings_that_gcc_gives() {
 }
 
 #[test]
+fn a_wide_vector_is_refused_where_gcc_would_pass_it_otherwise() {
+    let start = "typedef float V __attribute__((vector_size(32))); struct W { V v[1]; }; struct Two { V a, b; };\n\
+                 static V own(V v) { return v + v; } V other(V); void old(), many(int, ...);\n";
+    let cases = [
+        ("-mavx2", "V f(void) { return (V){0}; }", true),
+        ("-march=haswell", "void f(struct W w) {}", true),
+        ("-march=x86-64-v3", "void f(V *v) { other(*v); }", true),
+        ("-mavx -march=core2", "void f(V *v) { old(*v); }", true),
+        ("-mavx", "void *address = own;", true),
+        ("", "__attribute__((target(\"sse2,avx2\"))) void f(V v) {}", true),
+        ("", "_Pragma(\"GCC target(\\\"arch=znver2\\\")\") void f(V v) {}", true),
+        ("-mavx", "void f(V *v, struct Two t) { many(sizeof other(*v), own(*v)); }", false),
+        ("-march=x86-64-v2", "V f(V v) { return v; }", false),
+        ("-mno-avx -march=native", "V f(V v) { return v; }", false),
+    ];
+    for (flags, line, is_refused) in cases {
+        let (status, _, messages) =
+            Shell::with(&[("a.c", &[start, line].concat())]).attempt(&format!("raddle cc -c {flags} a.c"));
+        let names_it = messages.starts_with("a.c:3:") && messages.contains("registers of AVX");
+        assert_eq!((status != 0, names_it), (is_refused, is_refused), "{flags} {line}: {messages}");
+    }
+}
+
+#[test]
 fn it_takes_what_clang_makes() {
     let (shell, clang) = (Shell::with(&[("hello.c", HELLO)]), raddle_judges::llvm("clang"));
     for (flag, file) in [("-S", "hello.ll"), ("-c", "hello.bc")] {

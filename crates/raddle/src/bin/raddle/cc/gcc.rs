@@ -6,13 +6,14 @@ use super::complaint;
 use crate::Failure;
 
 /// The starts of options that change nothing in what a correct program does.
-const HARMLESS: &str = "-W -pedantic -pipe -m64 -march= -mtune= -msse -mfpmath=sse -mcmodel=small -momit- -mno- \
-    -fno- -fdiagnostics- -fcolor-diagnostics -fmessage-length= -fmax-errors= -fstack-protector -fstack-clash-protection \
-    -fcf-protection -ffunction-sections -fdata-sections -fasynchronous-unwind-tables -funwind-tables -fexceptions \
-    -flto -ffat-lto-objects -fpie -fPIE -fplt -fbuiltin -ffreestanding -fhosted -fsigned-char -fstrict- -funroll- \
-    -finline -ftree- -falign- -fipa- -fmerge- -fexcess-precision= -ffp-contract= -ffast-math -fmath-errno \
-    -ffinite-math-only -ftls-model= -ffile-prefix-map= -fdebug-prefix-map= -fmacro-prefix-map= -frandom-seed= \
-    -fsemantic-interposition -fpch- -fworking-directory -fdollars-in-identifiers -static-libgcc -shared-libgcc -C";
+const HARMLESS: &str = "-W -pedantic -pipe -m64 -mtune= -msse -mavx -mfma -mfpmath=sse -mcmodel=small -momit- \
+    -mno- -fno- -fdiagnostics- -fcolor-diagnostics -fmessage-length= -fmax-errors= -fstack-protector \
+    -fstack-clash-protection -fcf-protection -ffunction-sections -fdata-sections -fasynchronous-unwind-tables \
+    -funwind-tables -fexceptions -flto -ffat-lto-objects -fpie -fPIE -fplt -fbuiltin -ffreestanding -fhosted \
+    -fsigned-char -fstrict- -funroll- -finline -ftree- -falign- -fipa- -fmerge- -fexcess-precision= -ffp-contract= \
+    -ffast-math -fmath-errno -ffinite-math-only -ftls-model= -ffile-prefix-map= -fdebug-prefix-map= \
+    -fmacro-prefix-map= -frandom-seed= -fsemantic-interposition -fpch- -fworking-directory -fdollars-in-identifiers \
+    -static-libgcc -shared-libgcc -C";
 
 /// Those among them that do.
 const HARMFUL: &str = "-fno-signed-char -fno-signed-bitfields -fno-asm -fno-dollars-in-identifiers -mno-red-zone -mno-sse \

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use raddle::internal::Native;
 use raddle::{Macro, OptLevel, Options};
-use raddle_lang_c::{HostOptions, Listing};
+use raddle_lang_c::{HostOptions, Listing, enables_avx};
 use raddle_x64::Destination;
 
 use super::gcc::{self, Standard};
@@ -95,6 +95,8 @@ pub struct Request {
     kind: Option<Kind>,
     standard: Option<Standard>,
     frame_pointer: Option<bool>,
+    /// What `-mavx` or its like has said, which outranks `-march`.
+    avx: Option<bool>,
     /// `-S` and `-emit-llvm`.
     wants_text: [bool; 2],
 }
@@ -160,6 +162,7 @@ impl Request {
             kind: None,
             standard: None,
             frame_pointer: None,
+            avx: None,
             wants_text: [false; 2],
         }
     }
@@ -196,6 +199,9 @@ impl Request {
             "-fcommon" | "-fno-common" => self.host.shares_tentatives = text == "-fcommon",
             "-fgnu89-inline" => self.host.has_old_inline = true,
             "-fomit-frame-pointer" | "-fno-omit-frame-pointer" => self.frame_pointer = Some(text.starts_with("-fno")),
+            "-mno-avx" => self.avx = Some(false),
+            _ if text.starts_with("-march=") => self.host.has_avx = enables_avx(&text[2..]),
+            _ if text.strip_prefix("-m").is_some_and(enables_avx) && gcc::is_harmless(text) => self.avx = Some(true),
             "-ftime-report" => self.reports_time = true,
             "-fverify-each" => self.verifies = true,
             "-v" => {
@@ -289,6 +295,7 @@ impl Request {
             Goal::Check => self.options.opt_level = OptLevel::O0,
             _ => {}
         }
+        self.host.has_avx = self.avx.unwrap_or(self.host.has_avx);
         self.host.optimizes = self.options.opt_level > OptLevel::O0;
         self.native.keeps_frame_pointer = self.frame_pointer.unwrap_or(!self.host.optimizes);
         if self.native.destination == Destination::Library {
