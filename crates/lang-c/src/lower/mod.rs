@@ -120,6 +120,7 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
     if !unit.is_cpp() {
         program.add_aliases()?;
         program.add_startup();
+        program.keep_for_assembly();
     }
     let symbols = Vec::from_iter(unit.name_expressions.iter().map(|&entity| program.symbol(entity)));
     let names = symbols.into_iter().map(|symbol| program.module.symbols[symbol].name.clone()).collect();

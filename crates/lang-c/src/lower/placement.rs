@@ -43,6 +43,16 @@ impl Program<'_> {
         Ok(())
     }
 
+    /// Assembly outside of functions may name a static function or variable that no code needs.
+    pub(super) fn keep_for_assembly(&mut self) {
+        let module = &mut self.module;
+        for id in module.symbols.ids() {
+            if module.symbols[id].linkage == Linkage::Internal && module.is_pinned(id) {
+                module.symbols[id].used = true;
+            }
+        }
+    }
+
     pub(super) fn add_startup(&mut self) {
         for (id, entity) in self.unit.entities.iter().filter(|(_, it)| it.marks.contains(Marks::USED | Marks::DEFINED))
         {
