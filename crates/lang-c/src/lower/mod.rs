@@ -189,7 +189,8 @@ impl Program<'_> {
             let entity = &unit.entities[id];
             entity.label().map_or_else(|| unit.names.text(entity.name), str::as_bytes)
         };
-        unit.entities.iter().any(|(other, it)| it.role == Role::Function && other != id && symbol(other) == symbol(id))
+        let mut others = unit.entities.iter().filter(|&(other, it)| it.role == Role::Function && other != id);
+        others.any(|(other, it)| it.label().or(entity.label()).is_some() && symbol(other) == symbol(id))
     }
 
     /// A function of the C library or of the compiler's run time.

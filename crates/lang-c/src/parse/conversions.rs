@@ -116,7 +116,7 @@ impl Parser<'_> {
         let (from, to, types) = (self.read(node), to.bare(), &self.types);
         let token = self.tree[node].span[0];
         if types.is_pointer(from) != types.is_pointer(to) && (types.is_integer(from) || types.is_integer(to)) {
-            if to != Ty::BOOL && !self.is_null(node) {
+            if to != Ty::BOOL && !(types.is_pointer(to) && self.is_null(node)) {
                 let message = format!("this makes `{}` of `{}` without a cast", self.show(to), self.show(from));
                 self.warn(Concern::IntegerAndPointer, token, message);
             }

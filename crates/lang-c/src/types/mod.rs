@@ -442,7 +442,7 @@ impl Types {
 
     /// Whether a pointer to one may stand for a pointer to the other, where qualifiers and signs do not count.
     pub fn are_alike(&self, a: Ty, b: Ty) -> bool {
-        match (self.shape(self.underlying(a)), self.shape(self.underlying(b))) {
+        match (self.shape(a), self.shape(b)) {
             (Shape::Void, _) | (_, Shape::Void) | (Shape::Vector(..), Shape::Vector(..)) => true,
             (Shape::Int(a, _), Shape::Int(b, _)) => a == b,
             (Shape::Array(_, Length::Fixed(a)), Shape::Array(_, Length::Fixed(b))) if a != b => false,
