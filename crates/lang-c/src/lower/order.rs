@@ -27,7 +27,7 @@ pub fn steps(unit: &Unit, views: &Views, range: Range<usize>) -> Vec<Step> {
             let (id, node) = (NodeId::new(range.end - 1), &unit.tree[NodeId::new(range.end - 1)]);
             let is_apart = match node.kind {
                 Kind::Aside | Kind::Function => true,
-                Kind::Declare => unit.entities[EntityId(node.links[0])].role != Role::Local,
+                Kind::Declare if unit.entities[EntityId(node.links[0])].role != Role::Local => true,
                 _ => views.dead.contains(id),
             };
             steps.extend((!is_apart).then_some(Step::Node(id)));

@@ -126,6 +126,8 @@ static void arrays(int length) {
     }
     char array[length] __attribute__((cleanup(read_array)));
     array[0] = 'v';
+    return;
+    char unreached[length] __attribute__((cleanup(read_array)));
 }
 
 int main(void) {
