@@ -159,7 +159,7 @@ pub fn way(unit: &Unit, ty: Ty, is_result: bool) -> Way {
     }
 }
 
-/// Whether gcc, given AVX, may put a value in one of those registers: it is a vector of 32 or 64 bytes, perhaps wrapped.
+/// Whether gcc, given AVX, may pass a value in such a register: it is a vector of 32 or 64 bytes, perhaps wrapped.
 pub fn is_wide_vector(unit: &Unit, ty: Ty) -> bool {
     let Some(Layout { size: size @ (32 | 64), .. }) = unit.types.layout(ty) else { return false };
     let mut scalars = Vec::new();

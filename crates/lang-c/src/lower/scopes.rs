@@ -31,7 +31,7 @@ enum Action {
 }
 
 impl Body<'_, '_> {
-    /// The operands of its call are addresses that are known from the function's start, so any later block may use them.
+    /// The operands of its call are addresses in the frame, which any block of the scope may use.
     pub fn add_cleanup(&mut self, node: NodeId) {
         self.add_duty(node, Action::Cleanup);
     }

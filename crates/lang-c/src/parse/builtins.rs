@@ -97,8 +97,8 @@ pub fn has_builtin(dialect: Dialect, name: &str) -> bool {
 
 /// The answer of `__has_attribute`.
 pub fn has_attribute(name: &str) -> bool {
-    let others = "alias aligned cleanup const constructor destructor fallthrough format mode nonnull pure section unused \
-                  vector_size visibility";
+    let others = "alias aligned cleanup const constructor destructor fallthrough format mode nonnull pure section \
+                  unused vector_size visibility";
     MARKS.iter().map(|row| row.0).chain(others.split(' ')).any(|known| known == name.trim_matches('_'))
 }
 

@@ -1,6 +1,6 @@
 //! Makes an object file of an image that has assembly outside of its functions.
 //!
-//! That may use any directive on any of our symbols, as `.symver` and `.set` do, so the assembler must see both at once.
+//! That may use any directive on any of our symbols, as `.symver` and `.set` do, so `as` must see both at once.
 //! It gets our sections as bytes, labels and relocations, and then the user's text.
 
 use std::fmt::{self, Display, Write};
