@@ -5,8 +5,9 @@ from raddle._enable import enable
 from raddle._launch import launch
 from raddle._native import __version__
 from raddle._observe import profile
+from raddle._query import Page, explore, query, views
 from raddle._remarks import remarks
-from raddle._results import CompileError, Counters, Fault, FaultKind, Line, Outcome, Profile, Remark, Witness
+from raddle._results import CompileError, Counters, Fault, FaultKind, Line, Match, Outcome, Profile, Remark, Witness
 
 __all__ = [
     "CompileError",
@@ -14,14 +15,19 @@ __all__ = [
     "Fault",
     "FaultKind",
     "Line",
+    "Match",
     "Outcome",
+    "Page",
     "Profile",
     "Remark",
     "Witness",
     "__version__",
     "compile",
     "enable",
+    "explore",
     "launch",
     "profile",
+    "query",
     "remarks",
+    "views",
 ]

@@ -10,10 +10,11 @@ from raddle import _native, _toolkit
 
 Source: TypeAlias = str | bytes | os.PathLike[str]
 """A module's text, its bytes, or its file. A string is a file's name if it is one word, or one line that ends in .ll,
-.bc, .ptx, .cu or .c."""
+.bc, .ptx, .cu, .c, .lisp or .bf."""
 
-_FILE_NAME = re.compile(r"[^\s;]+|.*\.(ll|bc|ptx|cu|c)")
+_FILE_NAME = re.compile(r"[^\s;]+|.*\.(ll|bc|ptx|cu|c|lisp|bf)")
 _LANGUAGES = {".cu": "cuda", ".cuh": "cuda", ".c": "c", ".ll": "llvm", ".bc": "llvm", ".ptx": "llvm"}
+_LANGUAGES |= {".lisp": "lisp", ".bf": "brainfuck"}
 # IR and PTX may have CUDA's words in their comments and their debug information.
 _CUDA_WORD = re.compile(rb"\b__(global|device)__\b")
 _IR_OR_PTX = re.compile(rb"\ABC\xc0\xde|^\s*(define |declare |target (triple|datalayout)|\.version )", re.MULTILINE)
@@ -33,7 +34,7 @@ class Options(TypedDict, total=False):
     max_registers: int | None
     libdevice: str | os.PathLike[str] | None
     threads: int | None
-    language: Literal["cuda", "c", "llvm"] | None
+    language: Literal["cuda", "c", "llvm", "lisp", "brainfuck"] | None
     include_paths: Sequence[str | os.PathLike[str]]
     macros: Mapping[str, str | int | float]
     fast_math: bool
@@ -47,6 +48,7 @@ class Job(NamedTuple):
     modules: list[tuple[str, bytes, str]]
     libdevice: tuple[str, bytes] | None
     options: dict[str, object]
+    headers: dict[str, bytes]
 
 
 def compile(source: Source, /, *link: Source, emit: Literal["ptx", "llvm"] = "ptx", **options: Unpack[Options]) -> str:
@@ -64,7 +66,7 @@ def compile(source: Source, /, *link: Source, emit: Literal["ptx", "llvm"] = "pt
         libdevice: NVIDIA's math library. By default, an installed one.
         threads: the most threads to use. The default is RADDLE_THREADS, or every core.
         language: that of the modules whose extensions do not tell. By default, CUDA C is known by its `__global__` or
-            `__device__`, and the rest is IR. "c" is for the host, and needs emit="llvm".
+            `__device__`, and the rest is IR. "c" and "brainfuck" are for the host, and need emit="llvm".
         include_paths, macros: as nvcc's -I and -D.
         fast_math, line_info, relocatable: as nvcc's --use_fast_math, -lineinfo and -rdc.
 
@@ -82,7 +84,18 @@ def job(sources: Iterable[Source], options: Options) -> Job:
     libdevice = options.get("libdevice") or _toolkit.libdevice()
     files = (_module(source, f"<module {index}>") for index, source in enumerate(sources))
     modules = [(name, contents, _language(name, contents, options.get("language"))) for name, contents in files]
-    return Job(modules, _read(libdevice) if libdevice else None, rest)
+    return Job(modules, _read(libdevice) if libdevice else None, rest, {})
+
+
+def is_kernel(subject: object, signature: object) -> bool:
+    """Tells a kernel from `cuda.jit` from a module, and refuses all else."""
+    if isinstance(subject, str | bytes | os.PathLike):
+        if signature is not None:
+            raise TypeError("only a Numba kernel takes a signature")
+        return False
+    if not hasattr(subject, "py_func"):
+        raise TypeError(f"the subject is a kernel from cuda.jit, text, bytes or a path, not {type(subject).__name__}")
+    return True
 
 
 def _spell(body: str | int | float) -> str:

@@ -1,10 +1,9 @@
 """Asks the optimizer why it did what it did."""
 
-import os
 from typing import Any, Unpack
 
 from raddle import _native
-from raddle._compile import Options, Source, job
+from raddle._compile import Options, Source, is_kernel, job
 from raddle._results import Remark
 
 
@@ -21,12 +20,8 @@ def remarks(subject: Any, /, *link: Source, signature: Any = None, **options: Un
         CompileError: a module is not valid, or cannot be compiled.
         ValueError: an option has no meaning, or the kernel has no signature yet.
     """
-    if isinstance(subject, str | bytes | os.PathLike):
-        if signature is not None:
-            raise TypeError("only a Numba kernel takes a signature")
+    if not is_kernel(subject, signature):
         return _native.remarks(job([subject, *link], options))
-    if not hasattr(subject, "py_func"):
-        raise TypeError(f"the subject is a kernel from cuda.jit, text, bytes or a path, not {type(subject).__name__}")
 
     from raddle._numba.programs import programs
 

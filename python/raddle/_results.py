@@ -32,6 +32,24 @@ class Line:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Match:
+    """A part of a program that a query has found. Lines and columns count from 1, and the end is just after it."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str
+    source: Line | None
+    """For an instruction of IR, the line that its debug information names: of a Numba kernel, the line of Python."""
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+@dataclass(frozen=True, kw_only=True)
 class Remark:
     """A decision of the optimizer, with its reason and any remedy. As a string, it is the whole report."""
 

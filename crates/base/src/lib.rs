@@ -11,5 +11,5 @@ pub mod view;
 
 pub use error::{Error, Result};
 pub use ids::{Groups, Id, Table};
-pub use source::{BYTE_ORDER_MARK, Place, Position, Source, Sources};
+pub use source::{BYTE_ORDER_MARK, Lines, Place, Position, Source, Sources};
 pub use view::{Descent, View};

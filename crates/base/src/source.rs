@@ -72,6 +72,13 @@ impl<'a> Source<'a> {
         (position.0 - self.start.0).checked_sub(1).map(|offset| self.bytes.len().min(offset as usize))
     }
 
+    /// For finding the lines of many positions.
+    pub fn lines(&self) -> Lines<'a> {
+        let first = if self.bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let starts = [first].into_iter().chain(memchr::memchr_iter(b'\n', self.bytes).map(|newline| newline + 1));
+        Lines { source: *self, starts: starts.collect(), is_ascii: self.bytes.is_ascii() }
+    }
+
     /// The line and column of one of its positions.
     pub fn place(&self, position: Position) -> Place {
         let file = self.name.to_owned();
@@ -85,6 +92,30 @@ impl<'a> Source<'a> {
         let after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
         let column = String::from_utf8_lossy(before).chars().count() + 1;
         Place { file, line_and_column: Some((line as u32, column as u32)), excerpt: excerpt(before, after) }
+    }
+}
+
+/// An input, with the offset of each line's first byte.
+pub struct Lines<'a> {
+    /// The input.
+    pub source: Source<'a>,
+    starts: Vec<usize>,
+    is_ascii: bool,
+}
+
+impl Lines<'_> {
+    /// The line of one of the input's positions, from 1. The input as a whole has line 0.
+    pub fn line(&self, position: Position) -> u32 {
+        self.source
+            .offset(position)
+            .map_or(0, |offset| self.starts.partition_point(|&start| start <= offset).max(1) as u32)
+    }
+
+    /// The same, and its column in characters, from 1.
+    pub fn line_and_column(&self, position: Position) -> (u32, u32) {
+        let (Some(offset), line) = (self.source.offset(position), self.line(position)) else { return (0, 0) };
+        let before = &self.source.bytes[self.starts[line as usize - 1].min(offset)..offset];
+        (line, 1 + if self.is_ascii { before.len() } else { String::from_utf8_lossy(before).chars().count() } as u32)
     }
 }
 

@@ -113,7 +113,7 @@ pub const UNLIKELY: &str = "llvm.sideeffect";
 pub fn effects(name: &str) -> Option<Effects> {
     if name.starts_with("llvm.is.constant") || name.starts_with("llvm.objectsize") {
         return Some(PURE);
-    } else if name == UNLIKELY {
+    } else if name == UNLIKELY || name == crate::instrument::PROBE {
         return Some(Effects::SIDE_EFFECT);
     }
     let name = name.strip_prefix("llvm.nvvm.")?;

@@ -10,14 +10,17 @@
 #![forbid(unsafe_code)]
 
 mod access;
+mod assemble;
 mod builder;
 mod call;
 pub mod cfg;
 pub mod eval;
+mod faults;
 mod fold;
 mod function;
 mod hints;
 mod inst;
+pub mod instrument;
 pub mod intrinsics;
 mod locals;
 mod module;
@@ -33,6 +36,7 @@ pub use builder::Builder;
 pub use call::{
     Aggregate, Callee, CalleeId, Effects, Field, InlineAsm, Inlining, Param, ParamFlags, Passing, Signature, Target,
 };
+pub use faults::Faults;
 pub use function::{Function, Walk};
 pub use hints::{LoopHints, Unroll};
 pub use inst::{Block, Flags, FloatPredicate, Inst, IntPredicate, Value};

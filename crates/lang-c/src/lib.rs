@@ -12,6 +12,7 @@ mod fold;
 mod lower;
 mod mangle;
 mod options;
+mod outline;
 mod parse;
 mod preprocess;
 mod stack;
@@ -22,9 +23,10 @@ mod words;
 
 use std::time::{Duration, Instant};
 
-use raddle_base::{Position, View};
+use raddle_base::Position;
 use raddle_ir::Module;
-use raddle_syntax::{Names, NodeId, Views};
+use raddle_ir::instrument::Counted;
+use raddle_syntax::{Names, Views};
 
 use diagnostics::{Diagnostic, Severity};
 use preprocess::{Origins, Preprocessed};
@@ -32,6 +34,7 @@ use unit::Unit;
 
 pub use diagnostics::Report;
 pub use options::{Dialect, HostOptions, Macro, Options, enables_avx};
+pub use outline::Analysis;
 pub use preprocess::Dependency;
 
 /// What came of a source file.
@@ -47,37 +50,32 @@ pub struct Compiled {
     pub dependencies: Vec<Dependency>,
     /// The symbol of each name expression.
     pub lowered_names: Vec<String>,
+    /// The counter of each node, if the options asked for counts.
+    pub counted: Counted,
     /// The time of each stage: `(preprocess)`, `(parse)`, `(views)` and `(lower)`.
     pub stages: Vec<(&'static str, Duration)>,
 }
 
-/// A source file as a tree with its views.
-pub struct Analysis {
+/// A source file, as far as its views.
+struct Parsed {
     unit: Unit,
     /// None after an error.
     views: Option<Views>,
     origins: Origins,
     dependencies: Vec<Dependency>,
     diagnostics: Vec<Diagnostic>,
-    /// The time of each stage so far.
-    pub stages: Vec<(&'static str, Duration)>,
+    stages: Vec<(&'static str, Duration)>,
 }
 
 /// Compiles a source file. Its positions follow `last`, the last that is taken already or [`Position::NONE`].
 pub fn compile(name: &str, source: &[u8], last: Position, options: &Options) -> Compiled {
-    let Analysis { unit, views, origins, dependencies, mut diagnostics, mut stages } =
-        Analysis::new(name, source, last, options);
+    let Parsed { unit, views, origins, dependencies, mut diagnostics, mut stages } =
+        Parsed::new(name, source, last, options);
     let lowered = views.map(|views| timed(&mut stages, "(lower)", || lower::module(&unit, &views, &origins, options)));
-    let (module, lowered_names) = lowered.and_then(|it| it.map_err(|error| diagnostics.push(error)).ok()).unzip();
+    let (module, extras) = lowered.and_then(|it| it.map_err(|error| diagnostics.push(error)).ok()).unzip();
+    let (lowered_names, counted) = extras.unwrap_or_default();
     let reports = diagnostics::render(&diagnostics, &origins, &unit.names, options.dialect);
-    Compiled {
-        module,
-        reports,
-        files: origins.into_files(),
-        dependencies,
-        lowered_names: lowered_names.unwrap_or_default(),
-        stages,
-    }
+    Compiled { module, reports, files: origins.into_files(), dependencies, lowered_names, counted, stages }
 }
 
 /// What `-E` writes.
@@ -105,9 +103,18 @@ pub fn preprocess(
     (text, whole.dependencies, reports)
 }
 
-impl Analysis {
-    /// Preprocesses and parses a source file, and finds its views.
-    pub fn new(name: &str, source: &[u8], last: Position, options: &Options) -> Self {
+/// Preprocesses and parses a source file, and finds its views. It fails with all that there is to report.
+pub fn analyze(name: &str, source: &[u8], options: &Options) -> Result<Analysis, Vec<Report>> {
+    match Parsed::new(name, source, Position::NONE, options) {
+        Parsed { unit, views: Some(views), origins, .. } => Ok(Analysis { unit, views, origins }),
+        Parsed { unit, origins, diagnostics, .. } => {
+            Err(diagnostics::render(&diagnostics, &origins, &unit.names, options.dialect))
+        }
+    }
+}
+
+impl Parsed {
+    fn new(name: &str, source: &[u8], last: Position, options: &Options) -> Self {
         let mut stages = Vec::new();
         let Preprocessed { names, tokens, origins, dependencies, mut diagnostics, is_cut_short, wishes, .. } =
             timed(&mut stages, "(preprocess)", || {
@@ -125,18 +132,6 @@ impl Analysis {
         let is_sound = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
         let views = is_sound.then(|| timed(&mut stages, "(views)", || views::settle(&mut unit)));
         Self { unit, views, origins, dependencies, diagnostics, stages }
-    }
-
-    /// The nodes of the view with this name, if there is one and the source has no error.
-    pub fn view(&self, name: &str) -> Option<View<NodeId>> {
-        self.unit.view(self.views.as_ref()?, name)
-    }
-
-    /// The tokens of a node, with a space between them.
-    pub fn text(&self, node: NodeId) -> String {
-        let [start, end] = self.unit.tree[node].span.map(|token| token.0 as usize);
-        let tokens = self.unit.tokens.get(start..end).unwrap_or_default();
-        Vec::from_iter(tokens.iter().map(|token| self.unit.names.show(token.text))).join(" ")
     }
 }
 

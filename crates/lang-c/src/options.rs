@@ -50,6 +50,8 @@ pub struct Options {
     pub ignores_types_in_aliasing: bool,
     /// NVRTC's name expressions, such as `&table` or `kernel<float, 4>`. Each is instantiated.
     pub name_expressions: Vec<String>,
+    /// What to add to the code, for questions about its nodes.
+    pub instrument: raddle_ir::instrument::Instrument,
     /// The most threads to use.
     pub threads: usize,
     /// What only C has.

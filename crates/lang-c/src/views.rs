@@ -6,7 +6,7 @@ use raddle_base::{Id, View};
 use raddle_syntax::{Given, NodeId, Rules, Views};
 
 use crate::entities::{EntityId, Marks, Role};
-use crate::types::{Qualifiers, Shape, Ty};
+use crate::types::Qualifiers;
 use crate::unit::{Builtin, Kind, Traits, Unit};
 
 /// The kinds that a constant or a dead branch may come of.
@@ -34,13 +34,9 @@ fn given(unit: &Unit) -> Given {
     let count = unit.tree.end().index();
     let having = |traits| View::from_fn(count, |node| unit.has(node, traits));
     let mut given = Given {
-        bind: raddle_base::Table::filled(count, NodeId::NONE),
-        writes: View::empty(count),
-        addresses: View::empty(count),
-        lasting: View::empty(count),
-        exported: View::empty(count),
         effects: unit.tree.view(&[Kind::Dereference, Kind::Assembly, Kind::ComputedGoto, Kind::Initialize]),
         constant: having(Traits::CONSTANT),
+        ..Given::nothing(count)
     };
     for node in &unit.tree.view(&[Kind::Name]) {
         let (entity, traits) = (&unit.entities[EntityId(unit.tree[node].links[0])], unit.facts[node].traits);
@@ -189,23 +185,5 @@ impl Unit {
             _ => !entity.is(Marks::STATIC),
         };
         entity.is(Marks::USED) || (is_visible && !entity.is(Marks::BUILT_IN))
-    }
-
-    /// The view with this name.
-    pub fn view(&self, views: &Views, name: &str) -> Option<View<NodeId>> {
-        let typed =
-            |test: &dyn Fn(Ty) -> bool| Some(View::from_fn(self.tree.end().index(), |node| test(self.ty(node))));
-        match name {
-            "int" => typed(&|ty| self.types.is_integer(ty)),
-            "float" => typed(&|ty| matches!(self.types.shape(ty), Shape::Float(_))),
-            "vec" => typed(&|ty| matches!(self.types.shape(ty), Shape::Vector(..))),
-            "fn" => typed(&|ty| matches!(self.types.shape(ty), Shape::Function(_))),
-            "aggregate" => typed(&|ty| matches!(self.types.shape(ty), Shape::Array(..) | Shape::Record(_))),
-            "tail" => {
-                let returned = self.tree.view(&[Kind::Return]);
-                Some(returned.iter().filter_map(|node| self.tree[node].operands()[0].some()).collect())
-            }
-            _ => views.named(&self.tree, name),
-        }
     }
 }

@@ -12,7 +12,7 @@ use crate::instances::{InstanceId, Target};
 use crate::lower::Fact;
 use crate::runtime::cells::Entry;
 use crate::runtime::conditions::Outcome;
-use crate::tree::{Code, Kind, Syntax, Unit, UnitId, last};
+use crate::tree::{Code, Kind, Syntax, Unit, last};
 use crate::types::Ty;
 use crate::{Failure, Machine, error, views};
 
@@ -27,7 +27,7 @@ pub struct Analysis {
     inlined: View<NodeId>,
     escaping: View<NodeId>,
     functions: Vec<(String, NodeId)>,
-    /// The instances of the program's own functions and forms, a module each.
+    /// The instances of the program's own functions and forms, and then its kernels: a module each.
     pub modules: Vec<Module>,
 }
 
@@ -37,18 +37,23 @@ impl Machine {
         self.files.iter().map(|file| (file.name.clone(), file.text.to_vec())).collect()
     }
 
-    /// For a machine that counts, how often each node has run.
-    pub fn counts(&self) -> Vec<(Site, u64)> {
-        let units = self.units.items().iter();
-        let each = units.flat_map(|unit| {
-            unit.counters.iter().map(|(node, &cell)| (self.site(&unit.tree[node]), self.cells.get(cell)))
-        });
-        each.collect()
+    /// For a machine that counts, where each node is and how often it has run.
+    pub fn counts(&self) -> Vec<(Position, u64)> {
+        let counters = self
+            .units
+            .items()
+            .iter()
+            .flat_map(|unit| unit.counters.iter().map(|(node, &cell)| (unit.tree[node].span, cell)));
+        counters.map(|(span, cell)| (self.position(span), self.cells.get(cell))).collect()
     }
 
     /// For a machine that explains. It lowers every form, and every function that no form calls.
-    pub fn analyze(mut self) -> Result<Analysis, Failure> {
-        self.work(|machine| machine.settle_all().map(|instances| machine.gather(&instances)))
+    /// It can run nothing afterwards.
+    pub fn analyze(&mut self, has_probes: bool) -> Result<Analysis, Failure> {
+        self.has_probes = has_probes;
+        let mut analysis = self.work(|machine| machine.settle_all().map(|instances| machine.gather(&instances)))?;
+        analysis.modules.extend(self.kernels()?);
+        Ok(analysis)
     }
 
     /// For a machine that explains, a module for a GPU with each function that `defkernel` has defined.
@@ -111,7 +116,7 @@ impl Machine {
 
     fn gather(&mut self, instances: &View<InstanceId>) -> Analysis {
         let (units, mut syntax) = (self.units.clone(), Syntax::default());
-        let bases = Table::<UnitId, u32>::from_iter(units.items().iter().map(|unit| append(&mut syntax, unit)));
+        units.items().iter().for_each(|unit| append(&mut syntax, unit));
         let (mut definitions, mut functions) = (FxHashMap::<GlobalId, Option<NodeId>>::default(), Vec::new());
         for node in &syntax.tree.view(&[Kind::Define]) {
             let (global, value) = (GlobalId(syntax.tree[node].links[0]), last(node));
@@ -128,7 +133,7 @@ impl Machine {
         };
         let sites = unit.tree.ids().map(|id| {
             let site = self.site(&unit.tree[id]);
-            Site { anchor: if is_made_up(id) { Position::NONE } else { site.anchor }, ..site }
+            Site { extent: site.extent.filter(|_| !is_made_up(id)), ..site }
         });
         let sites = Table::<NodeId, Site>::from_iter(sites);
         functions.retain(|function| sites[function.1].anchor != Position::NONE);
@@ -136,7 +141,9 @@ impl Machine {
         let mut analysis = Analysis { unit, sites, types, inlined, escaping, functions, modules: Vec::new() };
         for instance in instances.iter().map(|id| &self.instances.all[id]) {
             let Some(lowered) = &instance.pending else { continue };
-            for (node, fact) in lowered.notes.iter().map(|note| (NodeId(bases[note.unit] + note.node.0), &note.fact)) {
+            for (node, fact) in
+                lowered.notes.iter().map(|note| (NodeId(units[note.unit].base + note.node.0), &note.fact))
+            {
                 match *fact {
                     Fact::Type(ty) => analysis.types[node] = analysis.types[node].join(ty),
                     Fact::Inlined => _ = analysis.inlined.insert(node),
@@ -154,13 +161,13 @@ impl Machine {
 
     fn site(&self, node: &Node<Kind>) -> Site {
         let (start, last) = (self.position(node.span), self.tokens[node.span[1].index() - 1]);
-        Site { first: node.first, anchor: start, start, last: (last.position, self.names.text(last.text).len() as u32) }
+        let extent = (start, last.position, self.names.text(last.text).len() as u32);
+        Site { first: node.first, anchor: start, extent: Some(extent).filter(|_| start != Position::NONE) }
     }
 }
 
-/// Gives the number that the unit's first node has from now on.
-fn append(syntax: &mut Syntax, unit: &Rc<Unit>) -> u32 {
-    let base = syntax.tree.end().0;
+fn append(syntax: &mut Syntax, unit: &Unit) {
+    let base = unit.base;
     for (id, &value) in unit.values.iter() {
         let mut node = unit.tree[id];
         node.first.0 += base;
@@ -168,7 +175,6 @@ fn append(syntax: &mut Syntax, unit: &Rc<Unit>) -> u32 {
         syntax.tree.push(node);
         syntax.values.push(if node.kind == Kind::Literal { value } else { crate::runtime::value::Value::ABSENT });
     }
-    base
 }
 
 impl Outline for Analysis {
@@ -195,7 +201,7 @@ impl Outline for Analysis {
             // A top-level form is wrapped in a function that no text shows.
             "tail" => {
                 let around = tree.enclosing(&tree.view(&[Kind::Function]));
-                tail.iter().filter(|&node| self.sites[around[node]].anchor != Position::NONE).collect()
+                tail.iter().filter(|&node| self.sites[around[node]].extent.is_some()).collect()
             }
             "inlined" => self.inlined.clone(),
             "escapes" => {

@@ -235,6 +235,10 @@ impl Machine {
 
     /// Compiles whatever an instance needs that is new or out of date, and gives its address.
     fn make_ready(&mut self, root: InstanceId) -> Outcome<u64> {
+        self.compiling(|machine| machine.compile_from(root))
+    }
+
+    fn compile_from(&mut self, root: InstanceId) -> Outcome<u64> {
         let reached = self.settle(root)?;
         let new = Vec::from_iter(reached.iter().filter(|&id| self.instances.all[id].pending.is_some()));
         let (mut modules, mut known) = (Vec::new(), FxHashMap::default());
@@ -244,7 +248,6 @@ impl Machine {
             known.extend(addresses);
             modules.push((module, effort));
         }
-        let names = Vec::from_iter(modules.iter().map(|(module, _)| module.symbols.items()[0].name.clone()));
         let addresses = match modules.is_empty() {
             true => Ok(Vec::new()),
             false => (self.options.back_end)(modules).and_then(|images| self.cells.arena.add(&images, &known)),
@@ -257,8 +260,10 @@ impl Machine {
             let slot = self.slot(id);
             self.cells.set(slot, address);
             self.instances.all[id].address = address;
+            let target = self.instances.all[id].key.target;
+            let is_own = !self.is_core(target) && !matches!(target, Target::Form(_));
+            self.work.compiled.extend(is_own.then(|| self.instance_name(id)));
         }
-        names.iter().for_each(|name| (self.options.on_compile)(name));
         reached.iter().for_each(|id| self.instances.all[id].checked = self.instances.epoch);
         Ok(self.instances.all[root].address)
     }

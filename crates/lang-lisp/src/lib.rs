@@ -26,7 +26,7 @@ mod views;
 
 use std::io::Write;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use raddle_base::{Place, Position, Table};
 use raddle_ir::Module;
@@ -62,7 +62,7 @@ pub enum Mode {
     Run,
     /// It also counts how often each node runs.
     Count,
-    /// It runs only macros, and the definitions of functions and of constants.
+    /// It runs only macros, the definitions of functions and of constants, and the loading of named files.
     Explain,
 }
 
@@ -70,14 +70,25 @@ pub enum Mode {
 pub struct Options {
     /// What it is for.
     pub mode: Mode,
+    /// The position that those of its files follow.
+    pub after: Position,
     /// Its compiler.
     pub back_end: BackEnd,
     /// Where the program prints.
     pub output: Box<dyn Write>,
     /// The words after the program's name.
     pub arguments: Vec<String>,
-    /// Is told the name of each function that gets code.
-    pub on_compile: Box<dyn FnMut(&str)>,
+}
+
+/// What a machine has done besides running.
+#[derive(Default)]
+pub struct Work {
+    /// The instances of the program's own functions that have got code.
+    pub compiled: Vec<String>,
+    /// The time for reading, parsing, views, lowering and the back end.
+    pub time: Duration,
+    /// The files that the program has asked to load.
+    pub loaded: Vec<String>,
 }
 
 /// How a program has stopped early.
@@ -118,9 +129,14 @@ pub struct Machine {
     exit: Option<Exit>,
     /// The top-level form or the call of a macro that is running.
     form: Position,
+    /// Whether lowering adds a probe to each node in a loop or in a kernel.
+    has_probes: bool,
     stack_top: usize,
     gensyms: u64,
     started: Instant,
+    work: Work,
+    /// Whether the clock of that is running.
+    is_compiling: bool,
 }
 
 impl Machine {
@@ -146,9 +162,12 @@ impl Machine {
             frames: Vec::new(),
             exit: None,
             form: Position::NONE,
+            has_probes: false,
             stack_top: 0,
             gensyms: 0,
             started: Instant::now(),
+            work: Work::default(),
+            is_compiling: false,
         };
         machine.index_core().map_err(|_| failure("the prelude cannot be read".into()))?;
         Ok(machine)
@@ -159,17 +178,33 @@ impl Machine {
         self.work(|machine| machine.load_text(name, text).map(drop))
     }
 
-    /// The same, and gives the last value as it would be read.
-    pub fn evaluate(&mut self, name: &str, text: Vec<u8>) -> Result<String, Failure> {
+    /// The same, and gives the last value as it would be read, if there is a form.
+    pub fn evaluate(&mut self, name: &str, text: Vec<u8>) -> Result<Option<String>, Failure> {
         self.work(|machine| {
-            let (value, mut shown) = (machine.load_text(name, text)?, String::new());
-            machine.print(value, Style::Readable, &mut shown).map(|()| shown)
+            let (Some(value), mut shown) = (machine.load_text(name, text)?.given(), String::new()) else {
+                return Ok(None);
+            };
+            machine.print(value, Style::Readable, &mut shown).map(|()| Some(shown))
         })
     }
 
     /// Forgets all definitions, to run a program anew. Those that come again unchanged keep their views and their code.
     pub fn start_over(&mut self) {
         self.undefine_all();
+    }
+
+    /// What it has done since this was last asked.
+    pub fn take_work(&mut self) -> Work {
+        std::mem::take(&mut self.work)
+    }
+
+    /// Counts the time of some work as that of compiling, with the macros that run in it.
+    fn compiling<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (start, is_within) = (Instant::now(), std::mem::replace(&mut self.is_compiling, true));
+        let result = work(self);
+        self.work.time += if is_within { Duration::ZERO } else { start.elapsed() };
+        self.is_compiling = is_within;
+        result
     }
 
     /// The bytes that the heap has taken from the system.
@@ -182,7 +217,7 @@ impl Machine {
             let (outcome, flushed) = (work(machine), machine.flush());
             outcome.and_then(|result| flushed.and(Ok(result))).map_err(|exit| machine.raise(exit))
         });
-        (self.pinned, self.frames, self.form) = (Vec::new(), Vec::new(), Position::NONE);
+        (self.pinned, self.frames, self.form, self.is_compiling) = (Vec::new(), Vec::new(), Position::NONE, false);
         outcome.map_err(|exit| match *exit.0 {
             Reason::Failure(failure) => failure,
             _ => unreachable!("an error has been raised, and a transfer has found its frame"),

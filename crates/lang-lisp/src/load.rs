@@ -28,13 +28,13 @@ impl File {
 }
 
 impl Machine {
-    /// Gives the value of the last form.
+    /// Gives the value of the last form, which is absent if there is none.
     pub(crate) fn load_text(&mut self, name: &str, text: Vec<u8>) -> Outcome {
         let (text, last) =
-            (Rc::<[u8]>::from(text), self.files.last().map_or(Position::NONE, |file| file.source().end()));
+            (Rc::<[u8]>::from(text), self.files.last().map_or(self.options.after, |file| file.source().end()));
         let source = Source::after(last, name, &text).map_err(|error| error!(Io, "{error}"))?;
         self.files.push(File { name: name.into(), text: text.clone(), whole: source.whole() });
-        let starts = self.tokenize(source)?;
+        let starts = self.compiling(|machine| machine.tokenize(source))?;
         // What the file defines hides the prelude in all of it, also in functions that stand earlier.
         for start in &starts {
             if let [open, head, name, ..] = self.tokens[start.index()..]
@@ -44,8 +44,9 @@ impl Machine {
                 self.declare(name.text)?;
             }
         }
-        starts.into_iter().try_fold(Value::NIL, |_, start| {
-            self.read(start).and_then(|(form, spans)| self.run_form(form, spans, false))
+        starts.into_iter().try_fold(Value::ABSENT, |_, start| {
+            let (form, spans) = self.compiling(|machine| machine.read(start))?;
+            self.run_form(form, spans, false)
         })
     }
 
@@ -65,15 +66,16 @@ impl Machine {
 
     /// The parts of a `do` are top-level forms too.
     fn run_parts(&mut self, form: Form, spans: &mut Spans, is_core: bool) -> Outcome {
-        let form = Parser::new(self, spans, is_core).expanded(form)?;
+        let form = self.compiling(|machine| Parser::new(machine, spans, is_core).expanded(form))?;
         if form.value.cells().next() == Some(Value::symbol(words::DO)) {
             return spans.parts(form)[1..].iter().try_fold(Value::NIL, |_, &part| self.run_parts(part, spans, is_core));
         }
-        let syntax = Parser::new(self, spans, is_core).top_level(form)?;
-        let id = self.add_unit(syntax, is_core);
+        let id = self.compiling(|machine| {
+            Parser::new(machine, spans, is_core).top_level(form).map(|it| machine.add_unit(it, is_core))
+        })?;
         let (unit, code) = (self.units[id].clone(), |node| Code { unit: id, node });
         let (body, Some(node)) = (last(last(unit.root())), unit.needs_no_code()) else {
-            let is_skipped = self.options.mode == Mode::Explain && !is_core;
+            let is_skipped = self.options.mode == Mode::Explain && !is_core && !unit.only_loads();
             return if is_skipped { Ok(Value::NIL) } else { self.run_unit(code(unit.root())) };
         };
         let value = unit.values[node].given().unwrap_or_else(|| self.closed_function(code(node)));
@@ -101,6 +103,7 @@ impl Machine {
         let mut unit = views::settle(self, syntax, |_| None);
         unit.values.items().iter().for_each(|&value| _ = self.keep(value));
         unit.is_core = is_core;
+        unit.base = self.units.items().last().map_or(0, |last| last.base + last.values.len() as u32);
         if self.options.mode == Mode::Count && !is_core {
             unit.counters = unit.tree.ids().map(|_| self.cells.add(0)).collect();
         }

@@ -82,6 +82,8 @@ pub struct Unit {
     pub repeats: View<NodeId>,
     /// For each function that has any, the definitions outside of it that it uses.
     pub captures: FxHashMap<NodeId, Vec<NodeId>>,
+    /// How many nodes all earlier units have.
+    pub base: u32,
     /// Whether it is the prelude's.
     pub is_core: bool,
     /// For each node, how often it has run, if that is counted.
@@ -116,6 +118,14 @@ impl Unit {
         let body = last(last(self.root()));
         let value = if self.tree[body].kind == Kind::Define { last(body) } else { body };
         Some(value).filter(|&value| self.views.constant.contains(value) || self.tree[value].kind == Kind::Function)
+    }
+
+    /// Whether the form is `(load "name")`.
+    pub fn only_loads(&self) -> bool {
+        let body = last(last(self.root()));
+        let is_load = self.tree[body].kind == Kind::Primitive
+            && usize::from(self.tree[body].detail) == crate::primitives::row("load");
+        is_load && self.views.constant.contains(last(body))
     }
 
     pub fn children(&self, parent: NodeId) -> Vec<NodeId> {

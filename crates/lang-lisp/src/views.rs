@@ -28,7 +28,7 @@ pub fn settle(machine: &mut Machine, mut syntax: Syntax, definition: impl Fn(Glo
     let escapes = references.iter().filter(|&it| !callees.contains(it)).map(|it| views.bind[it]).collect();
     let (tail, captures) = (tail(&tree), captures(&tree, &references));
     let repeats = repeats(machine, &tree, &tail);
-    Unit { tree, values, views, tail, escapes, repeats, captures, is_core: false, counters: Table::new() }
+    Unit { tree, values, views, tail, escapes, repeats, captures, base: 0, is_core: false, counters: Table::new() }
 }
 
 fn given(tree: &Tree<Kind>, definition: impl Fn(GlobalId) -> Option<NodeId>) -> Given {
@@ -45,9 +45,8 @@ fn given(tree: &Tree<Kind>, definition: impl Fn(GlobalId) -> Option<NodeId>) -> 
         kind => kind == Kind::Define,
     });
     // Any function may be called from elsewhere, so none is dead for want of a use.
-    let (lasting, none) = (tree.view(&[Kind::Function]), View::empty(count));
-    let constant = tree.view(&[Kind::Literal]);
-    Given { bind, writes: none.clone(), addresses: none, exported: lasting.clone(), lasting, effects, constant }
+    let (lasting, constant) = (tree.view(&[Kind::Function]), tree.view(&[Kind::Literal]));
+    Given { bind, exported: lasting.clone(), lasting, effects, constant, ..Given::nothing(count) }
 }
 
 impl Rules for Refiner<'_> {

@@ -22,7 +22,7 @@ mod target;
 
 pub use manager::pass::{Level, Pass, PassOption};
 pub use manager::pipeline::Pipeline;
-pub use manager::report::{PassStats, Remark, Report, Span};
+pub use manager::report::{Deed, PassStats, Remark, Report, Snapshot, Span};
 pub use manager::{Switches, run};
 pub use raddle_analysis::Providers;
 pub use table::{PASSES, find_pass};

@@ -1,5 +1,6 @@
 //! The native half of `raddle.compile` and `raddle.remarks`.
 
+use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
@@ -20,6 +21,7 @@ pub struct Job<'py> {
     modules: Vec<(String, PyBackedBytes, String)>,
     libdevice: Option<(String, PyBackedBytes)>,
     options: Bound<'py, PyDict>,
+    headers: BTreeMap<String, PyBackedBytes>,
 }
 
 #[pyfunction]
@@ -71,9 +73,16 @@ impl Job<'_> {
                 "cuda" => program.add_source(name, Language::Cuda, &**bytes),
                 "c" => program.add_source(name, Language::C, &**bytes),
                 "llvm" => program.add_module(name, &**bytes),
-                _ => return Err(PyValueError::new_err(format!("language is 'cuda', 'c' or 'llvm', not {language:?}"))),
+                "lisp" => program.add_source(name, Language::Lisp, &**bytes),
+                "brainfuck" => program.add_source(name, Language::Brainfuck, &**bytes),
+                _ => {
+                    return Err(PyValueError::new_err(format!(
+                        "language is 'cuda', 'c', 'llvm', 'lisp' or 'brainfuck', not {language:?}"
+                    )));
+                }
             }
         }
+        self.headers.iter().for_each(|(name, bytes)| program.add_header(name, &**bytes));
         match &self.libdevice {
             Some((name, bytes)) => program.add_library(&Library::new(name, bytes)),
             None => program.add_installed_libdevice(),

@@ -11,6 +11,7 @@ extern crate nvvm;
 mod compile;
 mod driver;
 mod launch;
+mod query;
 mod results;
 
 use pyo3::prelude::*;
@@ -22,6 +23,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(driver::observe, module)?)?;
     module.add_function(wrap_pyfunction!(compile::compile, module)?)?;
     module.add_function(wrap_pyfunction!(compile::remarks, module)?)?;
+    module.add_function(wrap_pyfunction!(query::query, module)?)?;
+    module.add_function(wrap_pyfunction!(query::views, module)?)?;
+    module.add_function(wrap_pyfunction!(query::page, module)?)?;
     module.add_function(wrap_pyfunction!(launch::launch, module)?)?;
     Ok(())
 }

@@ -4,7 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyTuple};
 use raddle::simulator::{Counters, Fault, Line, Profile, Witness};
-use raddle::{Error, ErrorKind, Remark};
+use raddle::{Error, ErrorKind, Match, Remark};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -23,7 +23,8 @@ macro_rules! record {
 
 /// A `ValueError` for a wrong call, and a `CompileError` for a wrong program.
 pub fn error(py: Python<'_>, error: &Error) -> PyErr {
-    if matches!(error.kind(), ErrorKind::InvalidOption | ErrorKind::InvalidLaunch | ErrorKind::NoModule) {
+    use ErrorKind::*;
+    if matches!(error.kind(), InvalidOption | InvalidLaunch | InvalidQuery | InvalidProfile | NoModule) {
         return PyValueError::new_err(error.message().to_owned());
     }
     let exception = || {
@@ -47,6 +48,20 @@ pub fn remark<'py>(py: Python<'py>, remark: &Remark) -> PyResult<Object<'py>> {
         lines: tuple(py, remark.lines().iter().map(|each| line(py, each)))?,
         column: remark.column(),
         _text: remark.to_string()
+    )
+}
+
+/// A `raddle.Match`.
+pub fn found<'py>(py: Python<'py>, found: &Match) -> PyResult<Object<'py>> {
+    record!(py, "Match",
+        file: found.file(),
+        line: found.start().0,
+        column: found.start().1,
+        end_line: found.end().0,
+        end_column: found.end().1,
+        text: found.text(),
+        source: found.source().map(|source| line(py, source)).transpose()?,
+        _text: found.to_string()
     )
 }
 

@@ -40,6 +40,10 @@ pub enum ErrorKind {
     InvalidLaunch,
     /// A source file is not valid, or uses what the front end lacks.
     InvalidSource,
+    /// A query is not well formed, or names a view or a function that there is not.
+    InvalidQuery,
+    /// A profile is missing, is damaged, or is of another program.
+    InvalidProfile,
 }
 
 impl Error {
@@ -59,7 +63,7 @@ impl Error {
         Self { place, ..self }
     }
 
-    #[cfg(feature = "native")]
+    #[cfg(jit)]
     pub(crate) fn shown_as(self, log: String) -> Self {
         Self { log: Some(log.into()), ..self }
     }

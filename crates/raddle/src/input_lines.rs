@@ -8,22 +8,25 @@ use rustc_hash::FxHashMap;
 
 /// Gives lines to a module that was just read from `source`.
 pub(crate) fn attach(module: &mut Module, source: Source) {
-    let starts = line_starts(source);
+    let lines = source.lines();
     for id in module.symbols.ids() {
         let Some(function) = module.bodies[id].as_mut().filter(|body| body.locations.is_empty()) else { continue };
         let name = module.symbols[id].name.clone();
         let scope = Arc::new(DebugScope { directory: String::new(), file: source.name.into(), function: name });
         let mut locations = std::mem::take(&mut function.locations);
         let mut known = FxHashMap::default();
-        let mut locate =
-            |origin: Origin| match starts.partition_point(|&start| source.position(start) <= origin.position) as u32 {
-                // Bitcode has no lines: its positions are that of the input as a whole, which comes before the first.
-                0 => origin,
-                line => {
-                    let location = || Location { scope: scope.clone(), line, column: 0, inlined_at: LocationId::NONE };
-                    Origin { location: *known.entry(line).or_insert_with(|| locations.push(location())), ..origin }
-                }
-            };
+        let mut locate = |origin: Origin| match if (source.whole()..=source.end()).contains(&origin.position) {
+            lines.line(origin.position)
+        } else {
+            0
+        } {
+            // Bitcode has no lines: its positions are that of the input as a whole, which comes before the first.
+            0 => origin,
+            line => {
+                let location = || Location { scope: scope.clone(), line, column: 0, inlined_at: LocationId::NONE };
+                Origin { location: *known.entry(line).or_insert_with(|| locations.push(location())), ..origin }
+            }
+        };
         function.origin = locate(function.origin);
         for value in Vec::from_iter(function.blocks().flat_map(|block| function.insts(block))) {
             function.set_origin(value, locate(function.origin(value)));

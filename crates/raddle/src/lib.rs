@@ -19,12 +19,18 @@
 
 #![forbid(unsafe_code)]
 
+mod counts;
 mod error;
+#[cfg(feature = "queries")]
+mod explore;
+#[cfg(jit)]
+mod incremental;
 mod input_lines;
+mod instructions;
 mod libdevice;
 mod library;
 mod line;
-#[cfg(feature = "native")]
+#[cfg(jit)]
 mod lisp;
 mod machine;
 mod names;
@@ -32,6 +38,8 @@ mod names;
 mod native;
 mod options;
 mod program;
+#[cfg(feature = "queries")]
+mod query;
 mod remark;
 #[cfg(feature = "simulator")]
 pub mod simulator;
@@ -43,16 +51,22 @@ pub use library::Library;
 pub use line::Line;
 pub use options::{Arch, Emit, Macro, OptLevel, Options, PtxVersion};
 pub use program::{Output, Program};
+#[cfg(feature = "queries")]
+pub use query::{Analysis, Match};
 pub use remark::Remark;
 pub use source::Language;
 
 /// What the `raddle` command and the drop-in libraries need beyond the public interface. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use raddle_ir::instrument::Instrument;
     pub use raddle_opt::Pipeline;
 
+    pub use crate::counts::{Counters, join_profiles, write_profile};
     pub use crate::error::show_warnings;
-    #[cfg(feature = "native")]
+    #[cfg(jit)]
+    pub use crate::incremental::Pieces;
+    #[cfg(jit)]
     pub use crate::lisp::{lisp_error, lisp_options};
     #[cfg(feature = "native")]
     pub use crate::native::Native;

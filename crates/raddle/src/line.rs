@@ -71,13 +71,13 @@ impl<'a> Quoter<'a> {
 }
 
 /// The name comes from the kernel's author, and may as well be that of a pipe, a device or a disk's image.
-fn read_source(path: &str) -> Option<Vec<u8>> {
+pub(crate) fn read_source(path: &str) -> Option<Vec<u8>> {
     const LARGEST: u64 = 64 << 20;
     let metadata = fs::metadata(path).ok()?;
     (metadata.is_file() && (1..=LARGEST).contains(&metadata.len())).then(|| fs::read(path).ok())?
 }
 
-fn tidy(text: &str) -> String {
+pub(crate) fn tidy(text: &str) -> String {
     const LONGEST: usize = 120;
     let text = text.trim().replace(char::is_control, " ");
     text.char_indices().nth(LONGEST).map_or_else(|| text.clone(), |(end, _)| format!("{}...", &text[..end]))

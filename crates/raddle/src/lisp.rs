@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use raddle_base::parallel;
+use raddle_base::{Position, parallel};
 use raddle_ir::Module;
 use raddle_lang_lisp::{Effort, Failure, Machine, Mode};
 use raddle_opt::{Pipeline, Report, Switches};
@@ -10,6 +10,8 @@ use raddle_x64::Destination;
 
 use crate::machine::Host;
 use crate::options::default_threads;
+use crate::program::File;
+use crate::source::SourceFile;
 use crate::{Error, ErrorKind};
 
 /// The front end has inlined and knows its types, so this is only about one function's checks and loops.
@@ -20,7 +22,7 @@ pub(crate) static PIPELINE: LazyLock<Pipeline> = LazyLock::new(|| {
     Pipeline::parse(passes).expect("the pipeline is valid")
 });
 
-/// The options of a machine that prints nothing and tells nothing.
+/// The options of a machine that prints nothing.
 pub fn lisp_options(mode: Mode) -> raddle_lang_lisp::Options {
     let compile_all = |modules: Vec<(Module, Effort)>| {
         let size = modules.iter().flat_map(|it| it.0.functions()).map(|(_, body)| 8 * body.value_count()).sum();
@@ -28,11 +30,11 @@ pub fn lisp_options(mode: Mode) -> raddle_lang_lisp::Options {
         let images = parallel::map(threads, modules, |(), (module, effort)| compile(module, effort));
         images.into_iter().map(|image| image.map_err(|error| error.to_string())).collect()
     };
-    let (back_end, output, on_compile) = (Box::new(compile_all), Box::new(std::io::sink()), Box::new(|_: &str| {}));
-    raddle_lang_lisp::Options { mode, back_end, output, arguments: Vec::new(), on_compile }
+    let (back_end, output) = (Box::new(compile_all), Box::new(std::io::sink()));
+    raddle_lang_lisp::Options { mode, after: Position::NONE, back_end, output, arguments: Vec::new() }
 }
 
-pub(crate) fn back_end_options(optimizes: bool) -> raddle_x64::Options {
+fn back_end_options(optimizes: bool) -> raddle_x64::Options {
     let (destination, verifies) = (Destination::Memory, cfg!(debug_assertions));
     raddle_x64::Options { optimizes, destination, keeps_origins: true, verifies, threads: 1, ..Default::default() }
 }
@@ -48,10 +50,22 @@ fn compile(mut module: Module, effort: Effort) -> raddle_base::Result<raddle_x64
 }
 
 /// A machine that has read a file, and has run no more of it than its macros.
-pub(crate) fn explain(name: &str, text: &[u8]) -> Result<Machine, Error> {
-    let mut machine = Machine::new(lisp_options(Mode::Explain)).map_err(lisp_error)?;
-    machine.load(name, text.to_vec()).map_err(lisp_error)?;
+fn explain(source: &SourceFile, after: Position) -> Result<Machine, Failure> {
+    let mut machine = Machine::new(raddle_lang_lisp::Options { after, ..lisp_options(Mode::Explain) })?;
+    machine.load(&source.name, source.bytes.clone())?;
     Ok(machine)
+}
+
+/// The kernels of a file, and the files that it has loaded. Their positions follow `last`.
+pub(crate) fn kernels(source: &SourceFile, last: Position) -> Result<(Vec<Module>, Vec<File>), Error> {
+    explain(source, last).and_then(|mut machine| Ok((machine.kernels()?, machine.files()))).map_err(lisp_error)
+}
+
+#[cfg(feature = "queries")]
+pub(crate) fn analyze(source: &SourceFile, has_probes: bool) -> Result<(raddle_lang_lisp::Analysis, Vec<File>), Error> {
+    explain(source, Position::NONE)
+        .and_then(|mut machine| Ok((machine.analyze(has_probes)?, machine.files())))
+        .map_err(lisp_error)
 }
 
 /// An error that no handler has taken, with the calls that it was in.

@@ -7,6 +7,15 @@ use raddle_opt::Target;
 /// An NVIDIA GPU.
 pub(crate) struct Gpu(pub raddle_ptx::Options);
 
+impl Gpu {
+    /// For a module of so many bytes.
+    pub fn new(module: &Module, options: &crate::Options, size: usize) -> Self {
+        let mut gpu = Self(options.for_ptx(size));
+        gpu.0.flush_to_zero |= module.flushes_to_zero();
+        gpu
+    }
+}
+
 impl Target for Gpu {
     fn is_gpu(&self) -> bool {
         true

@@ -1,5 +1,7 @@
 //! A compilation for the host: one source file or module, to machine code or only through the preprocessor.
 
+use std::sync::LazyLock;
+
 use raddle_ir::{Inlining, Module};
 use raddle_lang_c::Listing;
 use raddle_opt::{Pipeline, Providers};
@@ -7,7 +9,7 @@ use raddle_x64::{Destination, Image};
 
 use crate::machine::Host;
 use crate::program::{Tuning, without_panic};
-use crate::{Error, ErrorKind, OptLevel, Options, Program, Warning};
+use crate::{Error, ErrorKind, Language, OptLevel, Options, Program, Warning};
 
 /// What only the x86-64 back end asks.
 #[derive(Clone, Copy, Default, Debug)]
@@ -22,7 +24,8 @@ pub struct Native {
 impl Program {
     pub fn compile_natively(&mut self, options: &Options, native: Native, tuning: &mut Tuning) -> Result<Image, Error> {
         without_panic(|| {
-            let (mut module, optimizes) = (self.optimize(options, tuning)?, options.opt_level > OptLevel::O0);
+            let (mut module, optimizes) =
+                (self.optimize(options, tuning)?, options.opt_level > OptLevel::O0 || self.is_always_optimized());
             let Native { destination, keeps_frame_pointer } = native;
             let (verifies, threads) = (tuning.switches.verify_each || cfg!(debug_assertions), tuning.switches.threads);
             let options = raddle_x64::Options {
@@ -52,12 +55,47 @@ impl Program {
         tuning.switches.threads = options.threads_for(self.size(&module));
         tuning.switches.aliases.get_or_insert(Providers::at_level(level));
         let must_inline = |(id, _)| module.symbols[id].function().is_some_and(|it| it.inlining == Inlining::Always);
-        if level > 0 || tuning.pipeline.is_some() || module.functions().any(must_inline) {
-            let pipeline = tuning.pipeline.as_ref().unwrap_or_else(|| Pipeline::for_host(level));
+        if level > 0 || tuning.pipeline.is_some() || self.is_always_optimized() || module.functions().any(must_inline) {
+            let pipeline = tuning.pipeline.as_ref().unwrap_or_else(|| self.host_pipeline(level));
             let result = raddle_opt::run(&mut module, pipeline, &Host, &tuning.switches, &mut tuning.report);
             result.map_err(|error| self.locate(ErrorKind::Compilation, &error))?;
         }
         Ok(module)
+    }
+
+    /// The front ends of Lisp and Brainfuck do much of the optimizing, and have one way to be compiled.
+    pub(crate) fn is_always_optimized(&self) -> bool {
+        matches!(&self.sources[..], [only] if matches!(only.language, Language::Lisp | Language::Brainfuck))
+    }
+
+    fn host_pipeline(&self, level: usize) -> &'static Pipeline {
+        static BRAINFUCK: LazyLock<Pipeline> =
+            LazyLock::new(|| Pipeline::parse("function(early-cse,dce)").expect("the pipeline is valid"));
+        match self.sources.first().map(|source| source.language) {
+            #[cfg(jit)]
+            Some(Language::Lisp) => &crate::lisp::PIPELINE,
+            Some(Language::Brainfuck) => &BRAINFUCK,
+            _ => Pipeline::for_host(level),
+        }
+    }
+
+    /// Runs a pipeline on a module of this program: by default, the one that its machine and the options ask for.
+    #[cfg(any(jit, feature = "queries"))]
+    pub(crate) fn run_passes(
+        &self,
+        module: &mut Module,
+        options: &Options,
+        pipeline: Option<&Pipeline>,
+        switches: raddle_opt::Switches,
+    ) -> Result<raddle_opt::Report, Error> {
+        let (level, gpu) = (options.opt_level as usize, crate::machine::Gpu::new(module, options, self.size(module)));
+        let (target, usual): (&dyn raddle_opt::Target, _) =
+            if module.is_for_gpu() { (&gpu, Pipeline::for_level(level)) } else { (&Host, self.host_pipeline(level)) };
+        let switches =
+            raddle_opt::Switches { threads: gpu.0.threads, aliases: Some(Providers::at_level(level)), ..switches };
+        let mut report = raddle_opt::Report::default();
+        let result = raddle_opt::run(module, pipeline.unwrap_or(usual), target, &switches, &mut report);
+        result.map(|()| report).map_err(|error| self.locate(ErrorKind::Compilation, &error))
     }
 
     /// What the preprocessor makes of the first source.

@@ -4,10 +4,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use raddle_base::{Id, Place, Position, Sources, View};
+use raddle_ir::instrument::Instrument;
 use raddle_ir::{Entity, Linkage, Module, SymbolId};
 use raddle_llvm::Linker;
 use raddle_opt::{Pipeline, Providers, Report, Span, Switches, Target};
 
+use crate::counts::Counters;
 use crate::machine::{Gpu, Host};
 use crate::source::{DeviceFunctions, RunTime, SourceFile};
 use crate::{Emit, Error, ErrorKind, Language, Library, Options, Remark, Warning, input_lines, libdevice, remark};
@@ -83,6 +85,10 @@ pub struct Tuning {
     pub host: raddle_lang_c::HostOptions,
     /// The headers that the sources read from files.
     pub dependencies: Vec<raddle_lang_c::Dependency>,
+    /// What to add to the code.
+    pub instrument: Instrument,
+    /// The counters that have been added.
+    pub counters: Counters,
     /// What happened.
     pub report: Report,
     /// The warnings about the sources that the front end accepted, even if a later stage failed.
@@ -90,6 +96,20 @@ pub struct Tuning {
 }
 
 impl Tuning {
+    /// What to add to the next part of a program. Each has its own counters.
+    pub(crate) fn next_instrument(&self) -> Instrument {
+        match &self.instrument {
+            Instrument::Counts(name) => Instrument::Counts(format!("{name}_{}", self.counters.arrays.len())),
+            other => other.clone(),
+        }
+    }
+
+    pub(crate) fn add_counters(&mut self, instrument: &Instrument, counted: raddle_ir::instrument::Counted) {
+        if let Instrument::Counts(name) = instrument {
+            self.counters.arrays.push((name.clone(), counted));
+        }
+    }
+
     /// Runs a stage of the compiler, and reports its time as that of a pass.
     pub(crate) fn time<T>(&mut self, name: &'static str, stage: impl FnOnce() -> T) -> T {
         let start = self.switches.timing.then(Instant::now);
@@ -156,8 +176,7 @@ impl Program {
         without_panic(|| {
             self.check_back_end(options)?;
             let mut module = self.read(options, tuning)?;
-            let mut gpu = Gpu(options.for_ptx(self.size(&module)));
-            gpu.0.flush_to_zero |= module.flushes_to_zero();
+            let gpu = Gpu::new(&module, options, self.size(&module));
             let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host };
             let failed = |error| self.locate(ErrorKind::Compilation, &error);
             if module.is_for_gpu() {
@@ -196,10 +215,16 @@ impl Program {
     }
 
     fn check_back_end(&self, options: &Options) -> Result<(), Error> {
-        match self.sources.iter().find(|source| source.language == Language::C && options.emit == Emit::Ptx) {
+        let is_for_host = |source: &&SourceFile| matches!(source.language, Language::C | Language::Brainfuck);
+        match self.sources.iter().find(is_for_host).filter(|_| options.emit == Emit::Ptx) {
             Some(source) => {
+                let message = if source.language == Language::C {
+                    NO_HOST_BACK_END
+                } else {
+                    "Brainfuck is compiled for the host: use `raddle run`, or ask for LLVM IR (`--emit llvm`)"
+                };
                 let place = Place { file: source.name.clone(), line_and_column: None, excerpt: String::new() };
-                Err(Error::new(ErrorKind::Compilation, NO_HOST_BACK_END).at(Some(place)))
+                Err(Error::new(ErrorKind::Compilation, message).at(Some(place)))
             }
             None => Ok(()),
         }
@@ -215,6 +240,11 @@ impl Program {
         if !self.modules.is_empty() {
             tuning.time("(read)", || self.read_modules(&mut linker, options, input_lines))?;
         }
+        if let Some(mut module) = linker.take_if(|_| tuning.instrument != Instrument::Nothing).map(Linker::finish) {
+            let instrument = tuning.next_instrument();
+            tuning.add_counters(&instrument, crate::instructions::instrument(&mut module, &instrument));
+            linker = Some(Linker::new(module));
+        }
         let mut device_functions = DeviceFunctions::default();
         for source in &self.sources {
             let (module, files) = source.read(self, self.positions().1, options, tuning)?;
@@ -226,6 +256,9 @@ impl Program {
         }
         let mut module = linker.ok_or_else(|| Error::new(ErrorKind::NoModule, "the program has no module"))?.finish();
         device_functions.hide_in(&mut module);
+        if !tuning.counters.arrays.is_empty() {
+            tuning.counters.files = [&self.modules[..], &self.source_files].concat();
+        }
         Ok(module)
     }
 
@@ -248,6 +281,13 @@ impl Program {
             link(linker, module).map_err(invalid)?;
         }
         Ok(())
+    }
+
+    /// A module for a GPU, with what it needs of the libraries. Any other stays as it is.
+    #[cfg(feature = "queries")]
+    pub(crate) fn with_libraries(&self, module: Module, options: &Options) -> Result<Module, Error> {
+        let gpu = Gpu::new(&module, options, 0);
+        if module.is_for_gpu() { self.link_libraries(module, &gpu) } else { Ok(module) }
     }
 
     /// Defines what the libraries can. What they supply is internal to the program.
@@ -294,7 +334,7 @@ impl Program {
     }
 
     /// The same program, with its sources and just some of its modules.
-    #[cfg(feature = "simulator")]
+    #[cfg(any(feature = "simulator", feature = "queries"))]
     pub(crate) fn only(&self, is_kept: impl Fn(&[u8]) -> bool) -> Self {
         Self {
             modules: self.modules.iter().filter(|(_, bytes)| is_kept(bytes)).cloned().collect(),
@@ -342,7 +382,7 @@ impl Program {
     }
 }
 
-fn link(linker: &mut Option<Linker>, module: Module) -> raddle_base::Result<()> {
+pub(crate) fn link(linker: &mut Option<Linker>, module: Module) -> raddle_base::Result<()> {
     match linker {
         Some(linker) => linker.link(module)?,
         None => *linker = Some(Linker::new(module)),

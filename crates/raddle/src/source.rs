@@ -1,10 +1,10 @@
-//! Source files in C and CUDA C, and their way through the front end.
+//! Source files, and their way through the front end of their language.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use raddle_base::Position;
+use raddle_base::{Place, Position, Source};
 use raddle_ir::{Entity, Linkage, Module, ParamFlags, Passing};
 use raddle_lang_c::{Compiled, Dialect};
 use raddle_opt::Span;
@@ -14,6 +14,9 @@ use rustc_hash::FxHashSet;
 use crate::program::{File, Tuning};
 use crate::{Error, ErrorKind, Macro, Options, Program, Warning};
 
+#[cfg(not(jit))]
+const NO_LISP: &str = "Lisp needs the feature `native`, and x86-64 Linux";
+
 /// A language that raddle has a front end for.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
@@ -22,14 +25,21 @@ pub enum Language {
     Cuda,
     /// C17 with GNU's extensions, for x86-64 Linux. This library compiles it to [LLVM IR](crate::Emit::Llvm).
     C,
+    /// The Lisp. What compiles to PTX are the functions that `defkernel` defines. Its macros run as it is read, which
+    /// needs the feature `native` and x86-64 Linux.
+    Lisp,
+    /// Brainfuck, for x86-64 Linux. This library compiles it to [LLVM IR](crate::Emit::Llvm).
+    Brainfuck,
 }
 
 impl Language {
-    /// The language that a file's extension stands for: `.cu` or `.cuh`, and `.c`.
+    /// The language that a file's extension stands for: `.cu` or `.cuh`, `.c`, `.lisp`, and `.bf` or `.b`.
     pub fn of(path: impl AsRef<Path>) -> Option<Self> {
         match path.as_ref().extension()?.to_str()? {
             "cu" | "cuh" => Some(Self::Cuda),
             "c" => Some(Self::C),
+            "lisp" => Some(Self::Lisp),
+            "bf" | "b" => Some(Self::Brainfuck),
             _ => None,
         }
     }
@@ -62,17 +72,104 @@ impl SourceFile {
         options: &Options,
         tuning: &mut Tuning,
     ) -> Result<(Module, Vec<File>), Error> {
+        match self.language {
+            Language::Cuda | Language::C => self.read_c(program, last, options, tuning),
+            Language::Lisp => self.read_kernels(last, options, tuning),
+            Language::Brainfuck => {
+                let ((tree, source), instrument) = (self.read_brainfuck(last)?, tuning.next_instrument());
+                let (module, counted) = tree.lower(source, &instrument);
+                tuning.add_counters(&instrument, counted);
+                Ok((module, vec![(self.name.clone(), self.bytes.clone())]))
+            }
+        }
+    }
+
+    /// Its nodes, and the files that they lie in.
+    #[cfg(feature = "queries")]
+    pub fn outline(
+        &self,
+        program: &Program,
+        options: &Options,
+    ) -> Result<(Box<dyn raddle_syntax::Outline + Send>, Vec<File>), Error> {
+        match self.language {
+            Language::Cuda | Language::C => {
+                let options = self.front_end_options(program, options, &Tuning::default());
+                let analysis =
+                    raddle_lang_c::analyze(&self.name, &self.bytes, &options).map_err(|it| Error::of_source(&it))?;
+                let files = analysis.files();
+                Ok((Box::new(analysis), files))
+            }
+            Language::Brainfuck => {
+                Ok((Box::new(self.read_brainfuck(Position::NONE)?.0), vec![(self.name.clone(), self.bytes.clone())]))
+            }
+            #[cfg(jit)]
+            Language::Lisp => {
+                crate::lisp::analyze(self, false).map(|(analysis, files)| (Box::new(analysis) as _, files))
+            }
+            #[cfg(not(jit))]
+            Language::Lisp => Err(self.error(NO_LISP)),
+        }
+    }
+
+    fn read_brainfuck(&self, last: Position) -> Result<(raddle_lang_bf::Program, Source<'_>), Error> {
+        let source = Source::after(last, &self.name, &self.bytes).map_err(|error| self.error(error.message()))?;
+        let located = |error: raddle_base::Error| self.error(error.message()).at(Some(source.place(error.position())));
+        raddle_lang_bf::Program::read(source).map(|tree| (tree, source)).map_err(located)
+    }
+
+    #[cfg(jit)]
+    fn read_kernels(&self, last: Position, options: &Options, tuning: &Tuning) -> Result<(Module, Vec<File>), Error> {
+        if tuning.instrument != raddle_ir::instrument::Instrument::Nothing {
+            return Err(
+                self.error("a kernel in Lisp cannot be profiled: call it on the host, under `raddle run --profile`")
+            );
+        }
+        let ((kernels, files), mut linker) = (crate::lisp::kernels(self, last)?, None);
+        kernels
+            .into_iter()
+            .try_for_each(|it| crate::program::link(&mut linker, it))
+            .map_err(|error| self.error(error.message()))?;
+        let mut module = linker.ok_or_else(|| self.error("it has no kernel: define one with `defkernel`"))?.finish();
+        if let (true, Ok(source)) =
+            (options.line_info || options.debug || tuning.input_lines, Source::after(last, &self.name, &self.bytes))
+        {
+            crate::input_lines::attach(&mut module, source);
+        }
+        Ok((module, files))
+    }
+
+    #[cfg(not(jit))]
+    fn read_kernels(&self, _: Position, _: &Options, _: &Tuning) -> Result<(Module, Vec<File>), Error> {
+        Err(self.error(NO_LISP))
+    }
+
+    fn error(&self, message: &str) -> Error {
+        Error::new(ErrorKind::InvalidSource, message).at(Some(Place {
+            file: self.name.clone(),
+            line_and_column: None,
+            excerpt: String::new(),
+        }))
+    }
+
+    fn read_c(
+        &self,
+        program: &Program,
+        last: Position,
+        options: &Options,
+        tuning: &mut Tuning,
+    ) -> Result<(Module, Vec<File>), Error> {
         let options = self.front_end_options(program, options, tuning);
         let mut start = Instant::now();
-        let Compiled { module, reports, files, dependencies, lowered_names, stages } =
+        let Compiled { module, reports, files, dependencies, lowered_names, counted, stages } =
             raddle_lang_c::compile(&self.name, &self.bytes, last, &options);
         for (stage, duration) in stages.into_iter().filter(|_| tuning.switches.timing) {
             tuning.report.spans.push(Span { duration, ..Span::since(start, stage, "", true) });
             start += duration;
         }
+        tuning.dependencies.extend(dependencies);
+        tuning.add_counters(&options.instrument, counted);
         let mut module = module.ok_or_else(|| Error::of_source(&reports))?;
         tuning.warnings.extend(reports.into_iter().map(Warning));
-        tuning.dependencies.extend(dependencies);
         if let Some(run_time) = &mut tuning.run_time {
             run_time.lowered_names = lowered_names;
             if run_time.assumes_restrict {
@@ -95,7 +192,7 @@ impl SourceFile {
         raddle_lang_c::Options {
             dialect: match self.language {
                 Language::Cuda => Dialect::Cuda,
-                Language::C => Dialect::C,
+                _ => Dialect::C,
             },
             include_paths: options.include_paths.clone(),
             headers: program.headers.clone(),
@@ -108,6 +205,7 @@ impl SourceFile {
             fast_math: options.fast_math_functions,
             line_info: options.line_info || options.debug || tuning.input_lines,
             ignores_types_in_aliasing: !options.strict_aliasing,
+            instrument: tuning.next_instrument(),
             threads: options.threads_for(self.bytes.len()),
             host: tuning.host.clone(),
             name_expressions: tuning.run_time.as_ref().map(|asked| asked.name_expressions.clone()).unwrap_or_default(),

@@ -19,7 +19,14 @@ pub trait Outline {
     fn site(&self, node: NodeId) -> Site;
 
     /// Each function that has a name, with its node.
-    fn functions(&self) -> Vec<(String, NodeId)>;
+    fn functions(&self) -> Vec<(String, NodeId)> {
+        Vec::new()
+    }
+
+    /// The directory, the file and the line that a node was compiled from, if the input says so.
+    fn debug_line(&self, _: NodeId) -> Option<(&str, &str, u32)> {
+        None
+    }
 }
 
 /// Where a node is, in its tree and in the text.
@@ -27,10 +34,9 @@ pub trait Outline {
 pub struct Site {
     /// The first node of its subtree.
     pub first: NodeId,
-    /// The position that its instructions have. With none, no file shows it.
+    /// The position that its instructions have, or none.
     pub anchor: Position,
-    /// Where its first token starts.
-    pub start: Position,
-    /// Where its last token starts, and how many bytes of text that has at least.
-    pub last: (Position, u32),
+    /// Where its first and its last token start, and the length of the last. That is 0 for the use of a macro.
+    /// A node with no extent stands for no text, and no query finds it.
+    pub extent: Option<(Position, Position, u32)>,
 }

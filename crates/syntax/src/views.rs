@@ -30,6 +30,14 @@ pub struct Given {
     pub constant: View<NodeId>,
 }
 
+impl Given {
+    /// For so many nodes, of which nothing is known.
+    pub fn nothing(count: usize) -> Self {
+        let [writes, addresses, lasting, exported, effects, constant] = [(); 6].map(|()| View::empty(count));
+        Self { bind: Table::filled(count, NodeId::NONE), writes, addresses, lasting, exported, effects, constant }
+    }
+}
+
 /// What only the language knows.
 pub trait Rules {
     /// Its kinds of node.
@@ -91,6 +99,20 @@ impl Views {
         views.find_variables(0..tree.end().index(), &writes, &addresses);
         views.find_pure(tree, &owners, effects);
         views
+    }
+
+    /// Those of a language that has no names, and in which every node has an effect.
+    pub fn of_commands(count: usize) -> Self {
+        let [constant, dead, pure, mutable, address_taken] = [(); 5].map(|()| View::empty(count));
+        Self {
+            bind: Table::filled(count, NodeId::NONE),
+            constant,
+            dead,
+            pure,
+            mutable,
+            address_taken,
+            has_shrunk: false,
+        }
     }
 
     /// Marks some whole subtrees dead.

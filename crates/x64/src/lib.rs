@@ -32,6 +32,7 @@ use raddle_base::{Result, View, parallel};
 use raddle_ir::{Function, Linkage, Module, SymbolId, Symbols};
 
 pub use image::Image;
+pub use image::listing::Listing;
 
 /// How to compile.
 #[derive(Clone, Copy, Debug, Default)]

@@ -5,6 +5,7 @@
 #![allow(unsafe_code, reason = "it maps memory, and calls what it has put there")]
 
 mod arena;
+mod process;
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
@@ -15,6 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::image::{Form, Image, Section, SectionId, SectionKind, Target};
 use crate::machine::Reach;
 pub use arena::Arena;
+pub use process::{Child, shared_words};
 
 const PAGE: u64 = 4096;
 /// Code, what is only read, and what is written.
@@ -69,14 +71,16 @@ pub fn open_library(path: &str) -> Result<(), String> {
     }
 }
 
-/// Loads images that were compiled for [`Destination::Memory`](crate::Destination::Memory).
-pub fn load(images: &[Image]) -> Result<Loaded, String> {
+/// Loads images that were compiled for [`Destination::Memory`](crate::Destination::Memory). `known` has the
+/// addresses of more symbols.
+pub fn load(images: &[Image], known: FxHashMap<String, u64>) -> Result<Loaded, String> {
     let (mut plans, ends) = plan(images, PAGE)?;
     let memory = map(ends[2])?;
     let base = memory.as_ptr() as u64;
     memory[..ENTRY.len()].copy_from_slice(&ENTRY);
     plans.iter_mut().for_each(|plan| plan.move_by(base));
-    let exports = exports(images, &plans)?;
+    let mut exports = exports(images, &plans)?;
+    exports.extend(known);
     for (image, plan) in images.iter().zip(&plans) {
         link(image, plan, &exports, memory)?;
     }

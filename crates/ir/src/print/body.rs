@@ -14,7 +14,7 @@ use crate::{
 
 /// Prints the braces of a definition, and what is between them.
 pub(super) fn print(printer: &mut Printer, symbol: &Symbol, function: &Function) -> fmt::Result {
-    let lines = printer.metadata.add_lines(&symbol.name, function);
+    let lines = printer.ends.is_none().then(|| printer.metadata.add_lines(&symbol.name, function)).flatten();
     if let Some(lines) = &lines {
         write!(printer.out, " !dbg !{}", lines.subprogram)?;
     }
@@ -47,7 +47,11 @@ pub(super) fn print(printer: &mut Printer, symbol: &Symbol, function: &Function)
             {
                 body.suffix += &body.printer.metadata.add_tag(&symbol.name, &function.tags, tag);
             }
+            if body.printer.ends.is_some() {
+                body.suffix.clear();
+            }
             body.instruction(value, block)?;
+            body.printer.ends.iter_mut().for_each(|ends| ends.push((body.printer.out.len(), value)));
         }
     }
     writeln!(printer.out, "}}")

@@ -10,7 +10,7 @@ use std::fmt::{self, Write};
 
 use crate::{
     Effects, Entity, Function, FunctionInfo, Initializer, Inlining, LaunchBounds, Linkage, Module, Symbol, SymbolId,
-    Symbols, Type, Variable, VariableKind,
+    Symbols, Type, Value, Variable, VariableKind,
 };
 use debug::Metadata;
 use syntax::{AddressOf, Escaped, Name, Prototype, list};
@@ -31,17 +31,35 @@ pub fn function(symbols: &Symbols, id: SymbolId, body: &Function) -> String {
     printer.out
 }
 
+/// The same with no metadata, as lines, each with the instruction that it is part of.
+pub fn listing(symbols: &Symbols, id: SymbolId, body: &Function) -> Vec<(String, Option<Value>)> {
+    let mut printer = Printer { ends: Some(Vec::new()), ..Printer::new(symbols) };
+    if let Some(info) = symbols[id].function() {
+        printer.function(&symbols[id], info, Some(body)).expect("writing to a string cannot fail");
+    }
+    let (mut ends, mut offset) = (printer.ends.unwrap_or_default().into_iter().peekable(), 0);
+    let lines = printer.out.lines().map(|line| {
+        offset += line.len() + 1;
+        let value = ends.peek().map(|end| end.1).filter(|_| line.starts_with(' '));
+        ends.next_if(|end| end.0 <= offset);
+        (line.to_owned(), value)
+    });
+    lines.collect()
+}
+
 struct Printer<'a> {
     out: String,
     symbols: &'a Symbols,
     /// The declaration of each intrinsic that was called, by its name.
     intrinsics: BTreeMap<String, String>,
     metadata: Metadata,
+    /// For a listing, where the text of each instruction ends.
+    ends: Option<Vec<(usize, Value)>>,
 }
 
 impl<'a> Printer<'a> {
     fn new(symbols: &'a Symbols) -> Self {
-        Self { out: String::new(), symbols, intrinsics: BTreeMap::new(), metadata: Metadata::default() }
+        Self { out: String::new(), symbols, intrinsics: BTreeMap::new(), metadata: Metadata::default(), ends: None }
     }
 
     fn module(&mut self, module: &Module) -> fmt::Result {

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::abi::Way;
 use super::control::Control;
 use super::initializers::Building;
+use super::instruments::{Counters, Instruments};
 use super::order::{self, Step};
 use super::places::Place;
 use super::{Lowered, Memo, Program, abi};
@@ -56,13 +57,15 @@ pub struct Body<'a, 'p> {
     pub result: (Way, Ty),
     /// The token of the node at hand.
     pub token: TokenId,
+    /// Unless nothing is added to the code.
+    pub(super) instruments: Option<Instruments>,
     first: usize,
     results: Vec<Operand>,
     scope: Option<Arc<DebugScope>>,
 }
 
-/// Also says whether it calls `setjmp` or its like.
-pub(super) fn function(program: &Program, memo: &mut Memo, id: EntityId) -> Lowered<(Function, bool)> {
+/// Also says whether it calls `setjmp` or its like, and which counter each node has.
+pub(super) fn function(program: &Program, memo: &mut Memo, id: EntityId) -> Lowered<(Function, bool, Counters)> {
     let unit = program.unit;
     let convention = match abi::is_by_type(unit, id) {
         true => memo.convention(unit, unit.entities[id].ty, &[]),
@@ -79,6 +82,7 @@ pub(super) fn function(program: &Program, memo: &mut Memo, id: EntityId) -> Lowe
     body.result = (convention.result.clone(), prototype.result);
     body.control = Control::new(unit, root);
     body.go_to_token(entity.token);
+    body.start_instruments(root);
     let origin = body.builder.origin;
     body.receive(
         entity.extra.as_ref().map_or(&[], |extra| &extra.parameters),
@@ -89,10 +93,10 @@ pub(super) fn function(program: &Program, memo: &mut Memo, id: EntityId) -> Lowe
     body.go_to_token(TokenId(unit.tree[root].span[1].0 - 1));
     body.finish(entity.name == crate::words::MAIN)?;
     body.dispatch();
-    let Body { locals, is_entered_twice, .. } = body;
+    let Body { locals, is_entered_twice, instruments, .. } = body;
     function.origin = origin;
     locals.finish(&mut function);
-    Ok((function, is_entered_twice))
+    Ok((function, is_entered_twice, instruments.map(|it| it.counters).unwrap_or_default()))
 }
 
 impl<'a, 'p> Body<'a, 'p> {
@@ -112,6 +116,7 @@ impl<'a, 'p> Body<'a, 'p> {
             is_entered_twice: false,
             result: (Way::Direct, Ty::VOID),
             token: unit.tree[root].token,
+            instruments: None,
             first: range.start,
             results: vec![Operand::Nothing; range.len()],
             scope: None,
@@ -131,6 +136,9 @@ impl<'a, 'p> Body<'a, 'p> {
                 }
             };
             self.go_to_token(unit.tree[node].token);
+            if self.instruments.is_some() {
+                self.instrument_before(node);
+            }
             let facts = &unit.facts[node];
             let operand = match facts.traits.contains(Traits::CONSTANT) {
                 true => Operand::Value(self.builder.constant(self.types.ir(facts.ty), unit.value(node))),
@@ -140,6 +148,9 @@ impl<'a, 'p> Body<'a, 'p> {
                 Ty::NONE => operand,
                 to => self.convert(operand, facts.ty, to)?,
             };
+            if self.instruments.is_some() {
+                self.instrument_after(node);
+            }
             if !self.building.targets.is_empty() {
                 self.deliver(node)?;
             }
@@ -289,7 +300,13 @@ impl<'a, 'p> Body<'a, 'p> {
             let entity = &self.unit.entities[id];
             let home = match self.is_in_register(id) {
                 true => Operand::Local(self.locals.declare(self.types.ir(entity.ty))),
-                false => Operand::Place(self.slot(entity.ty, entity.extra.as_ref().map_or(0, |extra| extra.align))),
+                false => {
+                    let place = self.slot(entity.ty, entity.extra.as_ref().map_or(0, |extra| extra.align));
+                    let position = self.program.origins.position(self.unit.token(entity.token));
+                    let origin = Origin { position, ..self.builder.origin };
+                    self.builder.set_origin(place.address, origin);
+                    Operand::Place(place)
+                }
             };
             *self.variables.entry(id).or_insert(home)
         })

@@ -9,6 +9,7 @@ mod calls;
 mod control;
 mod data;
 mod initializers;
+mod instruments;
 mod operators;
 mod order;
 mod placement;
@@ -20,6 +21,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use raddle_base::{Id, Table, parallel};
+use raddle_ir::instrument::{Counted, Instrument};
 use raddle_ir::{
     AddressSpace, FunctionInfo, Inlining, Linkage, Module, Symbol, SymbolId, Type, TypeTag, Variable, VariableKind,
 };
@@ -31,13 +33,9 @@ use crate::entities::{EntityId, Marks, Role};
 use crate::preprocess::Origins;
 use crate::types::{Length, Shape, Ty};
 use crate::unit::{Kind, Traits, Unit};
-use crate::{Options, constexpr, mangle};
+use crate::{Options, constexpr, mangle, outline};
 
 type Lowered<T> = Result<T, Diagnostic>;
-
-const HOST: [&str; 2] =
-    ["x86_64-unknown-linux-gnu", "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"];
-const GPU: [&str; 2] = ["nvptx64-nvidia-cuda", "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"];
 
 struct Program<'a> {
     unit: &'a Unit,
@@ -51,6 +49,7 @@ struct Program<'a> {
     pending: Vec<EntityId>,
     signatures: FxHashMap<Ty, Arc<raddle_ir::Signature>>,
     images: constexpr::Images,
+    counters: Option<SymbolId>,
 }
 
 /// What one thread has worked out.
@@ -61,15 +60,26 @@ struct Memo {
     tags: FxHashMap<Type, Arc<TypeTag>>,
 }
 
-/// The module, and the symbol of each name expression.
-pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) -> Lowered<(Module, Vec<String>)> {
-    let [triple, data_layout] = if unit.is_cpp() { GPU } else { HOST }.map(String::from);
+/// The module, the symbol of each name expression, and the counters of nodes.
+pub fn module(
+    unit: &Unit,
+    views: &Views,
+    origins: &Origins,
+    options: &Options,
+) -> Lowered<(Module, (Vec<String>, Counted))> {
+    let mut module = if unit.is_cpp() { Module::for_gpu() } else { Module::for_host() };
+    let (mut counted, mut counters) = (Counted::new(), None);
+    if let Instrument::Counts(name) = &options.instrument {
+        counted = unit.tree.ids().map(|node| (outline::anchor(unit, origins, node), None)).collect();
+        counters = Some(module.add_counters(name, counted.len()));
+    }
     let mut program = Program {
         unit,
         views,
         origins,
         options,
-        module: Module { triple, data_layout, assembly: assembly::outer(unit, origins), ..Module::default() },
+        module: Module { assembly: assembly::outer(unit, origins), ..module },
+        counters,
         symbols: Table::filled(unit.entities.len(), SymbolId::NONE),
         by_name: FxHashMap::default(),
         pending: Vec::new(),
@@ -108,7 +118,8 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
     let nodes = functions.iter().map(|&id| unit.tree.range(unit.entities[id].definition).len()).sum();
     let lower = |memo: &mut Memo, id| body::function(&program, memo, id).map(|body| (program.symbols[id], body));
     for lowered in parallel::map(parallel::threads_for(nodes, options.threads), functions, lower) {
-        let (symbol, (body, is_entered_twice)) = lowered?;
+        let (symbol, (body, is_entered_twice, counters)) = lowered?;
+        counters.into_iter().for_each(|(node, counter)| counted[node.index()].1 = Some(counter));
         program.module.bodies[symbol] = Some(body);
         if let (true, raddle_ir::Entity::Function(info)) =
             (is_entered_twice, &mut program.module.symbols[symbol].entity)
@@ -124,7 +135,7 @@ pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) 
     }
     let symbols = Vec::from_iter(unit.name_expressions.iter().map(|&entity| program.symbol(entity)));
     let names = symbols.into_iter().map(|symbol| program.module.symbols[symbol].name.clone()).collect();
-    Ok((program.module, names))
+    Ok((program.module, (names, counted)))
 }
 
 impl Program<'_> {

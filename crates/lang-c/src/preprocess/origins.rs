@@ -124,6 +124,11 @@ impl Origins {
         self.placed.iter().map(take).collect()
     }
 
+    /// The same, as a copy.
+    pub fn files(&self) -> Vec<(String, Vec<u8>)> {
+        self.placed.iter().map(|&file| (self.files[file].name.to_string(), self.files[file].text.to_vec())).collect()
+    }
+
     pub(super) fn new(last: Option<Position>) -> Self {
         Self { files: Table::new(), placed: Vec::new(), last, uses: Table::new() }
     }

@@ -1,11 +1,11 @@
-use raddle_base::Position;
-use raddle_lang_c::{Analysis, Dialect};
+use raddle_lang_c::{Dialect, analyze};
+use raddle_syntax::Outline;
 
 use crate::options;
 
 /// The text of the nodes that are in all of these views, and in none that has a `!`.
 fn query(source: &str, query: &str) -> Vec<String> {
-    let analysis = Analysis::new("test.c", source.as_bytes(), Position::NONE, &options(Dialect::C));
+    let analysis = analyze("test.c", source.as_bytes(), &options(Dialect::C)).expect("the source is sound");
     let view = |name: &str| analysis.view(name.trim_start_matches('!')).unwrap_or_else(|| panic!("no view `{name}`"));
     let mut names = query.split(' ');
     let mut nodes = view(names.next().unwrap());

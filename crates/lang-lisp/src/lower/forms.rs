@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use raddle_base::Id;
-use raddle_ir::{Access, IntPredicate, Opcode, Type};
+use raddle_ir::IntPredicate;
 use raddle_syntax::NodeId;
 
 use super::control::Join;
@@ -25,6 +24,12 @@ impl Lowerer<'_> {
             true => self.constant(unit.values[id]),
             false => self.form(&unit, id, want),
         };
+        if let (true, &Ok(Operand::Value(value, _))) = (self.machine.has_probes && !unit.is_core, &flow)
+            && want != Want::Nothing
+            && (self.frame().target.is_some() || self.is_kernel())
+        {
+            self.code.probe(unit.base + id.0, Some(value));
+        }
         let flow = flow.and_then(|operand| if want == Want::Return { self.give_back(operand) } else { Ok(operand) });
         self.note(unit_id, id, Fact::Type(flow.as_ref().map_or(self.returned, Operand::ty)));
         (self.code.origin.position, self.returned) = (outer.0, outer.1.join(self.returned));
@@ -155,11 +160,8 @@ impl Lowerer<'_> {
 
     pub(super) fn count(&mut self, unit: &Unit, id: NodeId) {
         if let Some(&first) = unit.counters.get(NodeId(0)).filter(|_| !self.is_kernel()) {
-            let (counters, access) = (self.cells("counters", first, unit.counters.len()), Access::aligned(8));
-            let counter = self.code.address(Type::PTR, counters, 8 * id.index() as i64);
-            let count = self.code.load(Type::I64, counter, access);
-            let count = self.code.binary_constant(Opcode::Add, count, 1);
-            self.code.store(counter, count, access);
+            let counters = self.cells("counters", first, unit.counters.len());
+            self.code.count(counters, id.0, false);
         }
     }
 }

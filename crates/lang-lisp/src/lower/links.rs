@@ -5,7 +5,7 @@ use std::sync::Arc;
 use raddle_base::Position;
 use raddle_ir::{
     Access, AddressSpace, Callee, Effects, Entity, Flags, FunctionInfo, Inlining, IntPredicate, Layout, Linkage,
-    Opcode, ParamFlags, Placement, Signature, Symbol, SymbolId, Target, Type, Value as Ssa, Variable, VariableKind,
+    Opcode, ParamFlags, Placement, Signature, Symbol, SymbolId, Target, Type, Value as Ssa, Variable,
 };
 
 use super::control::Detour;
@@ -30,15 +30,7 @@ impl Lowerer<'_> {
     /// So many words beside the code.
     pub(super) fn data(&mut self, name: String, address: u64, words: usize) -> SymbolId {
         *self.symbols.entry(address).or_insert_with(|| {
-            let variable = Variable {
-                space: AddressSpace::GENERIC,
-                layout: Layout { size: 8 * words as u64, align: 8 },
-                kind: VariableKind::Plain,
-                is_constant: false,
-                externally_initialized: false,
-                thread_local: false,
-                initializer: None,
-            };
+            let variable = Variable::declared(AddressSpace::GENERIC, Layout { size: 8 * words as u64, align: 8 });
             let placement = Some(Box::new(Placement { is_hidden: true, ..Placement::default() }));
             self.module.add(
                 Symbol {

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use raddle_ir::{Block, Entity, FunctionInfo, IntPredicate, Linkage, Signature, Symbol, Type, Value as Ssa};
+use raddle_ir::{Block, Entity, FunctionInfo, IntPredicate, Linkage, Module, Signature, Symbol, Type, Value as Ssa};
 
 use super::control::Detour;
 use super::inlining::Known;
@@ -19,9 +19,6 @@ use crate::runtime::value::{Tag, Value};
 use crate::tree::Code;
 use crate::types::Ty;
 
-const HOST: [&str; 2] =
-    ["x86_64-unknown-linux-gnu", "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"];
-const GPU: [&str; 2] = ["nvptx64-nvidia-cuda", "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"];
 /// The general and the floating-point registers for arguments.
 const REGISTERS: [usize; 2] = [6, 8];
 
@@ -45,7 +42,7 @@ pub fn signature(key: &Key, result: Ty) -> Signature {
 
 impl Lowerer<'_> {
     pub(super) fn whole(&mut self) -> Outcome<()> {
-        [self.module.triple, self.module.data_layout] = if self.is_kernel() { GPU } else { HOST }.map(String::from);
+        self.module = if self.is_kernel() { Module::for_gpu() } else { Module::for_host() };
         let code = match self.key.target {
             Target::Global(global) => match self.machine.know(global) {
                 Knowledge::Value(function) if function.is(Tag::Function) => {

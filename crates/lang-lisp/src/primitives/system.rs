@@ -53,8 +53,9 @@ pub fn load(machine: &mut Machine, [path, ..]: Arguments) -> Outcome {
         .place(machine.form)
         .and_then(|place| Some(Path::new(&place.file).parent()?.join(path)))
         .unwrap_or(path.into());
+    machine.work.loaded.push(path.to_string_lossy().into());
     let text = std::fs::read(&path).map_err(|error| error!(Io, "cannot read `{}`: {error}", path.display()))?;
-    machine.load_text(&path.to_string_lossy(), text)
+    machine.load_text(&path.to_string_lossy(), text).map(|last| last.given().unwrap_or(Value::NIL))
 }
 
 pub fn arguments(machine: &mut Machine, _: Arguments) -> Outcome {

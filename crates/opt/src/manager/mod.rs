@@ -16,7 +16,7 @@ use crate::Target;
 use crate::ipo::inline;
 use pass::{Callees, Level, ModuleContext, Pass, Run};
 use pipeline::{Pipeline, Step};
-use report::{Report, Span};
+use report::{Report, Snapshot, Span};
 use unit::Unit;
 
 /// How to run a pipeline, and what to report.
@@ -38,6 +38,8 @@ pub struct Switches {
     pub bisect_limit: Option<u64>,
     /// Collect remarks.
     pub remarks: bool,
+    /// Collect a snapshot after each change.
+    pub snapshots: bool,
     /// Collect a span for each run.
     pub timing: bool,
 }
@@ -126,6 +128,11 @@ impl Manager<'_> {
         let start = self.switches.timing.then(Instant::now);
         let changed = run(module, &mut ModuleContext { target: self.target, pass, options })?;
         report.spans.extend(start.map(|start| Span::since(start, pass.name, "", changed)));
+        if changed && self.switches.snapshots {
+            report
+                .snapshots
+                .extend(module.functions().map(|(id, body)| Snapshot::new(pass.name, &module.symbols, id, body)));
+        }
         if self.prints(pass, changed) {
             report.dump += &format!("; *** after {} ***\n{}\n", pass.name, print::module(module));
         }

@@ -208,6 +208,7 @@ pub(crate) struct Context<'a> {
     pub(super) whole: Option<FunctionAliases<'a>>,
     pub(super) dump: &'a mut String,
     pub(super) remarks: Option<&'a mut Vec<Remark>>,
+    pub(super) deeds: &'a mut Vec<(crate::Deed, raddle_base::Position)>,
 }
 
 impl<'a> Context<'a> {
@@ -251,6 +252,11 @@ impl<'a> Context<'a> {
     /// Whether the user asked for remarks, so that it is worth looking for what to say.
     pub fn wants_remarks(&self) -> bool {
         self.remarks.is_some()
+    }
+
+    /// Notes what has been done to code of this origin, for queries.
+    pub fn record(&mut self, deed: crate::Deed, origin: Origin) {
+        self.deeds.extend(self.remarks.is_some().then_some((deed, origin.position)));
     }
 
     /// Tells of work that was done, for those who ask for this pass's remarks by name.

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use raddle_analysis::{AnalysisId, Counts};
-use raddle_base::Position;
-use raddle_ir::{Function, Location, Origin, Symbol};
+use raddle_base::{Position, Table};
+use raddle_ir::{Function, Location, LocationId, Origin, Symbol, SymbolId, Symbols, print};
 
 /// Whatever the [`Switches`](crate::Switches) asked for. All but the times is the same on any number of threads.
 #[derive(Default, Debug)]
@@ -13,10 +13,47 @@ pub struct Report {
     pub dump: String,
     /// Decisions of passes.
     pub remarks: Vec<Remark>,
+    /// What they have done to which part of the input, if there are remarks.
+    pub deeds: Vec<(Deed, Position)>,
+    /// Each function after each pass that has changed it.
+    pub snapshots: Vec<Snapshot>,
     /// Each run of a pass.
     pub spans: Vec<Span>,
     /// For each of [`AnalysisId::ALL`], its cache hits and misses.
     pub analyses: [Counts; AnalysisId::ALL.len()],
+}
+
+/// What a pass has done to an instruction.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Deed {
+    /// To a call.
+    Inlined,
+    /// To the branch that closes a loop.
+    Unrolled,
+    /// To an access that has become part of a wider one.
+    Vectorized,
+}
+
+/// A function as a pass has left it.
+#[derive(Debug)]
+pub struct Snapshot {
+    /// The pass.
+    pub pass: &'static str,
+    /// The function's symbol.
+    pub function: String,
+    /// Its text, with the origin of each line.
+    pub lines: Vec<(String, Origin)>,
+    /// What those origins refer to.
+    pub locations: Table<LocationId, Location>,
+}
+
+impl Snapshot {
+    /// Of a function as it is now.
+    pub fn new(pass: &'static str, symbols: &Symbols, id: SymbolId, body: &Function) -> Self {
+        let lines = print::listing(symbols, id, body).into_iter();
+        let lines = lines.map(|(text, value)| (text, value.map_or(Origin::NONE, |value| body.origin(value)))).collect();
+        Self { pass, function: symbols[id].name.clone(), lines, locations: body.locations.clone() }
+    }
 }
 
 /// A decision that a pass explains.
@@ -97,6 +134,8 @@ impl Report {
     pub fn append(&mut self, later: Self) {
         self.dump += &later.dump;
         self.remarks.extend(later.remarks);
+        self.deeds.extend(later.deeds);
+        self.snapshots.extend(later.snapshots);
         self.spans.extend(later.spans);
         for (total, counts) in self.analyses.iter_mut().zip(later.analyses) {
             total.hits += counts.hits;

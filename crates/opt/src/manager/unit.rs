@@ -96,6 +96,9 @@ impl<'a> Unit<'a> {
                 self.check(function).map_err(|error| blame(pass, &error))?;
             }
         }
+        if changed && manager.switches.snapshots {
+            self.report.snapshots.push(super::report::Snapshot::new(pass.name, symbols, self.id, function));
+        }
         if manager.prints(pass, changed) {
             let text = print::function(symbols, self.id, function);
             self.report.dump += &format!("; *** after {} on {} ***\n{text}\n", pass.name, name.escape_debug());
@@ -121,6 +124,7 @@ impl<'a> Unit<'a> {
             providers: self.manager.providers(),
             whole: self.whole.map(|whole| whole.within(self.id)),
             dump: &mut self.report.dump,
+            deeds: &mut self.report.deeds,
             remarks: self.manager.switches.remarks.then_some(&mut self.report.remarks),
         };
         match (pass.run, self.callees) {

@@ -267,6 +267,7 @@ impl Vectorizer<'_, '_> {
         let by_place = run.iter().map(|member| (member.index, member.span.start));
         let (index, offset) = if window.is_store { by_place.max() } else { by_place.min() }.expect("a run has members");
         let values = SmallVec::<[Value; 16]>::from_iter(run.iter().map(|member| self.operations[member.index].value));
+        values.iter().for_each(|&value| self.context.record(crate::Deed::Vectorized, self.function.origin(value)));
         let accesses = values.iter().map(|&value| self.function.inst(value).access());
         let access =
             accesses.reduce(Access::common).expect("a run has members").without_tag().with_align(span.size() as u32);

@@ -142,6 +142,13 @@ impl Simulator {
         }
     }
 
+    #[doc(hidden)]
+    pub fn variable(&self, name: &str) -> Option<Vec<u8>> {
+        let extent = self.program.variable(name)?;
+        let mut bytes = vec![0; extent.size];
+        self.context.device.read(extent.start, &mut bytes).ok().map(|()| bytes)
+    }
+
     /// Allocates uninitialized global memory. `name` is for reports.
     pub fn allocate(&self, name: &str, size: usize) -> Result<Buffer, Error> {
         let address = self.context.device.allocate(size, name);

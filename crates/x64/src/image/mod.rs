@@ -2,6 +2,7 @@
 
 mod dwarf;
 mod elf;
+pub mod listing;
 mod text;
 
 use raddle_base::{Id, Position, Result, Table, View, bail};

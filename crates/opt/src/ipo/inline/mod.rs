@@ -139,7 +139,10 @@ impl<'a> Policy<'a> {
             let name = symbol.name.escape_debug();
             let origin = function.origin(call);
             match &verdict {
-                Ok(_) => context.routine_remark(function, origin, || format!("inlined `{name}`")),
+                Ok(_) => {
+                    context.record(crate::Deed::Inlined, origin);
+                    context.routine_remark(function, origin, || format!("inlined `{name}`"));
+                }
                 Err(refusal) => context.remark(function, origin, || format!("did not inline `{name}`: {refusal}")),
             }
         }

@@ -46,6 +46,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
             }
             for (shape, plan) in &chosen {
                 let origin = origin(function, shape);
+                context.record(crate::Deed::Unrolled, origin);
                 match &plan.shortfall {
                     Some(refusal) if explained.insert(origin) => {
                         context.remark(function, origin, || refusal.to_string())

@@ -39,8 +39,22 @@ pub enum Command {
     },
     /// Compile and link C for x86-64 Linux, with gcc's options
     Cc,
-    /// Compile C into memory, and run it
+    /// Compile C, Lisp or Brainfuck into memory, and run it
     Run,
+    /// Read Lisp, run it and print its value, again and again
+    Repl {
+        /// Files to load first
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// After each entry, say what was compiled
+        #[arg(long)]
+        stats: bool,
+    },
+    /// Find the parts of a program that some facts hold for
+    #[command(after_help = crate::ask::QUERY_FORMS)]
+    Query(crate::ask::Query),
+    /// Write a page that shows source, SSA and final code side by side
+    Explore(crate::ask::Explore),
     /// Run a pipeline of passes, and print LLVM IR
     Opt {
         /// For example `inline,function(sroa,fixpoint<max=4>(instcombine,simplifycfg))`
@@ -82,7 +96,7 @@ The types are bool, i8 to i64, u8 to u64, f16, bf16, f32 and f64.";
 
 #[derive(Args)]
 pub struct Launch {
-    /// CUDA C, PTX, or NVVM IR or LLVM IR as text or bitcode; `-` is standard input
+    /// CUDA C, Lisp, PTX, or NVVM IR or LLVM IR as text or bitcode; `-` is standard input
     pub file: PathBuf,
     /// The kernel's arguments
     #[arg(value_name = "ARG")]
@@ -105,6 +119,9 @@ pub struct Launch {
     /// Show each line's instructions, divergence, memory transactions and bank conflicts
     #[arg(long)]
     pub profile: bool,
+    /// Count how often each part of the source runs, for `query` and `explore`
+    #[arg(long, value_name = "PROFILE", conflicts_with = "profile")]
+    pub save_profile: Option<PathBuf>,
     /// Do not check for races, uninitialized reads and divergent barriers
     #[arg(long)]
     no_check: bool,
@@ -190,7 +207,7 @@ impl Code {
 /// What `compile` and `opt` share.
 #[derive(Args)]
 pub struct Job {
-    /// CUDA C (.cu), C (.c), or NVVM IR or LLVM IR as text or bitcode; `-` is standard input
+    /// CUDA C (.cu), C (.c), Lisp (.lisp), or NVVM IR or LLVM IR as text or bitcode; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// Where to write [default: standard output]
@@ -261,7 +278,7 @@ impl Floats {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 pub struct ManagerSwitches {
     /// Leave these passes out
     #[arg(long, value_name = "PASS", value_delimiter = ',')]

@@ -42,6 +42,10 @@ enum Input {
     Cuda,
     /// C, for the host
     C,
+    /// The Lisp
+    Lisp,
+    /// Brainfuck, for the host
+    Brainfuck,
     /// NVVM IR or LLVM IR, as text or bitcode; for `launch`, PTX too
     #[value(alias = "ir")]
     Llvm,
@@ -56,6 +60,8 @@ impl FrontEnd {
             _ if is_module => None,
             Some(Input::Cuda) => Some(Language::Cuda),
             Some(Input::C) => Some(Language::C),
+            Some(Input::Lisp) => Some(Language::Lisp),
+            Some(Input::Brainfuck) => Some(Language::Brainfuck),
             Some(Input::Llvm) => None,
             None => Language::of(path),
         }

@@ -3,12 +3,15 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod ask;
 mod cc;
 mod files;
 mod front_end;
 mod launch;
 mod passes;
 mod report;
+#[cfg(jit)]
+mod run;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -56,6 +59,12 @@ fn dispatch(line: CommandLine) -> Result<(), Failure> {
             (options.emit, options.relocatable) = (Emit::Llvm, true);
             run(Program::new(), &job, &options, Some(passes))
         }
+        Command::Query(query) => ask::query(&query),
+        Command::Explore(explore) => ask::explore(&explore),
+        #[cfg(jit)]
+        Command::Repl { files, stats } => run::repl::run(&files, stats),
+        #[cfg(not(jit))]
+        Command::Repl { .. } => Err(cc::complaint(cc::CANNOT_RUN)),
         Command::Passes => files::write(None, passes::table()),
         Command::Cc | Command::Run => unreachable!("their options are gcc's, and are read apart"),
     }

@@ -1,11 +1,10 @@
 //! `raddle cc` and `raddle run`: C for the host, with gcc's options.
 
 mod gcc;
-mod link;
+pub mod link;
 mod make;
-mod options;
+pub mod options;
 mod response;
-mod run;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -19,6 +18,9 @@ use raddle_lang_c::Listing;
 use crate::files::{self, Pending};
 use crate::{Failure, report};
 use options::{Goal, Input, Kind, Request};
+
+#[cfg(not(jit))]
+pub const CANNOT_RUN: &str = "programs run only on x86-64 Linux";
 
 /// Carries out the command line if it is one of these two. A link to the command that is named `raddle-cc` is the first.
 pub fn intercept(words: &[OsString]) -> Option<Result<(), Failure>> {
@@ -54,7 +56,10 @@ fn carry_out(request: Request) -> Result<(), Failure> {
     }
     match request.goal {
         _ if request.inputs.is_empty() => Ok(()),
-        Goal::Run => run::run(&request, &compiled),
+        #[cfg(jit)]
+        Goal::Run => crate::run::run(&request, &compiled),
+        #[cfg(not(jit))]
+        Goal::Run => Err(complaint(CANNOT_RUN)),
         Goal::Link => link::link(&request, each(&compiled, |path, kind| object(&request, path, kind))?),
         Goal::Object | Goal::Ir | Goal::Preprocess | Goal::Check => {
             // Nothing is written unless everything can be.
@@ -65,7 +70,7 @@ fn carry_out(request: Request) -> Result<(), Failure> {
 }
 
 /// Works on files in parallel, and gives all failures.
-fn each<T: Send>(
+pub fn each<T: Send>(
     files: &[(&Path, Kind)],
     work: impl Fn(&Path, Kind) -> Result<T, Failure> + Sync,
 ) -> Result<Vec<T>, Failure> {
@@ -122,7 +127,7 @@ fn assemble(request: &Request, path: &Path) -> Result<Vec<u8>, Failure> {
 }
 
 /// Reads a file and has it compiled, prints what that says, and drafts its rule for make.
-fn compile<T>(
+pub fn compile<T>(
     request: &Request,
     path: &Path,
     kind: Kind,
@@ -137,6 +142,10 @@ fn compile<T>(
         kind == Kind::MacroAssembly && !matches!(request.goal, Goal::Run | Goal::Ir | Goal::Check);
     match kind {
         _ if kind == Kind::C || tuning.host.is_assembly => program.add_source(&files::name(path), Language::C, bytes),
+        Kind::Brainfuck if request.goal != Goal::Preprocess => {
+            program.add_source(&files::name(path), Language::Brainfuck, bytes)
+        }
+        Kind::Lisp => return Err(format!("{}: error: Lisp has no objects: use `raddle run`", files::name(path))),
         Kind::Ir => program.add_module(&files::name(path), bytes),
         _ => return Err(format!("{}: error: this is neither C nor LLVM IR", files::name(path))),
     }
@@ -174,6 +183,6 @@ fn as_operand(path: &Path) -> PathBuf {
     if path.as_os_str().as_encoded_bytes().starts_with(b"@") { Path::new(".").join(path) } else { path.into() }
 }
 
-fn complaint(message: impl std::fmt::Display) -> Failure {
+pub fn complaint(message: impl std::fmt::Display) -> Failure {
     format!("raddle: error: {message}")
 }

@@ -57,6 +57,8 @@ pub enum Goal {
 pub enum Kind {
     C,
     Ir,
+    Lisp,
+    Brainfuck,
     Assembly,
     /// Assembly that needs the preprocessor.
     MacroAssembly,
@@ -87,6 +89,9 @@ pub struct Request {
     pub passes: Option<String>,
     /// Those of a program that is run.
     pub arguments: Vec<OsString>,
+    /// Whether the run is counted, and the file for that if one is named.
+    pub profile: Option<Option<PathBuf>>,
+    pub watches: bool,
     pub is_verbose: bool,
     pub reports_time: bool,
     pub verifies: bool,
@@ -114,7 +119,8 @@ impl Request {
                 break;
             } else if text == "-" || !text.starts_with('-') {
                 let is_script = is_run && !request.has_file() && is_script(Path::new(&word));
-                let is_c = is_script || (text == "-" && request.kind.is_none());
+                let is_other = matches!(kind, Ok(Kind::Lisp | Kind::Brainfuck));
+                let is_c = (is_script && !is_other) || (text == "-" && request.kind.is_none());
                 request.inputs.push(Input::File(word.into(), if is_c { Kind::C } else { kind? }));
                 if is_script {
                     request.arguments =
@@ -155,6 +161,8 @@ impl Request {
             assembler_options: Vec::new(),
             passes: None,
             arguments: Vec::new(),
+            profile: None,
+            watches: false,
             is_verbose: false,
             reports_time: false,
             verifies: false,
@@ -203,6 +211,8 @@ impl Request {
             _ if text.starts_with("-march=") => self.host.has_avx = enables_avx(&text[2..]),
             _ if text.strip_prefix("-m").is_some_and(enables_avx) && gcc::is_harmless(text) => self.avx = Some(true),
             "-ftime-report" => self.reports_time = true,
+            "--watch" if self.goal == Goal::Run => self.watches = true,
+            "--profile" if self.goal == Goal::Run => self.profile = Some(None),
             "-fverify-each" => self.verifies = true,
             "-v" => {
                 eprintln!("{}Target: {TRIPLE}", version());
@@ -217,6 +227,7 @@ impl Request {
             _ => match text.split_once(if text.starts_with("-W") { ',' } else { '=' }) {
                 Some(("-std" | "--std", name)) => self.standard = Some(Standard::named(name)?),
                 Some(("-fvisibility", kind)) => self.host.hides_definitions = matches!(kind, "hidden" | "internal"),
+                Some(("--profile", path)) if self.goal == Goal::Run => self.profile = Some(Some(path.into())),
                 Some(("-fpasses", pipeline)) => self.passes = Some(pipeline.into()),
                 Some(("-print-prog-name", name)) => self.answer = Some(format!("{name}\n")),
                 Some(("-print-file-name", name)) => self.answer = Some(format!("{}\n", link::find(name).display())),
@@ -268,6 +279,8 @@ impl Request {
                     "none" => None,
                     "c" | "cpp-output" | "c-header" => Some(Kind::C),
                     "ir" => Some(Kind::Ir),
+                    "lisp" => Some(Kind::Lisp),
+                    "brainfuck" => Some(Kind::Brainfuck),
                     "assembler" => Some(Kind::Assembly),
                     "assembler-with-cpp" => Some(Kind::MacroAssembly),
                     _ => return Err(complaint(format!("the language `{}` is not supported", text.escape_debug()))),
@@ -355,6 +368,8 @@ fn kind_of(path: &Path) -> Result<Kind, Failure> {
     Ok(match path.extension().and_then(|extension| extension.to_str()).unwrap_or_default() {
         "c" | "i" => Kind::C,
         "ll" | "bc" => Kind::Ir,
+        "lisp" => Kind::Lisp,
+        "bf" | "b" => Kind::Brainfuck,
         "s" => Kind::Assembly,
         "S" | "sx" => Kind::MacroAssembly,
         "cc" | "cpp" | "cxx" | "C" | "cu" => {

@@ -10,6 +10,7 @@ use std::path::Path;
 use array::Array;
 use operand::Operand;
 use raddle::Program;
+use raddle::internal::{Counters, Instrument};
 use raddle::simulator::{Buffer, Kernel, Outcome, Simulator};
 
 use crate::Failure;
@@ -23,7 +24,7 @@ pub fn run(command: &Launch) -> Result<(), Failure> {
         .enumerate()
         .map(|(index, text)| Operand::parse(text).map_err(|problem| format!("error: argument {index}: {problem}")));
     let operands = operands.collect::<Result<Vec<_>, _>>()?;
-    let (simulator, trace) = load(command)?;
+    let (simulator, counters, trace) = load(command)?;
     let kernel = command.kernel.as_ref().map_or_else(|| simulator.only_kernel(), |name| simulator.kernel(name));
     let kernel = kernel.map_err(|error| match command.kernel {
         None if simulator.kernel_names().count() > 1 => format!("{error}\nName it with --kernel."),
@@ -44,16 +45,27 @@ pub fn run(command: &Launch) -> Result<(), Failure> {
     let saved = saved.map(|(path, array)| Pending::new(path, npy::write(array))).collect::<Result<Vec<_>, _>>()?;
     files::write(None, summary(command, &outcome, &operands, &results))?;
     saved.into_iter().try_for_each(Pending::commit)?;
+    if let Some(path) = &command.save_profile {
+        let arrays =
+            Vec::from_iter(counters.arrays.iter().map(|array| simulator.variable(&array.0).unwrap_or_default()));
+        let read = |array: usize, at: u32| {
+            arrays[array].as_chunks().0.get(at as usize).map_or(0, |&word| u64::from_le_bytes(word))
+        };
+        files::write(Some(path), counters.profile(read))?;
+    }
     trace.map_or(Ok(()), Pending::commit)
 }
 
-/// The program in a simulator, and the trace of its compilation if one is wanted.
-fn load(command: &Launch) -> Result<(Simulator, Option<Pending<String>>), Failure> {
+/// The program in a simulator, its counters, and the trace of its compilation if one is wanted.
+fn load(command: &Launch) -> Result<(Simulator, Counters, Option<Pending<String>>), Failure> {
     let compiler = &command.compiler;
     let mut tuning = compiler.switches.tuning(None)?;
+    if command.save_profile.is_some() {
+        tuning.instrument = Instrument::Counts("__raddle_counts".into());
+    }
     let mut program = Program::new();
     let inputs = [std::slice::from_ref(&command.file), &command.link].concat();
-    let outputs = Vec::from_iter(command.saves.iter().map(|save| &*save.path));
+    let outputs = Vec::from_iter(command.saves.iter().map(|save| &*save.path).chain(command.save_profile.as_deref()));
     crate::add_inputs(&mut program, &inputs, compiler, &outputs)?;
     if compiler.libdevice.is_none() {
         program.add_installed_libdevice();
@@ -61,7 +73,8 @@ fn load(command: &Launch) -> Result<(Simulator, Option<Pending<String>>), Failur
     let simulator = program.simulate_with(&command.code.apply(compiler.options()), &mut tuning);
     crate::report_compilation(&tuning, &program, compiler);
     let simulator = simulator.map_err(|error| error.to_string())?;
-    Ok((simulator, crate::report_passes(&tuning, compiler)?))
+    let trace = crate::report_passes(&tuning, compiler)?;
+    Ok((simulator, tuning.counters, trace))
 }
 
 fn check_saves(command: &Launch, operands: &[Operand]) -> Result<(), Failure> {

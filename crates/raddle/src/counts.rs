@@ -1,0 +1,131 @@
+//! Profiles: how often each node of a program has run.
+//!
+//! ```text
+//! raddle profile 1
+//! file 3c1f09a2b7d4e855 sum.c
+//! 120 1000 1000 0
+//! ```
+//!
+//! A file is known by the 64-bit FNV-1a hash of its text, and its name is for people. Each line after it has an offset in
+//! that text, and the counts of the nodes that are anchored there, in the order of the tree. Lines of zeros are left out.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use raddle_base::{Position, Source, Sources};
+use raddle_ir::instrument::Counted;
+
+use crate::program::File;
+
+const HEADER: &str = "raddle profile ";
+const VERSION: u32 = 1;
+
+/// The arrays in which instrumented code counts, and the files that it came from.
+#[derive(Default, Debug)]
+pub struct Counters {
+    /// Each array's name, and what it counts.
+    pub arrays: Vec<(String, Counted)>,
+    pub(crate) files: Vec<File>,
+}
+
+/// For each file's hash, the counts at each offset.
+#[cfg(feature = "queries")]
+#[derive(Default)]
+pub(crate) struct Profile(BTreeMap<u64, BTreeMap<usize, Vec<u64>>>);
+
+impl Counters {
+    /// The profile of a run. `read` gives an element of the array with some index.
+    pub fn profile(&self, read: impl Fn(usize, u32) -> u64) -> String {
+        let nodes = self.arrays.iter().enumerate().flat_map(|(array, it)| it.1.iter().map(move |node| (array, node)));
+        write_profile(&self.files, nodes.map(|(array, &(anchor, at))| (anchor, at.map_or(0, |at| read(array, at)))))
+    }
+}
+
+/// `files` stand in the order of their positions.
+pub fn write_profile(files: &[File], counts: impl IntoIterator<Item = (Position, u64)>) -> String {
+    let mut by_anchor = BTreeMap::<Position, Vec<u64>>::new();
+    counts.into_iter().for_each(|(anchor, count)| by_anchor.entry(anchor).or_default().push(count));
+    let mut text = format!("{HEADER}{VERSION}\n");
+    for source in sources(files) {
+        _ = writeln!(text, "file {:016x} {}", hash(source.bytes), source.name.escape_debug());
+        for (&anchor, counts) in
+            by_anchor.range(source.position(0)..=source.end()).filter(|it| it.1.iter().any(|&it| it > 0))
+        {
+            let counts = String::from_iter(counts.iter().map(|count| format!(" {count}")));
+            _ = writeln!(text, "{}{counts}", source.offset(anchor).unwrap_or_default());
+        }
+    }
+    text
+}
+
+/// The profile of a program whose parts were compiled apart.
+pub fn join_profiles(parts: impl IntoIterator<Item = String>) -> String {
+    let header = format!("{HEADER}{VERSION}\n");
+    parts.into_iter().fold(header.clone(), |all, part| all + &part[header.len()..])
+}
+
+pub(crate) fn sources(files: &[File]) -> Vec<Source<'_>> {
+    let mut sources = Sources::default();
+    files.iter().map_while(|(name, bytes)| sources.add(name, bytes).ok()).collect()
+}
+
+fn hash(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+#[cfg(feature = "queries")]
+impl Profile {
+    /// A file that stands twice, as a header does, has the sums.
+    pub fn read(text: &[u8]) -> Result<Self, String> {
+        let text = String::from_utf8_lossy(text.strip_prefix(raddle_base::BYTE_ORDER_MARK).unwrap_or(text));
+        let (mut profile, mut lines, mut file) = (Self::default(), text.lines().zip(1..), None);
+        match lines.next().and_then(|(line, _)| line.strip_prefix(HEADER)?.trim().parse::<u32>().ok()) {
+            Some(VERSION) => {}
+            Some(other) => {
+                return Err(format!("this profile has version {other}, and this raddle reads version {VERSION}"));
+            }
+            None => return Err("this is no profile of raddle's".into()),
+        }
+        for (line, number) in lines {
+            let damaged = || format!("line {number} of the profile is damaged");
+            match Vec::from_iter(line.split_whitespace())[..] {
+                [] => {}
+                ["file", hash, ..] => {
+                    let hash = *file.insert(u64::from_str_radix(hash, 16).map_err(|_| damaged())?);
+                    profile.0.entry(hash).or_default();
+                }
+                [offset, ref counts @ ..] => {
+                    let (file, offset) = file.zip(offset.parse().ok()).ok_or_else(damaged)?;
+                    let sums = profile.0.entry(file).or_default().entry(offset).or_default();
+                    sums.resize(sums.len().max(counts.len()), 0);
+                    for (sum, count) in sums.iter_mut().zip(counts) {
+                        *sum = sum.saturating_add(count.parse().map_err(|_| damaged())?);
+                    }
+                }
+            }
+        }
+        Ok(profile)
+    }
+
+    /// The count of each node, from its anchor. The error is the name of a file that has nodes, and is not the profile's.
+    ///
+    /// Where the profile has another number of nodes at an anchor than the tree has, they all get the greatest count.
+    pub fn counts(&self, files: &[File], anchors: &[Position]) -> Result<Vec<u64>, String> {
+        let (mut counts, mut order) = (vec![0; anchors.len()], Vec::from_iter(0..anchors.len()));
+        order.sort_by_key(|&node| anchors[node]);
+        for source in sources(files) {
+            let [from, to] =
+                [source.whole(), source.end()].map(|end| order.partition_point(|&node| anchors[node] <= end));
+            let known = self.0.get(&hash(source.bytes));
+            for nodes in order[from..to].chunk_by(|&a, &b| anchors[a] == anchors[b]) {
+                let offset = source.offset(anchors[nodes[0]]).unwrap_or_default();
+                let Some(found) = known.ok_or(source.name)?.get(&offset) else { continue };
+                let greatest = found.iter().copied().max().unwrap_or(0);
+                nodes.iter().enumerate().for_each(|(at, &node)| {
+                    counts[node] = if found.len() == nodes.len() { found[at] } else { greatest }
+                });
+            }
+        }
+        Ok(counts)
+    }
+}
