@@ -28,6 +28,8 @@ pub enum Set {
     Torture,
     /// SQLite, Lua, zlib, bzip2 and LZ4
     Programs,
+    /// Heavy programs in Brainfuck
+    Brainfuck,
 }
 
 /// How much of a set to make.
@@ -68,6 +70,7 @@ impl Set {
             Set::Dfdx => ("dfdx_cuda.py", &[]),
             Set::Torture => ("torture_c.py", &["25"]),
             Set::Programs => ("programs_c.py", &["lua"]),
+            Set::Brainfuck => ("brainfuck_programs.py", &[]),
         }
     }
 

@@ -20,6 +20,7 @@ pub fn all() -> Result<()> {
         (format!("llvm-{LLVM_VERSION}-dev"), raddle_judges::find_llvm_intrinsics_header().is_none()),
         ("csmith".to_owned(), lacks("csmith")),
         ("libcsmith-dev".to_owned(), find_csmith_include().is_none()),
+        ("chromium".to_owned(), lacks("chromium")),
         // nvcc preprocesses with the host's compiler.
         ("g++".to_owned(), lacks("g++")),
     ];
@@ -48,10 +49,10 @@ pub fn python() -> Result<()> {
     Ok(fs::write(installed, wanted)?)
 }
 
-/// The compiler that the front end is timed against.
-pub fn tcc() -> Result<PathBuf> {
-    install_packages(if find_program("tcc").is_none() { &["tcc"] } else { &[] })?;
-    find_program("tcc").context("tcc is not on PATH")
+/// A program that only benchmarks need, from the package of its name.
+pub fn peer(name: &str) -> Result<PathBuf> {
+    install_packages(Some(name).filter(|_| find_program(name).is_none()).as_slice())?;
+    find_program(name).with_context(|| format!("{name} is not on PATH"))
 }
 
 /// The Python of our environment.

@@ -87,12 +87,19 @@ impl Outline for Analysis {
     fn site(&self, id: NodeId) -> Site {
         let (unit, node) = (&self.unit, &self.unit.tree[id]);
         let anchor = anchor(unit, &self.origins, id);
-        let ends = unit.tokens.get(node.span[0].index()..node.span[1].index()).and_then(|it| it.first().zip(it.last()));
-        let extent =
-            ends.filter(|_| anchor != Position::NONE && !MARKERS.contains(&node.kind)).map(|(&first, &last)| {
+        let [start, end] = node.span.map(Id::index);
+        let end = if node.kind == Kind::Parameter { start + 1 } else { end };
+        // The 1 that `++` adds is not written.
+        let is_made_up = node.kind == Kind::Literal
+            && id.0 + 1 < unit.tree.end().0
+            && matches!(unit.tree[NodeId(id.0 + 1)].kind, Kind::Step);
+        let ends = unit.tokens.get(start..end).and_then(|it| it.first().zip(it.last()));
+        let extent = ends.filter(|_| anchor != Position::NONE && !is_made_up && !MARKERS.contains(&node.kind)).map(
+            |(&first, &last)| {
                 let length = if last.expansion.some().is_some() { 0 } else { unit.names.text(last.text).len() as u32 };
                 (self.origins.position(first), self.origins.position(last), length)
-            });
+            },
+        );
         Site { first: node.first, anchor, extent }
     }
 

@@ -38,6 +38,8 @@ fn given(unit: &Unit) -> Given {
         constant: having(Traits::CONSTANT),
         ..Given::nothing(count)
     };
+    // These are looked at again, for the operands that they skip.
+    given.constant.and_not(&unit.tree.view(&[Kind::Conditional, Kind::Logical]));
     for node in &unit.tree.view(&[Kind::Name]) {
         let (entity, traits) = (&unit.entities[EntityId(unit.tree[node].links[0])], unit.facts[node].traits);
         given.bind[node] = entity.definition;
@@ -97,18 +99,24 @@ impl Rules for Refiner<'_> {
             }
             // A cast may also stand for a builtin whose other arguments have effects.
             Kind::Cast if node.links[0] + 1 != id.0 => None,
+            _ if unit.has(id, Traits::CONSTANT) => unit.constant(id),
             _ if unit.has(id, Traits::ADDRESSED) => None,
             _ => unit.fold(id, |operand| unit.constant(operand)),
         };
-        match value {
-            Some(bits) => {
-                self.unit.set_value(id, bits, Traits::CONSTANT);
-                views.constant.insert(id);
+        let first = node.operands()[0];
+        match node.kind {
+            Kind::Conditional if unit.tree[first].kind == Kind::Else => self.prune_arms(id, views),
+            Kind::Logical => {
+                let left = unit.constant(unit.tree[first].operands()[0]);
+                if value.is_some() && left.is_some_and(|left| (left != 0) != (unit.tree[first].detail != 0)) {
+                    self.kill(first.index() + 1..id.index(), views);
+                }
             }
-            None if node.kind == Kind::Conditional && unit.tree[node.operands()[0]].kind == Kind::Else => {
-                self.prune_arms(id, views)
-            }
-            None => {}
+            _ => {}
+        }
+        if let Some(bits) = value {
+            self.unit.set_value(id, bits, Traits::CONSTANT);
+            views.constant.insert(id);
         }
     }
 }

@@ -137,7 +137,10 @@ impl Machine {
         });
         let sites = Table::<NodeId, Site>::from_iter(sites);
         functions.retain(|function| sites[function.1].anchor != Position::NONE);
-        let (types, [inlined, escaping]) = (Table::filled(count, Ty::Never), [(); 2].map(|()| View::empty(count)));
+        // The parts of a constant are never lowered.
+        let is_constant = |node| unit.views.constant.contains(node) && !unit.views.dead.contains(node);
+        let types = unit.values.iter().map(|(node, &value)| if is_constant(node) { Ty::of(value) } else { Ty::Never });
+        let (types, [inlined, escaping]) = (types.collect(), [(); 2].map(|()| View::empty(count)));
         let mut analysis = Analysis { unit, sites, types, inlined, escaping, functions, modules: Vec::new() };
         for instance in instances.iter().map(|id| &self.instances.all[id]) {
             let Some(lowered) = &instance.pending else { continue };

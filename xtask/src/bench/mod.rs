@@ -2,6 +2,7 @@
 //!
 //! Both libraries get the same calls, one case at a time, and nothing is remembered between compilations.
 
+mod languages;
 mod measure;
 mod native;
 mod numba;
@@ -65,6 +66,12 @@ enum Section {
     FrontEnd,
     /// Compiling and running the programs set on the host, against gcc and tcc
     Native,
+    /// Queries over SQLite's tree, against a walk
+    Queries,
+    /// The Lisp against Chez Scheme, Guile, Lua and gcc; one redefinition against a full compile
+    Lisp,
+    /// Brainfuck, against its plain translation to C under gcc
+    Brainfuck,
     /// Numba kernels in the simulator, against Numba's own simulator; its throughput and its memory
     Simulator,
     /// A Numba user's wait for a first launch, stage by stage, against libNVVM
@@ -101,6 +108,9 @@ pub fn run(options: &Options) -> Result<()> {
             Section::Nvrtc => source::nvrtc(&mut bench),
             Section::FrontEnd => source::front_end(&bench),
             Section::Native => native::native(&bench),
+            Section::Queries => source::queries(&bench),
+            Section::Lisp => languages::lisp(&bench),
+            Section::Brainfuck => languages::brainfuck(&bench),
             Section::Simulator => package.iter().try_for_each(|package| numba::simulator(&bench, package)),
             Section::FirstLaunch => package.iter().try_for_each(|package| numba::first_launch(&bench, package)),
             // It has a table of its own, which comes last.

@@ -23,7 +23,7 @@ struct Figures {
 }
 
 pub fn native(bench: &Bench) -> Result<()> {
-    let (options, folder, tcc) = (bench.options, tempfile::tempdir()?, setup::tcc()?);
+    let (options, folder, tcc) = (bench.options, tempfile::tempdir()?, setup::peer("tcc")?);
     let input = Set::Programs.make(Extent::Full)?.join("sqlite/sqlite3.c");
     let ours = |arguments: &[&str]| {
         let mut command = bench.command();

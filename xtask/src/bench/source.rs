@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use raddle_judges::judge;
 
 use super::measure::{Bench, best_of, succeed};
@@ -53,7 +53,7 @@ pub fn front_end(bench: &Bench) -> Result<()> {
         STAGES.iter().map(|stage| seconds_of(stage, &stats)).collect()
     })?;
     let time_tcc = || {
-        let mut command = Command::new(setup::tcc()?);
+        let mut command = Command::new(setup::peer("tcc")?);
         command.args(["-w", "-c", "-o"]).arg(folder.path().join("theirs.o")).arg(&source);
         let (result, elapsed) = system::time(|| succeed(&mut command));
         result.map(|()| vec![elapsed.by(options.clock)])
@@ -66,12 +66,19 @@ pub fn front_end(bench: &Bench) -> Result<()> {
     };
     row("preprocess, parse and views", total(&stages[..3])).against("tcc -c", tcc).aiming_at(1.0).print(bench);
     STAGES.iter().zip(stages).for_each(|(stage, seconds)| row(stage, seconds).print(bench));
+    Ok(())
+}
 
-    let timer = project::build("release", &["--package", "raddle-lang-c", "--example", "queries"])?;
+pub fn queries(bench: &Bench) -> Result<()> {
+    let source = Set::Programs.make(Extent::Full)?.join("sqlite/sqlite3.c");
+    let timer = project::build("release", &["--package", "raddle", "--example", "queries"])?;
     let output = judge(Command::new(timer.join("examples/queries")).arg(&source).args(QUERIES), &[]);
     for (query, line) in QUERIES.iter().zip(String::from_utf8(output.map_err(|log| anyhow!(log))?.stdout)?.lines()) {
-        let (matches, seconds) = line.split_once(' ').context("a count and a time")?;
-        Row::new(format!("sqlite3.c, `{query}`: {matches} nodes"), Unit::Seconds, seconds.parse()?).print(bench);
+        let [matches, ours, walk] = Vec::from_iter(line.split(' '))[..] else {
+            bail!("expected a count and two times")
+        };
+        let row = Row::new(format!("sqlite3.c, `{query}`: {matches} nodes"), Unit::Seconds, ours.parse()?);
+        row.against("a walk", Some(walk.parse()?)).aiming_at(100.0).print(bench);
     }
     Ok(())
 }

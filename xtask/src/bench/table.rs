@@ -13,6 +13,7 @@ impl Unit {
         match self {
             Unit::Seconds if value >= 1.0 => format!("{value:.2} s"),
             Unit::Seconds if value >= 0.01 => format!("{:.1} ms", value * 1e3),
+            Unit::Seconds if value < 1e-4 => format!("{:.1} µs", value * 1e6),
             Unit::Seconds => format!("{:.3} ms", value * 1e3),
             Unit::Bytes if value >= 1e6 => format!("{:.1} MB", value / 1e6),
             Unit::Bytes => format!("{:.0} kB", value / 1e3),

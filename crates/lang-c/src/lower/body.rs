@@ -149,7 +149,7 @@ impl<'a, 'p> Body<'a, 'p> {
                 to => self.convert(operand, facts.ty, to)?,
             };
             if self.instruments.is_some() {
-                self.instrument_after(node);
+                self.instrument_after(node, operand)?;
             }
             if !self.building.targets.is_empty() {
                 self.deliver(node)?;

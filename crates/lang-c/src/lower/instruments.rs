@@ -7,9 +7,11 @@ use raddle_ir::Block;
 use raddle_ir::instrument::Instrument;
 use raddle_syntax::NodeId;
 
+use super::Lowered;
 use super::body::{Body, Operand};
 use crate::outline::anchor;
-use crate::unit::Kind;
+use crate::types::Ty;
+use crate::unit::{Facts, Kind};
 
 /// Nodes, each with its counter.
 pub type Counters = Vec<(NodeId, u32)>;
@@ -38,16 +40,24 @@ impl Body<'_, '_> {
         }
     }
 
+    /// `operand` is the node's own, before any conversion, which may lose what tells two values apart.
     #[cold]
-    pub(super) fn instrument_after(&mut self, node: NodeId) {
+    pub(super) fn instrument_after(&mut self, node: NodeId, operand: Operand) -> Lowered<()> {
         match (self.unit.tree[node].kind, &mut self.instruments) {
             (Kind::Label | Kind::Case, _) => self.count(node),
             (Kind::Call | Kind::Builtin | Kind::Assembly, Some(instruments)) => instruments.shared = None,
             _ => {}
         }
-        if let (Instrument::Probes, Operand::Value(value)) = (&self.program.options.instrument, self.operand(node)) {
-            self.builder.probe(node.0, Some(value));
+        if self.program.options.instrument == Instrument::Probes {
+            let Facts { ty, converted, .. } = self.unit.facts[node];
+            let is_read = converted != Ty::NONE && converted != Ty::VOID && self.types.is_scalar(ty);
+            if let Operand::Value(value) =
+                if is_read { self.convert(operand, ty, ty.bare())? } else { self.operand(node) }
+            {
+                self.builder.probe(node.0, Some(value));
+            }
         }
+        Ok(())
     }
 
     fn count(&mut self, node: NodeId) {

@@ -90,7 +90,13 @@ impl Body<'_, '_> {
         {
             let outer = self.unit.tree[array].operands()[0];
             if let Operand::Place(whole) = self.operand(outer) {
-                place.align = place.align.min(1 << (field | u64::from(whole.align)).trailing_zeros());
+                let align_at = |offset: u64| 1 << (offset | u64::from(whole.align)).trailing_zeros();
+                // A known element of a member may be better aligned than its type, which lets accesses be joined.
+                let known = index.some().and_then(|index| self.unit.constant(index)).zip(self.types.layout(ty));
+                place.align = match known.filter(|_| self.unit.field(pointer).is_some()) {
+                    Some((index, layout)) => align_at(field.wrapping_add((index as u64).wrapping_mul(layout.size))),
+                    None => place.align.min(align_at(field)),
+                };
                 place.is_punned =
                     whole.is_punned || self.types.record(self.unit.ty(outer)).is_some_and(|record| record.is_union);
                 break;

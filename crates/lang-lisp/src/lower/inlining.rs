@@ -104,7 +104,7 @@ impl Lowerer<'_> {
             }
             // A form runs once, and an entry only passes its arguments on.
             _ if matches!(self.key.target, Target::Form(_)) && self.depth == 0 => false,
-            _ if self.frames.is_empty() => size <= SMALL / 2,
+            _ if self.frames.is_empty() => size <= SMALL / 2 && !unit.has_loops(known.clause),
             _ => size <= SMALL && is_shallow && (!unit.is_core || !unit.has_loops(known.clause)),
         }
     }

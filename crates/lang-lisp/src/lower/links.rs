@@ -114,7 +114,10 @@ impl Lowerer<'_> {
             .zip(arguments)
             .try_for_each(|(word, argument)| self.boxed(argument).map(|it| *word = it))?;
         let result = self.service(Service::Primitive, TABLE[row].name, &words)?;
-        if TABLE[row].result == Ty::Never { self.never() } else { self.unboxed(result, TABLE[row].result) }
+        match TABLE[row].result_for(arguments.first().map(Operand::ty)) {
+            Ty::Never => self.never(),
+            ty => self.unboxed(result, ty),
+        }
     }
 
     pub(super) fn ask_rarely(&mut self, row: usize, arguments: &[Operand]) -> Flow {

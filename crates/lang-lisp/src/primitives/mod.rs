@@ -32,6 +32,14 @@ pub struct Primitive {
     pub run: fn(&mut Machine, Arguments) -> Outcome,
 }
 
+impl Primitive {
+    /// The type of its result, given that of its first argument. A changed copy of a collection is of the same kind.
+    pub fn result_for(&self, first: Option<Ty>) -> Ty {
+        let copies = matches!(self.name, "assoc" | "dissoc" | "conj" | "pop");
+        first.filter(|first| copies && matches!(first, Ty::Vector | Ty::Map)).unwrap_or(self.result)
+    }
+}
+
 /// A call that does not fit goes to the prelude's function of the same name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arity {

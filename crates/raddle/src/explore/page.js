@@ -3,7 +3,7 @@
 
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const ROW = 18, MOST_BLOCKS = 600, REMARK_WIDTH = 72;
+const ROW = 18, MOST_BLOCKS = 600, REMARK_WIDTH = 54;
 const spotOf = (file, line) => line && file * 2 ** 32 + line;
 const nodeCount = data.nodes.length / 5;
 const state = { file: 0, function: 0, step: 0, lit: 0, marks: new Map(), matches: [], match: -1 };
@@ -298,7 +298,7 @@ function ask(text) {
 function nextMatch(direction) {
   const { matches } = state;
   if (!matches.length) return;
-  state.match = (Math.max(state.match, -direction) + direction + matches.length) % matches.length;
+  state.match = (Math.max(state.match + direction, -1) + matches.length) % matches.length;
   point(matches[state.match], source);
   source.reveal(state.lit);
 }

@@ -32,9 +32,10 @@ impl Verdicts {
         self.0[usize::from(holds)].insert(NodeId(node));
     }
 
-    fn view(self) -> View<NodeId> {
+    fn view(self, analysis: &Analysis) -> View<NodeId> {
         let [refuted, mut held] = self.0;
         held.and_not(&refuted);
+        analysis.folded().for_each(|(part, whole)| _ = held.contains(whole) && held.insert(part));
         held
     }
 }
@@ -54,7 +55,7 @@ impl Analysis {
     pub(super) fn loop_views(&mut self) -> Result<[Named; 2], Error> {
         // Probes make every function seem to have an effect.
         let plain = self.after(Instrument::Nothing, "function(nvvm-reflect,sroa),function-attrs")?;
-        let probed = self.after(Instrument::Probes, "function(nvvm-reflect,sroa,loop(loop-simplify))")?;
+        let probed = self.after(Instrument::Probes, "function(nvvm-reflect,sroa,instcombine,loop(loop-simplify))")?;
         let (mut invariant, mut induction) = (Verdicts::default(), Verdicts::default());
         for (module, plain) in probed.iter().zip(&plain) {
             let functions = plain.symbols.items().iter().filter_map(|it| Some((&*it.name, it.function()?.effects)));
@@ -85,7 +86,7 @@ impl Analysis {
                 }
             }
         }
-        Ok([("invariant", invariant.view()), ("induction", induction.view())])
+        Ok([("invariant", invariant.view(self)), ("induction", induction.view(self))])
     }
 
     pub(super) fn uniform(&mut self) -> Result<View<NodeId>, Error> {
@@ -104,7 +105,7 @@ impl Analysis {
                 copies.into_iter().for_each(|(node, copy)| uniform.add(node, uniformity.is_uniform(copy)));
             }
         }
-        Ok(uniform.view())
+        Ok(uniform.view(self))
     }
 
     pub(super) fn escaping(&mut self) -> Result<View<NodeId>, Error> {

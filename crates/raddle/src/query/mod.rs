@@ -161,9 +161,23 @@ impl Analysis {
             let stale = |file| format!("the profile is not of `{file}` as it is now: run the program again");
             profile.counts(&self.files, &anchors).map_err(stale)
         });
-        self.counts = Some(counts.map_err(|message| Error::new(ErrorKind::InvalidProfile, message))?);
+        let mut counts = counts.map_err(|message| Error::new(ErrorKind::InvalidProfile, message))?;
+        self.folded().for_each(|(part, whole)| counts[part.index()] = counts[part.index()].max(counts[whole.index()]));
+        self.counts = Some(counts);
         self.views.retain(|name, _| !["executed", "hot"].contains(&&**name));
         Ok(())
+    }
+
+    /// A constant emits only its value. These are the live nodes within one, each with that constant, whose facts they share.
+    fn folded(&self) -> impl Iterator<Item = (NodeId, NodeId)> {
+        let [constant, dead] = ["const", "dead"].map(|name| self.outline.view(name).unwrap_or_default());
+        let mut around = None;
+        (0..self.outline.count()).rev().map(NodeId::new).filter_map(move |node| {
+            around.take_if(|&mut (first, _)| node < first);
+            let whole = around.map(|it| it.1).filter(|_| !dead.contains(node));
+            around = around.or_else(|| constant.contains(node).then(|| (self.outline.site(node).first, node)));
+            Some((node, whole?))
+        })
     }
 
     fn select(&mut self, query: &str) -> Result<View<NodeId>, Error> {

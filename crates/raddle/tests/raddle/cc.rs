@@ -1,39 +1,9 @@
 //! `raddle cc` and `raddle run`, as build tools and shells use them.
 
-use std::fs;
-use std::process::Command;
-
-use tempfile::TempDir;
-
-use crate::outcome;
+use crate::Shell;
 
 const HELLO: &str =
     "#include <stdio.h>\nint main(int count, char **words) { printf(\"%d %s\\n\", count, words[count - 1]); }\n";
-
-/// A folder to run shell lines in, where `raddle` is ours.
-struct Shell(TempDir);
-
-impl Shell {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
-        for name in ["raddle", "raddle-cc"] {
-            std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_raddle"), folder.path().join(name)).unwrap();
-        }
-        Self(folder)
-    }
-
-    fn attempt(&self, line: &str) -> (i32, String, String) {
-        let path = format!("{}:{}", self.0.path().display(), std::env::var("PATH").unwrap());
-        outcome(Command::new("sh").args(["-c", line]).current_dir(&self.0).env("PATH", path))
-    }
-
-    fn run(&self, line: &str) -> String {
-        let (status, output, messages) = self.attempt(line);
-        assert_eq!((status, &*messages), (0, ""), "{line}\n{output}");
-        output
-    }
-}
 
 #[test]
 fn a_program_runs_from_memory_and_as_a_script() {

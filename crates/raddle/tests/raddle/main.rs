@@ -10,22 +10,27 @@ mod evaluation;
 mod languages;
 mod launch;
 mod library;
+mod lisp;
 mod manager;
 mod numbering;
 mod passes;
+mod query;
 mod random_loops;
 mod random_pointers;
 mod random_programs;
 mod random_redundancy;
 mod remarks;
 mod source;
+mod views;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use raddle::internal::Tuning;
 use raddle::{Emit, Options, Program};
 use raddle_opt::Pipeline;
+use tempfile::TempDir;
 
 /// A module after `pipeline`, which is verified after each pass.
 fn optimize(text: &str, pipeline: &str) -> String {
@@ -57,4 +62,29 @@ fn raddle() -> Command {
 fn outcome(command: &mut Command) -> (i32, String, String) {
     let Output { status, stdout, stderr } = command.output().unwrap();
     (status.code().expect("no signal ended it"), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
+}
+
+/// A folder to run shell lines in, where `raddle` is ours.
+struct Shell(TempDir);
+
+impl Shell {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+        for name in ["raddle", "raddle-cc"] {
+            std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_raddle"), folder.path().join(name)).unwrap();
+        }
+        Self(folder)
+    }
+
+    fn attempt(&self, line: &str) -> (i32, String, String) {
+        let path = format!("{}:{}", self.0.path().display(), std::env::var("PATH").unwrap());
+        outcome(Command::new("sh").args(["-c", line]).current_dir(&self.0).env("PATH", path))
+    }
+
+    fn run(&self, line: &str) -> String {
+        let (status, output, messages) = self.attempt(line);
+        assert_eq!((status, &*messages), (0, ""), "{line}\n{output}");
+        output
+    }
 }

@@ -1,0 +1,86 @@
+//! `raddle query`, profiles, and what `raddle explore` writes.
+
+use crate::Shell;
+
+const SUM: &str = include_str!("sum.c");
+
+/// What version 1 of the format holds for `SUM`. Every release must read it.
+const PROFILE: &str = include_str!("sum.c.profile");
+
+#[test]
+fn a_query_prints_matches_counts_and_json() {
+    let shell = Shell::with(&[("sum.c", SUM)]);
+    let query = |arguments: &str| shell.run(&format!("raddle query sum.c {arguments}"));
+    assert_eq!(query("'call & in(sum) & (tail | !tail) & !dead'"), "sum.c:2:62: square(i)\nsum.c:2:88: square(n)\n");
+    assert_eq!(query("--count 'call & pure & !dead'"), "3\n");
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&query("--json 'call & dead'")).unwrap(),
+        serde_json::json!([{
+            "file": "sum.c", "line": 3, "column": 29, "end_line": 3, "end_column": 38, "text": "square(1)", "source": null
+        }])
+    );
+    assert!(query("--list").lines().any(|line| line.starts_with("local-memory ")));
+}
+
+#[test]
+fn a_wrong_query_is_explained() {
+    let shell = Shell::with(&[("sum.c", SUM)]);
+    let deep = "(".repeat(20_000);
+    for (query, message) in [
+        ("invarient", "there is no view `invarient`; did you mean `invariant`?"),
+        ("in(summ)", "did you mean `sum`?"),
+        ("call &", "expected"),
+        ("(call", "expected"),
+        ("call pure", "expected"),
+        ("hot", "need a profile"),
+        (&deep, "error: "),
+    ] {
+        let (status, _, found) = shell.attempt(&format!("raddle query sum.c '{query}'"));
+        assert!(status == 1 && found.contains(message), "{query}: {found}");
+    }
+}
+
+#[test]
+fn a_stored_profile_is_read_and_a_wrong_one_is_refused() {
+    let (newer, damaged) = (PROFILE.replacen(" 1\n", " 2\n", 1), format!("{PROFILE}12 x\n"));
+    let shell = Shell::with(&[("sum.c", SUM), ("old", PROFILE), ("newer", &newer), ("damaged", &damaged)]);
+    shell.run("raddle run --profile sum.c");
+    for profile in ["", "--profile old"] {
+        let query = |query: &str| shell.run(&format!("raddle query sum.c {profile} '{query}'"));
+        assert_eq!(query("call & hot"), "sum.c:2:62: square(i)\n");
+        assert_eq!(query("call & !executed & !dead"), "sum.c:2:88: square(n)\n");
+    }
+    let refusal = |line: &str| shell.attempt(line).2;
+    assert!(refusal("raddle query sum.c hot --profile newer").contains("has version 2"));
+    assert!(refusal("raddle query sum.c hot --profile damaged").contains("is damaged"));
+    assert!(refusal("echo >> sum.c; raddle query sum.c hot").contains("run the program again"));
+    assert_eq!(shell.run("raddle query sum.c call --count"), "4\n");
+}
+
+#[test]
+fn the_simulator_profiles_a_kernel() {
+    let kernel = "__global__ void k(int *a) {\n  if (threadIdx.x < 9) a[0] = 1;\n  else a[1] = 2;\n}";
+    let shell = Shell::with(&[("k.cu", kernel)]);
+    shell.run("raddle launch k.cu --grid 1 --block 1 --save-profile k.cu.profile zeros:i32:2");
+    assert_eq!(shell.run("raddle query k.cu 'assign & !executed'"), "k.cu:3:8: a[1] = 2\n");
+}
+
+#[test]
+fn every_language_has_a_page_in_which_text_stays_text() {
+    let trap = "</script><!-- <img src=x>";
+    let shell = Shell::with(&[
+        ("a.c", &format!("const char *f(void) {{ return \"{trap}\"; }}")),
+        ("a.cu", &format!("__global__ void k(int *a) {{ *a = 1; }} // {trap}")),
+        ("a.lisp", &format!("(defn f [x] (str x \"{trap}\"))")),
+        ("a.bf", &format!("+[{trap}]")),
+        ("a.ll", &format!("define void @f() {{ ; {trap}\n  ret void\n}}")),
+    ]);
+    for file in ["a.c", "a.cu", "a.lisp", "a.bf", "a.ll"] {
+        let page = shell.run(&format!("raddle explore {file}"));
+        let data = page.split_once("id=\"data\">").unwrap().1.split_once("</script>").unwrap().0;
+        assert!(!data.contains('<'));
+        let data = serde_json::from_str::<serde_json::Value>(data).unwrap();
+        assert!(data["files"][0][1].as_str().unwrap().contains(trap));
+        assert!(!data["functions"][0]["code"].as_array().unwrap().is_empty(), "{file}");
+    }
+}
