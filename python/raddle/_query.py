@@ -77,7 +77,7 @@ def _job(subject: Any, signature: Any, options: Options) -> Job:
 
 
 def _python_sources(modules: list[bytes]) -> dict[str, bytes]:
-    """The files that debug information names. Python remembers those that are not on disk, such as a notebook's cells."""
+    """The files that debug information names. Python remembers those that are not on disk, as a notebook's cells."""
     sources = {}
     for fields in (found for module in modules for found in _DEBUG_FILE.findall(module)):
         plain = {key: _ESCAPE.sub(lambda it: bytes([int(it[1], 16)]), text) for key, text in _FIELD.findall(fields)}

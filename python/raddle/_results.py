@@ -41,6 +41,8 @@ class Match:
     end_line: int
     end_column: int
     text: str
+    whole: bool
+    """False for a part of a macro's expansion, and for one of a template's copies."""
     source: Line | None
     """For an instruction of IR, the line that its debug information names: of a Numba kernel, the line of Python."""
     _text: str = field(repr=False)

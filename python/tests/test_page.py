@@ -110,7 +110,7 @@ def test_text_stays_text(show, tmp_path):
 
 
 def test_a_long_file_has_only_its_visible_rows_drawn(show):
-    function = "int f{0}(int *a, int n) {{\n  int s = 0;\n  for (int i = 0; i < n; i++)\n    s += a[i] * {0};\n  return s; }}\n"
+    function = "int f{0}(int *a, int n) {{\nint s = 0;\nfor (int i = 0; i < n; i++)\ns += a[i] * {0};\nreturn s; }}\n"
     tab = show(raddle.explore("".join(map(function.format, range(1000))), language="c").html)
     tab.fill("#query", "deref")
     expect(tab.locator("#answer")).to_contain_text("1000 matches")

@@ -177,3 +177,8 @@ fn print_ptx(case: Case, level: Option<Level>, build: &Build) -> Result<()> {
     print!("{}", String::from_utf8_lossy(&ptx.map_err(|log| anyhow!(log))?));
     Ok(())
 }
+
+#[test]
+fn every_task_has_sound_arguments() {
+    <Task as clap::CommandFactory>::command().debug_assert();
+}

@@ -41,7 +41,9 @@ impl Program {
         let (mut open, mut nodes) = (Vec::new(), self.tree.ids());
         while let Some(id) = nodes.next() {
             this.code.origin.position = self.site(id).anchor;
-            counters.into_iter().for_each(|counters| this.code.count(counters, id.0, false));
+            if let (Some(counters), false) = (counters, self.views.dead.contains(id)) {
+                this.code.count(counters, id.0, false);
+            }
             match (self.tree[id].kind, self.loops[id]) {
                 (Kind::Open, whole) if self.views.dead.contains(id) || (!is_watched && this.idiom(whole)) => {
                     nodes.find(|&node| node == whole);
@@ -87,8 +89,10 @@ impl Lowerer<'_> {
 
     fn update(&mut self, change: impl FnOnce(&mut Builder, Value) -> Value) {
         let (cell, place) = self.cell();
-        let changed = Some(change(&mut self.code, cell)).filter(|&it| it != cell);
-        changed.into_iter().for_each(|changed| _ = self.code.store(place, changed, Access::aligned(1)));
+        let changed = change(&mut self.code, cell);
+        if changed != cell {
+            self.code.store(place, changed, Access::aligned(1));
+        }
     }
 
     /// Makes sure that the moves among some nodes stay on the tape, unless `excuse` holds.

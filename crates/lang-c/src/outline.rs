@@ -11,6 +11,9 @@ use crate::unit::{Kind, Unit};
 /// They say where control branches, and stand for no text of their own.
 const MARKERS: [Kind; 8] =
     [Kind::Shortcut, Kind::Then, Kind::Else, Kind::Resume, Kind::Head, Kind::Test, Kind::Turn, Kind::Select];
+/// Kinds that are no construct of the language, and have no view of their own.
+const HELPERS: [Kind; 7] =
+    [Kind::Discard, Kind::Aside, Kind::Bound, Kind::Subject, Kind::Temporary, Kind::TypeName, Kind::Initialize];
 const OWN_VIEWS: [&str; 7] = ["int", "float", "vec", "fn", "aggregate", "tail", "unboxed"];
 
 /// A source file with no error, as a tree with its views.
@@ -60,8 +63,8 @@ impl Outline for Analysis {
     }
 
     fn names(&self) -> Vec<&'static str> {
-        let is_marker = |name: &&str| Kind::ALL.iter().any(|row| row.1 == *name && MARKERS.contains(&row.0));
-        Views::names::<Kind>().filter(|name| !is_marker(name)).chain(OWN_VIEWS).collect()
+        let hidden = Kind::ALL.iter().filter(|row| MARKERS.contains(&row.0) || HELPERS.contains(&row.0));
+        Views::names::<Kind>().filter(|name| hidden.clone().all(|row| row.1 != *name)).chain(OWN_VIEWS).collect()
     }
 
     fn view(&self, name: &str) -> Option<View<NodeId>> {
@@ -89,17 +92,16 @@ impl Outline for Analysis {
         let anchor = anchor(unit, &self.origins, id);
         let [start, end] = node.span.map(Id::index);
         let end = if node.kind == Kind::Parameter { start + 1 } else { end };
-        // The 1 that `++` adds is not written.
-        let is_made_up = node.kind == Kind::Literal
-            && id.0 + 1 < unit.tree.end().0
-            && matches!(unit.tree[NodeId(id.0 + 1)].kind, Kind::Step);
+        let is_made_up = match node.kind {
+            // The 1 that `++` adds.
+            Kind::Literal => id.0 + 1 < unit.tree.end().0 && unit.tree[NodeId(id.0 + 1)].kind == Kind::Step,
+            kind => kind == Kind::Discard || MARKERS.contains(&kind),
+        };
         let ends = unit.tokens.get(start..end).and_then(|it| it.first().zip(it.last()));
-        let extent = ends.filter(|_| anchor != Position::NONE && !is_made_up && !MARKERS.contains(&node.kind)).map(
-            |(&first, &last)| {
-                let length = if last.expansion.some().is_some() { 0 } else { unit.names.text(last.text).len() as u32 };
-                (self.origins.position(first), self.origins.position(last), length)
-            },
-        );
+        let extent = ends.filter(|_| anchor != Position::NONE && !is_made_up).map(|(&first, &last)| {
+            let length = if last.expansion.some().is_some() { 0 } else { unit.names.text(last.text).len() as u32 };
+            (self.origins.position(first), self.origins.position(last), length)
+        });
         Site { first: node.first, anchor, extent }
     }
 

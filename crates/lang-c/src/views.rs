@@ -45,10 +45,11 @@ fn given(unit: &Unit) -> Given {
         given.bind[node] = entity.definition;
         let may_change =
             entity.role == Role::Static && entity.name.some().is_some() && !unit.types.is_immutable(entity.ty);
+        let is_replaceable = entity.is(Marks::WEAK);
         let sets = [
             (&mut given.writes, traits.contains(Traits::WRITTEN)),
             (&mut given.addresses, traits.contains(Traits::ADDRESSED)),
-            (&mut given.effects, may_change || entity.ty.is(Qualifiers::VOLATILE)),
+            (&mut given.effects, may_change || is_replaceable || entity.ty.is(Qualifiers::VOLATILE)),
         ];
         sets.into_iter().filter(|set| set.1).for_each(|set| _ = set.0.insert(node));
     }

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::globals::{GlobalId, Purpose};
 use crate::instances::{InstanceId, Target};
 use crate::lower::Fact;
+use crate::read::words;
 use crate::runtime::cells::Entry;
 use crate::runtime::conditions::Outcome;
 use crate::tree::{Code, Kind, Syntax, Unit, last};
@@ -26,6 +27,8 @@ pub struct Analysis {
     types: Table<NodeId, Ty>,
     inlined: View<NodeId>,
     escaping: View<NodeId>,
+    /// The functions that the text has, and that no macro has wrapped around some of it.
+    written: View<NodeId>,
     functions: Vec<(String, NodeId)>,
     /// The instances of the program's own functions and forms, and then its kernels: a module each.
     pub modules: Vec<Module>,
@@ -51,9 +54,24 @@ impl Machine {
     /// It can run nothing afterwards.
     pub fn analyze(&mut self, has_probes: bool) -> Result<Analysis, Failure> {
         self.has_probes = has_probes;
+        let kernels = self.kernels()?;
+        self.forget_what_changes();
         let mut analysis = self.work(|machine| machine.settle_all().map(|instances| machine.gather(&instances)))?;
-        analysis.modules.extend(self.kernels()?);
+        analysis.modules.extend(kernels);
         Ok(analysis)
+    }
+
+    /// All forms are lowered with the last definitions, so nothing may be assumed of a name that has had another meaning.
+    fn forget_what_changes(&mut self) {
+        let (mut defined, mut has_run) = (FxHashSet::default(), false);
+        for unit in self.units.clone().items().iter().filter(|unit| !unit.is_core) {
+            for global in unit.defined() {
+                if !defined.insert(global) || (has_run && self.has_core(self.globals.all[global].name)) {
+                    self.make_variable(global);
+                }
+            }
+            has_run |= unit.needs_no_code().is_none() && !unit.only_loads();
+        }
     }
 
     /// For a machine that explains, a module for a GPU with each function that `defkernel` has defined.
@@ -141,7 +159,12 @@ impl Machine {
         let is_constant = |node| unit.views.constant.contains(node) && !unit.views.dead.contains(node);
         let types = unit.values.iter().map(|(node, &value)| if is_constant(node) { Ty::of(value) } else { Ty::Never });
         let (types, [inlined, escaping]) = (types.collect(), [(); 2].map(|()| View::empty(count)));
-        let mut analysis = Analysis { unit, sites, types, inlined, escaping, functions, modules: Vec::new() };
+        let is_written = |&id: &NodeId| {
+            let head = self.tokens.get(unit.tree[id].span[0].index() + 1);
+            sites[id].extent.is_some() && head.is_some_and(|head| (words::DEFN..=words::FN).contains(&head.text))
+        };
+        let written = unit.tree.view(&[Kind::Function]).iter().filter(is_written).collect();
+        let mut analysis = Analysis { unit, sites, types, inlined, escaping, written, functions, modules: Vec::new() };
         for instance in instances.iter().map(|id| &self.instances.all[id]) {
             let Some(lowered) = &instance.pending else { continue };
             for (node, fact) in
@@ -186,7 +209,7 @@ impl Outline for Analysis {
     }
 
     fn names(&self) -> Vec<&'static str> {
-        Views::names::<Kind>().chain(OWN_VIEWS).collect()
+        Views::names::<Kind>().filter(|&name| name != "own-name").chain(OWN_VIEWS).collect()
     }
 
     fn view(&self, name: &str) -> Option<View<NodeId>> {
@@ -201,10 +224,9 @@ impl Outline for Analysis {
             "unboxed" => typed(Ty::is_unboxed),
             "call" => tree.view(&[Kind::Call, Kind::Primitive]),
             "loop" => repeats.clone(),
-            // A top-level form is wrapped in a function that no text shows.
             "tail" => {
                 let around = tree.enclosing(&tree.view(&[Kind::Function]));
-                tail.iter().filter(|&node| self.sites[around[node]].extent.is_some()).collect()
+                tail.iter().filter(|&node| self.written.contains(around[node])).collect()
             }
             "inlined" => self.inlined.clone(),
             "escapes" => {

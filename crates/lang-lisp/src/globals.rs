@@ -81,8 +81,9 @@ impl Machine {
         for start in self.tokenize(Source::detached("", PRELUDE.as_bytes()))? {
             self.globals.prelude.insert(self.tokens[start.index() + 2].text, start);
         }
-        self.globals.primitives =
-            TABLE.iter().zip(0..).map(|(row, at)| (self.names.intern(row.name.as_bytes()), at)).collect();
+        // Only compiled definitions call this one, with arguments that it trusts.
+        let named = TABLE.iter().zip(0..).filter(|(row, _)| row.name != "%define");
+        self.globals.primitives = named.map(|(row, at)| (self.names.intern(row.name.as_bytes()), at)).collect();
         Ok(())
     }
 
@@ -244,6 +245,9 @@ impl Machine {
     /// The end of a message about a name that is not defined.
     pub(crate) fn suggestion(&self, name: Name) -> String {
         let (name, known) = (self.names.show(name), self.vocabulary());
+        if ["try", "catch", "throw"].contains(&&*name) {
+            return "; errors are conditions here: see `handler-case` and `error`".into();
+        }
         let nearest = known.iter().map(|other| (strsim::damerau_levenshtein(&name, other), other)).min();
         nearest
             .filter(|(distance, _)| 3 * distance <= name.len())

@@ -207,11 +207,6 @@ impl Machine {
         result
     }
 
-    /// The bytes that the heap has taken from the system.
-    pub fn heap_size(&self) -> usize {
-        self.heap.size()
-    }
-
     fn work<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Result<T, Failure> {
         let outcome = self.on_stack(|machine| {
             let (outcome, flushed) = (work(machine), machine.flush());

@@ -75,8 +75,12 @@ impl Machine {
         })?;
         let (unit, code) = (self.units[id].clone(), |node| Code { unit: id, node });
         let (body, Some(node)) = (last(last(unit.root())), unit.needs_no_code()) else {
-            let is_skipped = self.options.mode == Mode::Explain && !is_core && !unit.only_loads();
-            return if is_skipped { Ok(Value::NIL) } else { self.run_unit(code(unit.root())) };
+            if self.options.mode != Mode::Explain || is_core || unit.only_loads() {
+                return self.run_unit(code(unit.root()));
+            }
+            // What is not run leaves whatever it defines unknown.
+            unit.defined().for_each(|global| self.make_variable(global));
+            return Ok(Value::NIL);
         };
         let value = unit.values[node].given().unwrap_or_else(|| self.closed_function(code(node)));
         self.count_run(id, [body, node]);

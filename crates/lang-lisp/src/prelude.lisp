@@ -8,7 +8,7 @@
 (defn second [items] (first (rest items)))
 (defn nil? [x] (= x nil))
 (defn some? [x] (not (= x nil)))
-(defn empty? [items] (not (seq items)))
+(defn empty? [items] (if (seq items) false true))
 (defn nthnext [items n] (if (> n 0) (nthnext (rest items) (- n 1)) (seq items)))
 
 (defmacro when [test & body] `(if ~test (do ~@body)))
@@ -99,8 +99,8 @@
 (defn neg? [a] (< a 0))
 (defn even? [a] (= (bit-and a 1) 0))
 (defn odd? [a] (= (bit-and a 1) 1))
-(defn min ([a b] (if (< b a) b a)) ([a & more] (reduce min a more)))
-(defn max ([a b] (if (> b a) b a)) ([a & more] (reduce max a more)))
+(defn min ([a b] (if (< b a) b (if (== b b) a b))) ([a & more] (reduce min a more)))
+(defn max ([a b] (if (> b a) b (if (== b b) a b))) ([a & more] (reduce max a more)))
 (defn int [a] (long a))
 (defn round [a] (long (floor (+ a 0.5))))
 
@@ -187,6 +187,7 @@
    (loop [done () items (seq items)]
      (let [part (take n items)] (if (= (count part) n) (recur (cons part done) (drop step items)) (reverse done))))))
 (defn interpose [between items] (rest (mapcat (fn [x] (list between x)) items)))
+(defn interleave [as bs & more] (%concat (apply map list as bs more)))
 (defn flatten [x] (if (if (list? x) true (vector? x)) (mapcat flatten x) (list x)))
 (defn distinct [items]
   (let [seen (transient {})] (filter (fn [x] (if (contains? seen x) false (assoc! seen x true))) items)))
@@ -212,6 +213,7 @@
 
 (defn vector [& items] (vec items))
 (defn hash-map [& pairs] (%map pairs))
+(defn %as-map [x] (if (cons? x) (%map x) x))
 (defn conj ([] []) ([to] to) ([to x] (conj to x)) ([to x & more] (reduce conj (conj to x) more)))
 (defn assoc
   ([to key value] (assoc to key value))

@@ -218,7 +218,9 @@ impl Reader<'_> {
             (_, "false") => Value::FALSE,
             (_, "##Inf" | "##-Inf" | "##NaN") => Value::float(text[2..].parse().unwrap_or(f64::NAN)),
             _ if text.starts_with('#') => {
-                return Err("`#` starts nothing here: write `(fn [x] ...)` for a function".into());
+                return Err(
+                    "`#` starts nothing here: there are no sets and no `#_`, and a function is `(fn [x] ...)`".into()
+                );
             }
             _ if text.starts_with(':') => Value::new(Tag::Keyword, token.text.0.into()),
             _ => Value::symbol(token.text),

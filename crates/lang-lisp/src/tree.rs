@@ -4,6 +4,7 @@ use raddle_base::{Id, Table, View};
 use raddle_syntax::{Name, NodeId, Tree, Views};
 use rustc_hash::FxHashMap;
 
+use crate::globals::GlobalId;
 use crate::runtime::cells::Cell;
 use crate::runtime::value::Value;
 use crate::types::Ty;
@@ -18,7 +19,7 @@ raddle_syntax::kinds! {
         /// None. The first link is the global.
         Global "global" REFERS;
         /// The callee, which is also the first link, and the arguments.
-        Call "apply" CALLS;
+        Call "invoke" CALLS;
         /// The arguments. The detail is the row.
         Primitive "primitive";
         /// The elements.
@@ -118,6 +119,11 @@ impl Unit {
         let body = last(last(self.root()));
         let value = if self.tree[body].kind == Kind::Define { last(body) } else { body };
         Some(value).filter(|&value| self.views.constant.contains(value) || self.tree[value].kind == Kind::Function)
+    }
+
+    /// The globals that the form has a definition of.
+    pub fn defined(&self) -> impl Iterator<Item = GlobalId> {
+        self.tree.ids().filter(|&id| self.tree[id].kind == Kind::Define).map(|id| GlobalId(self.tree[id].links[0]))
     }
 
     /// Whether the form is `(load "name")`.

@@ -1,7 +1,7 @@
 //! What the Lisp's nodes mean to the fixed point over views, and the views that only it has.
 
-use raddle_base::{Id, Table, View};
-use raddle_syntax::{Given, NodeId, Rules, Tree, Views};
+use raddle_base::{Id, Position, Table, View};
+use raddle_syntax::{Given, Node, NodeId, Rules, Tree, Views};
 use rustc_hash::FxHashMap;
 
 use crate::Machine;
@@ -9,6 +9,7 @@ use crate::globals::GlobalId;
 use crate::primitives::{Nature, TABLE};
 use crate::runtime::value::Value;
 use crate::tree::{Kind, Syntax, Unit, children, last};
+use crate::types::Ty;
 
 struct Refiner<'a> {
     machine: &'a mut Machine,
@@ -17,7 +18,7 @@ struct Refiner<'a> {
 
 /// `definition` gives the node that a global always stands for, if the tree has that.
 pub fn settle(machine: &mut Machine, mut syntax: Syntax, definition: impl Fn(GlobalId) -> Option<NodeId>) -> Unit {
-    let given = given(&syntax.tree, definition);
+    let given = given(machine, &syntax.tree, definition);
     let refinable = syntax.tree.view(&[Kind::Local, Kind::Primitive, Kind::If]);
     let views = Views::settle(&mut Refiner { machine, syntax: &mut syntax }, given, &refinable);
     let Syntax { tree, values } = syntax;
@@ -31,7 +32,7 @@ pub fn settle(machine: &mut Machine, mut syntax: Syntax, definition: impl Fn(Glo
     Unit { tree, values, views, tail, escapes, repeats, captures, base: 0, is_core: false, counters: Table::new() }
 }
 
-fn given(tree: &Tree<Kind>, definition: impl Fn(GlobalId) -> Option<NodeId>) -> Given {
+fn given(machine: &Machine, tree: &Tree<Kind>, definition: impl Fn(GlobalId) -> Option<NodeId>) -> Given {
     let count = tree.end().index();
     let bind = tree.ids().map(|node| match tree[node].kind {
         Kind::Local => tree[node].operands()[0],
@@ -39,14 +40,29 @@ fn given(tree: &Tree<Kind>, definition: impl Fn(GlobalId) -> Option<NodeId>) -> 
         _ => NodeId::NONE,
     });
     let bind = Table::<NodeId, NodeId>::from_iter(bind);
+    // The prelude lets none of its own transients out.
+    let has_mutables =
+        tree.ids().any(|id| brings_mutable(machine, &tree[id]) && machine.position(tree[id].span) != Position::NONE);
+    let least_effect = if has_mutables { Nature::Reads } else { Nature::Effect };
     let effects = View::from_fn(count, |node: NodeId| match tree[node].kind {
-        Kind::Primitive => TABLE[usize::from(tree[node].detail)].nature == Nature::Effect,
+        Kind::Primitive => TABLE[usize::from(tree[node].detail)].nature >= least_effect,
         Kind::Global => bind[node] == NodeId::NONE,
         kind => kind == Kind::Define,
     });
     // Any function may be called from elsewhere, so none is dead for want of a use.
     let (lasting, constant) = (tree.view(&[Kind::Function]), tree.view(&[Kind::Literal]));
     Given { bind, exported: lasting.clone(), lasting, effects, constant, ..Given::nothing(count) }
+}
+
+/// Whether a node may be where an array or a transient comes from.
+fn brings_mutable(machine: &Machine, node: &Node<Kind>) -> bool {
+    let is_source = |name: &str| name.ends_with("-array") || ["transient", "eval"].contains(&name);
+    match node.kind {
+        Kind::Primitive => is_source(TABLE[usize::from(node.detail)].name),
+        Kind::Global => is_source(&machine.names.show(machine.globals.all[GlobalId(node.links[0])].name)),
+        Kind::Parameter => node.detail > 0 && matches!(Ty::HINTS[usize::from(node.detail) - 1].1, Ty::Array(_)),
+        _ => false,
+    }
 }
 
 impl Rules for Refiner<'_> {

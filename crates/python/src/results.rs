@@ -60,6 +60,7 @@ pub fn found<'py>(py: Python<'py>, found: &Match) -> PyResult<Object<'py>> {
         end_line: found.end().0,
         end_column: found.end().1,
         text: found.text(),
+        whole: found.is_whole(),
         source: found.source().map(|source| line(py, source)).transpose()?,
         _text: found.to_string()
     )

@@ -6,7 +6,7 @@
 //! 120 1000 1000 0
 //! ```
 //!
-//! A file is known by the 64-bit FNV-1a hash of its text, and its name is for people. Each line after it has an offset in
+//! A file is known by the 64-bit FNV-1a hash of its text, and one with its name and another hash is stale. Each line after it has an offset in
 //! that text, and the counts of the nodes that are anchored there, in the order of the tree. Lines of zeros are left out.
 
 use std::collections::BTreeMap;
@@ -19,6 +19,8 @@ use crate::program::File;
 
 const HEADER: &str = "raddle profile ";
 const VERSION: u32 = 1;
+/// The file that the options `-D` and `-U` make.
+const MACROS: &str = "<command line>";
 
 /// The arrays in which instrumented code counts, and the files that it came from.
 #[derive(Default, Debug)]
@@ -28,10 +30,13 @@ pub struct Counters {
     pub(crate) files: Vec<File>,
 }
 
-/// For each file's hash, the counts at each offset.
 #[cfg(feature = "queries")]
 #[derive(Default)]
-pub(crate) struct Profile(BTreeMap<u64, BTreeMap<usize, Vec<u64>>>);
+pub(crate) struct Profile {
+    /// For each file's hash, the counts at each offset.
+    counts: BTreeMap<u64, BTreeMap<usize, Vec<u64>>>,
+    hashes: BTreeMap<String, u64>,
+}
 
 impl Counters {
     /// The profile of a run. `read` gives an element of the array with some index.
@@ -47,7 +52,7 @@ pub fn write_profile(files: &[File], counts: impl IntoIterator<Item = (Position,
     counts.into_iter().for_each(|(anchor, count)| by_anchor.entry(anchor).or_default().push(count));
     let mut text = format!("{HEADER}{VERSION}\n");
     for source in sources(files) {
-        _ = writeln!(text, "file {:016x} {}", hash(source.bytes), source.name.escape_debug());
+        _ = writeln!(text, "file {:016x} {}", hash(source.name, source.bytes), source.name.escape_debug());
         for (&anchor, counts) in
             by_anchor.range(source.position(0)..=source.end()).filter(|it| it.1.iter().any(|&it| it > 0))
         {
@@ -69,8 +74,11 @@ pub(crate) fn sources(files: &[File]) -> Vec<Source<'_>> {
     files.iter().map_while(|(name, bytes)| sources.add(name, bytes).ok()).collect()
 }
 
-fn hash(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+/// Of the command line's macros, those with reserved names are left out: `-O` and its like define them.
+fn hash(name: &str, bytes: &[u8]) -> u64 {
+    let is_reserved = |line: &[u8]| line.split(|&byte| byte == b' ').nth(1).is_some_and(|it| it.starts_with(b"_"));
+    let lines = bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| name != MACROS || !is_reserved(line));
+    lines.flatten().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 #[cfg(feature = "queries")]
@@ -90,13 +98,14 @@ impl Profile {
             let damaged = || format!("line {number} of the profile is damaged");
             match Vec::from_iter(line.split_whitespace())[..] {
                 [] => {}
-                ["file", hash, ..] => {
+                ["file", hash, ref name @ ..] => {
                     let hash = *file.insert(u64::from_str_radix(hash, 16).map_err(|_| damaged())?);
-                    profile.0.entry(hash).or_default();
+                    profile.counts.entry(hash).or_default();
+                    profile.hashes.insert(name.join(" "), hash);
                 }
                 [offset, ref counts @ ..] => {
                     let (file, offset) = file.zip(offset.parse().ok()).ok_or_else(damaged)?;
-                    let sums = profile.0.entry(file).or_default().entry(offset).or_default();
+                    let sums = profile.counts.entry(file).or_default().entry(offset).or_default();
                     sums.resize(sums.len().max(counts.len()), 0);
                     for (sum, count) in sums.iter_mut().zip(counts) {
                         *sum = sum.saturating_add(count.parse().map_err(|_| damaged())?);
@@ -107,16 +116,23 @@ impl Profile {
         Ok(profile)
     }
 
-    /// The count of each node, from its anchor. The error is the name of a file that has nodes, and is not the profile's.
+    /// The count of each node, from its anchor. The error is the name of a file that is not as the profile had it.
     ///
     /// Where the profile has another number of nodes at an anchor than the tree has, they all get the greatest count.
     pub fn counts(&self, files: &[File], anchors: &[Position]) -> Result<Vec<u64>, String> {
+        let no_macros = files.iter().all(|file| file.0 != MACROS).then_some((MACROS, &[][..]));
+        for (name, bytes) in files.iter().map(|file| (&*file.0, &*file.1)).chain(no_macros) {
+            let unnamed = (name == MACROS).then(|| hash(MACROS, &[]));
+            if self.hashes.get(name).copied().or(unnamed).is_some_and(|known| known != hash(name, bytes)) {
+                return Err(name.into());
+            }
+        }
         let (mut counts, mut order) = (vec![0; anchors.len()], Vec::from_iter(0..anchors.len()));
         order.sort_by_key(|&node| anchors[node]);
         for source in sources(files) {
             let [from, to] =
                 [source.whole(), source.end()].map(|end| order.partition_point(|&node| anchors[node] <= end));
-            let known = self.0.get(&hash(source.bytes));
+            let known = self.counts.get(&hash(source.name, source.bytes));
             for nodes in order[from..to].chunk_by(|&a, &b| anchors[a] == anchors[b]) {
                 let offset = source.offset(anchors[nodes[0]]).unwrap_or_default();
                 let Some(found) = known.ok_or(source.name)?.get(&offset) else { continue };

@@ -74,9 +74,10 @@ impl Pieces {
                 &*program,
                 raddle_x64::Options { optimizes, destination: Destination::Memory, threads: 1, ..Default::default() },
             );
+            let (pipeline, verify_each) = (tuning.pipeline.as_ref(), tuning.switches.verify_each);
             let images = parallel::map(threads, new, |(), (key, own, copies)| {
                 let mut piece = piece(&module, &own, &copies);
-                program.run_passes(&mut piece, options, None, Switches::default())?;
+                program.run_passes(&mut piece, options, pipeline, Switches { verify_each, ..Switches::default() })?;
                 let image = raddle_x64::compile(&mut piece, &back_end);
                 image.map(|image| (key, image)).map_err(|error| program.locate(ErrorKind::Compilation, &error))
             });

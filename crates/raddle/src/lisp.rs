@@ -15,6 +15,7 @@ use crate::source::SourceFile;
 use crate::{Error, ErrorKind};
 
 /// The front end has inlined and knows its types, so this is only about one function's checks and loops.
+/// No pass here may keep a pointer outside of its object across a call, as strength reduction would: the collector needs it.
 pub(crate) static PIPELINE: LazyLock<Pipeline> = LazyLock::new(|| {
     let passes = "function(\
         instcombine,simplifycfg,early-cse,jump-threading,correlated-propagation,instcombine,adce,simplifycfg,\

@@ -19,6 +19,7 @@ use crate::{difftest, kernels};
 const KERNELS_CAPABILITY: u32 = 90;
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Options {
     /// What to run [default: all]
     sections: Vec<Section>,

@@ -7,7 +7,7 @@ use raddle_syntax::NodeId;
 
 use super::{Flow, Lowerer, Operand, Stop, Want, reached};
 use crate::primitives::Trouble;
-use crate::runtime::control::Service;
+use crate::runtime::services::Service;
 use crate::types::Ty;
 
 /// Blocks that are yet to meet, each with its value. They stay open until the type of them all is known.

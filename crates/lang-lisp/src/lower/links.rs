@@ -12,8 +12,8 @@ use super::control::Detour;
 use super::{Flow, Lowerer, Operand};
 use crate::primitives::TABLE;
 use crate::runtime::cells::{Cell, State};
-use crate::runtime::control::Service;
 use crate::runtime::heap::{Class, Contents};
+use crate::runtime::services::Service;
 use crate::runtime::value::{Tag, Value};
 use crate::types::Ty;
 

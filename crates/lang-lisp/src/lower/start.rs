@@ -14,7 +14,8 @@ use crate::instances::{Key, Target, Tier};
 use crate::primitives::Trouble;
 use crate::runtime::cells::{Entry, State};
 use crate::runtime::conditions::Outcome;
-use crate::runtime::control::{DIRECT, Service};
+use crate::runtime::control::DIRECT;
+use crate::runtime::services::Service;
 use crate::runtime::value::{Tag, Value};
 use crate::tree::Code;
 use crate::types::Ty;
@@ -24,9 +25,11 @@ const REGISTERS: [usize; 2] = [6, 8];
 
 /// For each argument that finds no register, its place in the state. With none on the stack, any call can be a jump.
 pub fn spilled(types: &[Ty]) -> impl Iterator<Item = Option<usize>> {
-    types.iter().enumerate().scan(REGISTERS, |left, (index, &ty)| {
-        let left = &mut left[usize::from(ty == Ty::Float)];
-        Some(left.checked_sub(1).map(|fewer| *left = fewer).is_none().then_some(index))
+    let mut taken = [0; 2];
+    types.iter().enumerate().map(move |(index, &ty)| {
+        let class = usize::from(ty == Ty::Float);
+        taken[class] += 1;
+        (taken[class] > REGISTERS[class]).then_some(index)
     })
 }
 
@@ -113,7 +116,7 @@ impl Lowerer<'_> {
                     self.service(Service::Observe, "observe", &words)?;
                 }
             }
-            Tier::Guarded(seen) if seen.iter().any(|ty| ty.is_unboxed()) => {
+            Tier::Guarded(seen) if self.has_instance_for(&seen) => {
                 let specialized = |this: &mut Self, detour: &mut Detour| {
                     let typed = arguments.iter().zip(seen).map(|(argument, ty)| this.guarded(argument, ty, detour));
                     let typed = typed.collect::<Flow<Vec<_>>>()?;
@@ -126,18 +129,24 @@ impl Lowerer<'_> {
         self.body(arguments)
     }
 
+    /// Whether these types make another instance. With too many, they would get one for wider types, which may be this.
+    fn has_instance_for(&mut self, seen: &[Ty]) -> bool {
+        let types = self.key.types.iter().zip(seen).map(|(&own, &seen)| if seen.is_unboxed() { seen } else { own });
+        let types = Vec::from_iter(types);
+        let id = self.machine.instance(self.key.target, types.clone());
+        id != self.id && self.machine.instances.all[id].key.types == types
+    }
+
     fn body(&mut self, mut arguments: Vec<Operand>) -> Flow {
         let result = match self.key.target {
             Target::Global(global) => {
                 self.global(global).and_then(|function| self.call(function, arguments, true, Want::Return))
             }
             Target::Clause(code, clause) => {
-                let object = self
-                    .passes_itself(code)
-                    .then(|| arguments.pop())
-                    .flatten()
-                    .map(|it| self.boxed(&it))
-                    .transpose()?;
+                let object = match arguments.pop_if(|_| self.passes_itself(code)) {
+                    Some(function) => Some(self.boxed(&function)?),
+                    None => None,
+                };
                 let captures = arguments.split_off(self.machine.units[code.unit].tree.children(clause).count() - 1);
                 let function = self.own_function(code, captures, object);
                 self.inline(Known { function, code, clause }, arguments, Want::Return)

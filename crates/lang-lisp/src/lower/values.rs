@@ -8,8 +8,8 @@ use super::control::Detour;
 use super::{Closure, Fact, Flow, Lowerer, Operand};
 use crate::primitives::{Trouble, row};
 use crate::runtime::cells::{Entry, MOST_ARGUMENTS};
-use crate::runtime::control::Service;
 use crate::runtime::object::{Header, Shape};
+use crate::runtime::services::Service;
 use crate::runtime::value::{TAG_BITS, TAG_MASK, Tag, Value};
 use crate::types::Ty;
 
@@ -68,7 +68,7 @@ impl Lowerer<'_> {
                 return self.boxed_constant(function);
             }
             Operand::Closure(ref closure) => return closure.object.map_or_else(|| self.make(closure), Ok),
-            _ => return self.refuse("have a value whose type differs from one way or one round to the next"),
+            _ => return self.refuse("make a list, as `println` does, or hold both 0 and 0.0 in one variable"),
         };
         Ok(match ty {
             Ty::Int => self.boxed_int(value)?,

@@ -35,6 +35,8 @@ enum Place {
     Top,
     /// It gives the value of a loop or a function, which `recur` gives so many values.
     Last(usize),
+    /// Only its truth matters.
+    Test,
     Inner,
 }
 
@@ -133,7 +135,7 @@ impl<'a> Parser<'a> {
     fn list(&mut self, form: Form, place: Place) -> Outcome<NodeId> {
         let (parts, first) = (self.spans.parts(form), self.syntax.tree.end());
         let (head, rest) = (parts[0].value.as_symbol().unwrap_or(Name::NONE), &parts[1..]);
-        let inner = if place == Place::Top { Place::Inner } else { place };
+        let inner = if matches!(place, Place::Top | Place::Test) { Place::Inner } else { place };
         match (head, rest) {
             (words::QUOTE, &[quoted]) => Ok(self.literal(Form { span: form.span, ..quoted })),
             (words::SYNTAX_QUOTE, &[template]) => {
@@ -150,7 +152,7 @@ impl<'a> Parser<'a> {
                 Ok(self.parent(Kind::Hinted, form.span, first, hint, 0))
             }
             (words::IF, &[condition, yes, ref no @ ..]) if no.len() <= 1 => {
-                self.expression(condition, Place::Inner)?;
+                self.expression(condition, Place::Test)?;
                 self.expression(yes, inner)?;
                 self.body(no, form.span, inner)?;
                 Ok(self.parent(Kind::If, form.span, first, 0, 0))
@@ -163,7 +165,9 @@ impl<'a> Parser<'a> {
                 Place::Last(count) if count == rest.len() => {
                     self.all(rest).map(|()| self.parent(Kind::Recur, form.span, first, 0, 0))
                 }
-                Place::Last(count) => Err(self.error(form, &format!("this `recur` needs {count} values"))),
+                Place::Last(count) => {
+                    Err(self.error(form, &format!("this `recur` has {} arguments, and needs {count}", rest.len())))
+                }
                 _ => Err(self.error(form, "`recur` must be the last thing that its loop or its function does")),
             },
             (words::FN, &[name, ref clauses @ ..]) if name.value.is(Tag::Symbol) => {
@@ -174,11 +178,11 @@ impl<'a> Parser<'a> {
                 self.definition(form, head, name, rest, place)
             }
             _ if is_special(head) => Err(self.error(form, &format!("expected {}", usage(head)))),
-            _ => self.call(form, parts[0], rest),
+            _ => self.call(form, parts[0], rest, place),
         }
     }
 
-    fn call(&mut self, form: Form, callee: Form, arguments: &[Form]) -> Outcome<NodeId> {
+    fn call(&mut self, form: Form, callee: Form, arguments: &[Form], place: Place) -> Outcome<NodeId> {
         let (first, name) =
             (self.syntax.tree.end(), callee.value.as_symbol().filter(|&name| self.local(name).is_none()));
         let reference = name.map(|name| self.machine.resolve(name, self.is_core));
@@ -189,7 +193,11 @@ impl<'a> Parser<'a> {
                     self.all(&[next]).map(|()| self.parent(Kind::Primitive, form.span, first, row, 0))
                 })
             }
-            (Some(row), _) => self.all(arguments).map(|()| self.parent(Kind::Primitive, form.span, first, row, 0)),
+            (Some(row), _) => {
+                // `seq` makes a list of a whole vector, which a test has no use for.
+                let row = if place == Place::Test && TABLE[row].name == "seq" { primitives::row("%any?") } else { row };
+                self.all(arguments).map(|()| self.parent(Kind::Primitive, form.span, first, row, 0))
+            }
             (None, [map, default @ ..]) if callee.value.is(Tag::Keyword) && default.len() <= 1 => {
                 self.all(&[&[*map, callee], default].concat())?;
                 Ok(self.parent(Kind::Primitive, form.span, first, primitives::row("get"), 0))

@@ -54,6 +54,8 @@ pub enum Nature {
     Constant,
     /// It changes nothing and reads nothing that changes, though it may signal an error.
     Pure,
+    /// The same, unless it is given an array or a transient.
+    Reads,
     Effect,
 }
 
@@ -157,23 +159,24 @@ table! {
     "cos" 1 Float Pure [math!(|a, _| a.cos())] => |m, a| numbers::floats(m, a, |a, _| a.cos());
     "pow" 2 Float Pure [math!(|a, b| a.powf(b))] => |m, a| numbers::floats(m, a, f64::powf);
     "atan2" 2 Float Pure [math!(|a, b| a.atan2(b))] => |m, a| numbers::floats(m, a, f64::atan2);
-    "compare" 2 Int Pure => numbers::order;
+    "compare" 2 Int Reads => numbers::order;
 
-    "cons" 2 Any Pure [Op::Cons] => |m, [a, b, _]| m.list_of(b).map(|rest| m.heap.cons(a, rest));
-    "first" 1 Any Pure [Op::Field(0)] => data::first;
-    "rest" 1 Any Pure [Op::Field(1)] => |m, [a, ..]| Ok(m.list_of(a)?.as_cons().map_or(Value::EMPTY, |(_, rest)| rest));
-    "seq" 1 Any Pure [Op::Seq] => |m, [a, ..]| m.list_of(a).map(|list| if list == Value::EMPTY { Value::NIL } else { list });
-    "%append" 2 Any Pure => |m, [a, b, _]| { let (front, back) = (m.elements(a)?, m.list_of(b)?); Ok(m.heap.list(&front, back)) };
-    "reverse" 1 Any Pure => |m, [a, ..]| Ok(m.elements(a)?.into_iter().fold(Value::EMPTY, |rest, it| m.heap.cons(it, rest)));
-    "count" 1 Int Pure => data::count;
-    "nth" (2, 3) Any Pure [Op::Nth] => nth;
-    "get" (2, 3) Any Pure => get;
-    "contains?" 2 Bool Pure => data::contains;
-    "vec" 1 Vector Pure => |m, [a, ..]| if a.is_vector() { Ok(a) } else { m.elements(a).map(|all| m.heap.vector(&all)) };
-    "%map" 1 Map Pure => |m, [a, ..]| m.elements(a).and_then(|all| m.map_of(&all));
+    "cons" 2 Any Reads [Op::Cons] => |m, [a, b, _]| m.list_of(b).map(|rest| m.heap.cons(a, rest));
+    "first" 1 Any Reads [Op::Field(0)] => data::first;
+    "rest" 1 Any Reads [Op::Field(1)] => |m, [a, ..]| Ok(m.list_of(a)?.as_cons().map_or(Value::EMPTY, |(_, rest)| rest));
+    "seq" 1 Any Reads [Op::Seq] => |m, [a, ..]| m.list_of(a).map(|list| if list == Value::EMPTY { Value::NIL } else { list });
+    "%any?" 1 Any Reads [Op::Seq] => |m, a| data::count(m, a).map(|count| if count == Value::count(0) { Value::NIL } else { true.into() });
+    "%append" 2 Any Reads => |m, [a, b, _]| { let (front, back) = (m.elements(a)?, m.list_of(b)?); Ok(m.heap.list(&front, back)) };
+    "reverse" 1 Any Reads => |m, [a, ..]| Ok(m.elements(a)?.into_iter().fold(Value::EMPTY, |rest, it| m.heap.cons(it, rest)));
+    "count" 1 Int Reads => data::count;
+    "nth" (2, 3) Any Reads [Op::Nth] => nth;
+    "get" (2, 3) Any Reads => get;
+    "contains?" 2 Bool Reads => data::contains;
+    "vec" 1 Vector Reads => |m, [a, ..]| if a.is_vector() { Ok(a) } else { m.elements(a).map(|all| m.heap.vector(&all)) };
+    "%map" 1 Map Reads => |m, [a, ..]| m.elements(a).and_then(|all| m.map_of(&all));
     "assoc" 3 Any Pure => |m, a| data::persistently(m, a, data::assoc);
     "dissoc" 2 Any Pure => |m, a| data::persistently(m, a, data::dissoc);
-    "conj" 2 Any Pure => |m, a| data::persistently(m, a, data::conj);
+    "conj" 2 Any Reads => |m, a| data::persistently(m, a, data::conj);
     "pop" 1 Any Pure => |m, a| data::persistently(m, a, data::pop);
     "transient" 1 Any Effect => data::transient;
     "persistent!" 1 Any Effect => data::persistent;
@@ -206,9 +209,9 @@ table! {
     "vector?" 1 Bool Pure => |_, [a, ..]| Ok(a.is_vector().into());
     "map?" 1 Bool Pure => |_, [a, ..]| Ok((a.shape() == Some(Shape::Map)).into());
 
-    "%str" 1 Any Pure => text::concatenate;
-    "%print-str" 1 Any Pure => |m, [a, ..]| text::join(m, a, Style::Plain);
-    "%pr-str" 1 Any Pure => |m, [a, ..]| text::join(m, a, Style::Readable);
+    "%str" 1 Any Reads => text::concatenate;
+    "%print-str" 1 Any Reads => |m, [a, ..]| text::join(m, a, Style::Plain);
+    "%pr-str" 1 Any Reads => |m, [a, ..]| text::join(m, a, Style::Readable);
     "subs" (2, 3) Any Pure => text::substring;
     "name" 1 Any Pure => |m, [a, ..]| text::name(m, a).map(|name| m.heap.string(&name));
     "symbol" 1 Any Pure => |m, [a, ..]| text::name(m, a).map(|name| m.symbol(&name));
@@ -281,7 +284,12 @@ impl Trouble {
             Self::Division => error!(Division, "division by zero"),
             Self::Index => error!(Index, "the index {} is out of bounds: the length is {b}", a as i64),
             _ => {
-                error!(Overflow, "{} does not fit an element of a {}-array", a as i64, Element::ALL[b as usize].name())
+                error!(
+                    Overflow,
+                    "{} does not fit an element of an array of {}s",
+                    a as i64,
+                    Element::ALL[b as usize].name()
+                )
             }
         }
     }
@@ -292,7 +300,9 @@ impl Trouble {
         match self {
             Self::Arity => error!(Arity, "{} cannot take {b} argument{}", name(), if b == 1 { "" } else { "s" }),
             Self::Undefined => error!(Undefined, "{} is not defined{}", name(), machine.suggestion(Name(a as u32))),
-            Self::NotArray => machine.wrong_type(&format!("a {}-array", Element::ALL[b as usize].name()), Value(a)),
+            Self::NotArray => {
+                machine.wrong_type(&format!("an array of {}s", Element::ALL[b as usize].name()), Value(a))
+            }
             _ => self.exit([a, b]),
         }
     }

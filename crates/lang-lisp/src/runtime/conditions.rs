@@ -181,8 +181,8 @@ impl Machine {
     fn fail_at(&mut self, position: Position, message: String) -> Exit {
         let mut positions = [vec![position], self.cells.arena.callers(CALLERS), vec![self.form]].concat();
         positions.retain(|&position| position != Position::NONE);
-        positions.dedup();
-        let places = positions.into_iter().filter_map(|position| self.place(position)).collect();
+        let mut places = Vec::from_iter(positions.into_iter().filter_map(|position| self.place(position)));
+        places.dedup();
         Exit(Box::new(Reason::Failure(Failure::Error { message, places })))
     }
 }

@@ -314,11 +314,6 @@ impl Heap {
             self.first_free = self.first_free.min(index);
         }
     }
-
-    /// The bytes that it has taken from the system.
-    pub fn size(&self) -> usize {
-        self.blocks.len() * BLOCK
-    }
 }
 
 impl Block {

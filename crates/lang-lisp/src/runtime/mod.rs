@@ -14,5 +14,6 @@ pub mod map;
 pub mod object;
 pub mod print;
 pub mod sequence;
+pub mod services;
 pub mod value;
 pub mod vector;

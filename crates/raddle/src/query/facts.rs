@@ -6,11 +6,12 @@
 use std::rc::Rc;
 
 use raddle_analysis::{
-    AliasMemo, Aliases, Evolution, Forest, Loop, MemoryLocation, Providers, Treatment, Treatments, Uniformity,
+    AliasMemo, Aliases, CallGraph, Evolution, Forest, Loop, MemoryLocation, Providers, Treatment, Treatments,
+    Uniformity,
 };
 use raddle_base::{Id, Position, View};
 use raddle_ir::instrument::Instrument;
-use raddle_ir::{Builder, Effects, Inst, Module, Opcode, OpcodeSet, Properties, SymbolId, Value};
+use raddle_ir::{Builder, Effects, Inst, Linkage, Module, Opcode, OpcodeSet, Properties, SymbolId, Value};
 use raddle_opt::{Deed, Pipeline, Report, Switches};
 use raddle_syntax::NodeId;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -35,7 +36,11 @@ impl Verdicts {
     fn view(self, analysis: &Analysis) -> View<NodeId> {
         let [refuted, mut held] = self.0;
         held.and_not(&refuted);
-        analysis.folded().for_each(|(part, whole)| _ = held.contains(whole) && held.insert(part));
+        for (part, constant) in analysis.folded() {
+            if held.contains(constant) {
+                held.insert(part);
+            }
+        }
         held
     }
 }
@@ -55,6 +60,7 @@ impl Analysis {
     pub(super) fn loop_views(&mut self) -> Result<[Named; 2], Error> {
         // Probes make every function seem to have an effect.
         let plain = self.after(Instrument::Nothing, "function(nvvm-reflect,sroa),function-attrs")?;
+        // `instcombine` drops the phis that only pass a variable around a loop.
         let probed = self.after(Instrument::Probes, "function(nvvm-reflect,sroa,instcombine,loop(loop-simplify))")?;
         let (mut invariant, mut induction) = (Verdicts::default(), Verdicts::default());
         for (module, plain) in probed.iter().zip(&plain) {
@@ -64,10 +70,9 @@ impl Analysis {
                 let (forest, mut by_loop) = (Forest::new(function), FxHashMap::<_, Vec<_>>::default());
                 for (probe, node, value) in function.probes() {
                     let around = function.block_of(probe).and_then(|block| forest.loops.around(block));
-                    around
-                        .zip(value)
-                        .into_iter()
-                        .for_each(|(this, value)| by_loop.entry(this).or_default().push((node, value)));
+                    if let (Some(this), Some(value)) = (around, value) {
+                        by_loop.entry(this).or_default().push((node, value));
+                    }
                 }
                 for (this, probes) in by_loop {
                     let (varying, shape) = (varying(module, id, &forest, this, &effects), forest.shape(function, this));
@@ -108,18 +113,28 @@ impl Analysis {
         Ok(uniform.view(self))
     }
 
+    /// What other modules can name escapes too.
     pub(super) fn escaping(&mut self) -> Result<View<NodeId>, Error> {
         let mut positions = FxHashSet::default();
-        for (_, function) in
-            self.after(Instrument::Nothing, "function(sroa),function-attrs")?.iter().flat_map(Module::functions)
-        {
-            let (treatments, slots) =
-                (Treatments::new(function), function.view(&const { OpcodeSet::of(&[Opcode::Alloca]) }));
-            let escaping =
-                slots.iter().filter(|&slot| treatments.of(slot).intersects(Treatment::CAPTURED | Treatment::RETURNED));
-            positions.extend(escaping.map(|slot| function.origin(slot).position));
+        for module in self.after(Instrument::Nothing, "function(sroa),function-attrs")? {
+            let taken = CallGraph::new(&module).address_taken;
+            for (id, symbol) in module.symbols.iter() {
+                if symbol.linkage != Linkage::Internal || (module.bodies[id].is_some() && taken.contains(id)) {
+                    positions.insert(symbol.position);
+                }
+                positions.extend(symbol.relocations().iter().map(|it| module.symbols[it.symbol].position));
+            }
+            for (_, function) in module.functions() {
+                let treatments = Treatments::new(function);
+                for pointer in &function.view(&const { OpcodeSet::of(&[Opcode::Alloca, Opcode::Address]) }) {
+                    if treatments.of(pointer).intersects(Treatment::CAPTURED | Treatment::RETURNED) {
+                        let symbol = function.as_address(pointer).map(|(id, _)| module.symbols[id].position);
+                        positions.insert(symbol.unwrap_or(function.origin(pointer).position));
+                    }
+                }
+            }
         }
-        self.anchored(&positions, "def")
+        self.anchored(&positions, self.language().map(|_| "def"))
     }
 
     /// What the optimizer does with the options given.
@@ -142,22 +157,22 @@ impl Analysis {
         }
         let done = |wanted| FxHashSet::from_iter(report.deeds.iter().filter(|it| it.0 == wanted).map(|it| it.1));
         let mut views = vec![
-            ("local-memory", self.anchored(&stacked, "")?),
-            ("vectorized", self.anchored(&done(Deed::Vectorized), "")?),
+            ("local-memory", self.anchored(&stacked, None)?),
+            ("vectorized", self.anchored(&done(Deed::Vectorized), None)?),
             ("unrolled", self.loops_around(&done(Deed::Unrolled))?),
         ];
         if self.outline.view("inlined").is_none() {
-            views.push(("inlined", self.anchored(&done(Deed::Inlined), "call")?));
+            views.push(("inlined", self.anchored(&done(Deed::Inlined), Some("call"))?));
         }
         Ok(views)
     }
 
     /// The nodes of a view, or of any, that have one of these anchors.
-    fn anchored(&mut self, anchors: &FxHashSet<Position>, among: &str) -> Result<View<NodeId>, Error> {
+    fn anchored(&mut self, anchors: &FxHashSet<Position>, among: Option<&str>) -> Result<View<NodeId>, Error> {
         let is_anchored =
             |node| Some(self.outline.site(node).anchor).is_some_and(|it| it != Position::NONE && anchors.contains(&it));
         let mut nodes = View::from_fn(self.outline.count(), is_anchored);
-        if !among.is_empty() {
+        if let Some(among) = among {
             nodes.and(&*self.view(among)?);
         }
         Ok(nodes)
@@ -165,7 +180,7 @@ impl Analysis {
 
     /// For each anchor, the innermost loop that has it. In IR, which has no such node, that is the branch itself.
     fn loops_around(&mut self, anchors: &FxHashSet<Position>) -> Result<View<NodeId>, Error> {
-        let (nodes, loops) = (self.anchored(anchors, "")?, self.view("loop")?);
+        let (nodes, loops) = (self.anchored(anchors, None)?, self.view("loop")?);
         let around = |node: NodeId| {
             loops.iter_in(node.index()..self.outline.count()).find(|&it| self.outline.site(it).first <= node)
         };

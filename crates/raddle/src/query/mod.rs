@@ -19,7 +19,8 @@ use crate::program::{File, Tuning, without_panic};
 use crate::{Error, ErrorKind, Language, Line, Options, Program};
 
 /// The views that every language has, though some are empty in some, and what a node in each is.
-const COMMON: [(&str, &str); 31] = [
+const COMMON: [(&str, &str); 32] = [
+    ("whole", "it is all that its text stands for: no part of a macro's expansion, and no one of a template's copies"),
     ("group", "it has children"),
     ("leaf", "it has none"),
     ("first", "it is the first child of its parent"),
@@ -31,7 +32,7 @@ const COMMON: [(&str, &str); 31] = [
     ("vec", "it is a vector"),
     ("map", "it is a map"),
     ("fn", "it is a function"),
-    ("pure", "it changes nothing, and reads only local variables and constants"),
+    ("pure", "it reads and changes nothing but local variables"),
     ("const", "it always has one value"),
     ("tail", "its function returns its value"),
     ("dead", "it never runs"),
@@ -47,7 +48,7 @@ const COMMON: [(&str, &str); 31] = [
     ("induction", "each round of that loop adds the same to it"),
     ("vectorized", "it is an access that has become part of a wider one"),
     ("unrolled", "it is a loop that has been unrolled"),
-    ("uniform", "it has one value in all threads of a warp"),
+    ("uniform", "it has one value in all threads of a warp that run it together"),
     ("local-memory", "it is a variable that stays on the stack, or an access of one"),
     ("executed", "some of it ran in the profiled run"),
     ("hot", "some of it ran at least a hundredth as often as what ran most, and more than once"),
@@ -86,11 +87,13 @@ pub struct Match {
     start: (u32, u32),
     end: (u32, u32),
     text: String,
+    is_whole: bool,
     source: Option<Line>,
 }
 
 impl Program {
-    /// Reads a program of one source file, or of modules of IR, for queries. Of Lisp, that runs the macros.
+    /// Reads a program of one source file, or of modules of IR, for queries. Of Lisp, that runs the macros, which
+    /// may read files or never end.
     pub fn analyze(&self, options: &Options) -> Result<Analysis, Error> {
         without_panic(|| {
             let mut program = self.only(|_| true);
@@ -129,7 +132,7 @@ impl Analysis {
     ///
     /// A query is made of the names of views, `in(FUNCTION)`, `!`, `&`, `|` and parentheses.
     pub fn query(&mut self, query: &str) -> Result<Vec<Match>, Error> {
-        let (nodes, places) = (self.select(query)?, Places::new(&self.files));
+        let (nodes, whole, places) = (self.select(query)?, self.view("whole")?, Places::new(&self.files));
         let mut extents =
             Vec::from_iter(nodes.iter().filter_map(|node| Some((places.extent(&*self.outline, node)?, node))));
         extents.sort_by_key(|((file, range), _)| (*file, range.start, std::cmp::Reverse(range.end)));
@@ -143,6 +146,7 @@ impl Analysis {
                 start,
                 end,
                 text: String::from_utf8_lossy(&lines.source.bytes[range]).into(),
+                is_whole: whole.contains(node),
                 source: self.outline.debug_line(node).map(|(folder, file, line)| quoter.quote_in(folder, file, line)),
             }
         });
@@ -187,6 +191,9 @@ impl Analysis {
     /// The shown nodes of a view.
     pub(crate) fn view(&mut self, name: &str) -> Result<Arc<View<NodeId>>, Error> {
         if !self.views.contains_key(name) {
+            if self.views().iter().all(|row| row.0 != name) {
+                return Err(unknown("view", name, self.views().into_iter().map(|row| row.0)));
+            }
             let is_optimized = self.language() != Some(Language::Lisp);
             let found = match (name, self.outline.view(name)) {
                 (_, Some(view)) => vec![(name, view)],
@@ -195,8 +202,8 @@ impl Analysis {
                 ("escapes", _) if is_optimized => vec![(name, self.escaping()?)],
                 ("uniform", _) => vec![(name, self.uniform()?)],
                 ("inlined" | "unrolled" | "vectorized" | "local-memory", _) => self.decisions()?,
-                _ if COMMON.iter().any(|row| row.0 == name) => vec![(name, View::default())],
-                _ => return Err(unknown("view", name, self.views().into_iter().map(|row| row.0))),
+                ("whole", _) => vec![(name, self.whole())],
+                _ => vec![(name, View::default())],
             };
             for (name, mut view) in found {
                 view.and(&self.shown);
@@ -206,8 +213,22 @@ impl Analysis {
         Ok(self.views[name].clone())
     }
 
+    /// The nodes that hold all the others with their text.
+    fn whole(&self) -> View<NodeId> {
+        let (mut whole, mut last) = (View::empty(self.outline.count()), FxHashMap::default());
+        for node in &self.shown {
+            let site = self.outline.site(node);
+            let (earliest, previous) = last.entry(site.extent).or_insert((node, node));
+            whole.remove(std::mem::replace(previous, node));
+            if site.first <= *earliest {
+                whole.insert(node);
+            }
+        }
+        whole
+    }
+
     fn run_views(&self) -> Result<[(&'static str, View<NodeId>); 2], Error> {
-        let missing = "`executed` and `hot` need a profile: make one with `raddle run --profile` or `raddle launch --save-profile`";
+        let missing = "`executed` and `hot` need a profile: make one with `raddle run --profile` or `raddle launch --save-profile`, and pass it";
         let counts = self.counts.as_ref().ok_or_else(|| Error::new(ErrorKind::InvalidProfile, missing))?;
         let least_hot = counts.iter().max().map_or(0, |most| most.div_ceil(100)).max(2);
         Ok([("executed", 1), ("hot", least_hot)].map(|(name, least)| {
@@ -226,13 +247,22 @@ impl Analysis {
 
     /// The code, before any pass. Only Lisp has more than one module.
     pub(crate) fn modules(&mut self, instrument: Instrument) -> Result<Vec<Module>, Error> {
-        let modules = match &self.program.sources[..] {
+        let (modules, files) = match &self.program.sources[..] {
             #[cfg(jit)]
             [source] if source.language == Language::Lisp => {
-                crate::lisp::analyze(source, instrument == Instrument::Probes)?.0.modules
+                let (analysis, files) = crate::lisp::analyze(source, instrument == Instrument::Probes)?;
+                let is_same = analysis.count() == self.outline.count();
+                (analysis.modules, if is_same { files } else { Vec::new() })
             }
-            _ => vec![self.program.read(&self.options, &mut Tuning { instrument, ..Tuning::default() })?],
+            _ => {
+                let module = self.program.read(&self.options, &mut Tuning { instrument, ..Tuning::default() })?;
+                (vec![module], [&self.program.modules[..], &self.program.source_files].concat())
+            }
         };
+        // The program has been read again, and the numbers of its nodes must be the same.
+        if files != self.files {
+            return Err(Error::new(ErrorKind::InvalidSource, "the program has changed since it was analyzed"));
+        }
         modules.into_iter().map(|module| self.program.with_libraries(module, &self.options)).collect()
     }
 }
@@ -292,7 +322,7 @@ impl Match {
         &self.file
     }
 
-    /// The line and the column where it starts, from 1.
+    /// The line and the column where it starts, from 1. A column counts characters.
     pub fn start(&self) -> (u32, u32) {
         self.start
     }
@@ -307,6 +337,11 @@ impl Match {
         &self.text
     }
 
+    /// Whether it is all that this text stands for, as in the view `whole`.
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
+    }
+
     /// For IR, the line that its debug information names.
     pub fn source(&self) -> Option<&Line> {
         self.source.as_ref()
@@ -316,6 +351,7 @@ impl Match {
 impl fmt::Display for Match {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = Vec::from_iter(self.text.split_whitespace().take(64));
-        write!(f, "{}:{}:{}: {}", self.file, self.start.0, self.start.1, crate::line::tidy(&words.join(" ")))
+        write!(f, "{}:{}:{}: {}", self.file, self.start.0, self.start.1, crate::line::tidy(&words.join(" ")))?;
+        f.write_str(if self.is_whole { "" } else { " [in part]" })
     }
 }

@@ -13,7 +13,7 @@ use crate::names::source_name;
 use crate::program::{File, Tuning};
 use crate::{Error, Options, Program};
 
-const OWN_VIEWS: [&str; 3] = ["function", "convergent", "loop-header"];
+const OWN_VIEWS: [&str; 4] = ["function", "convergent", "loop-header", "unused"];
 
 struct Instructions {
     module: Module,
@@ -61,32 +61,28 @@ fn sites(module: &Module, nodes: &[(SymbolId, Value)], places: &Places) -> Vec<S
     nodes.iter().enumerate().map(site).collect()
 }
 
-/// An instruction is dead if constants keep control from it, or if nothing needs it.
+/// An instruction is dead if constants keep control from it.
 fn constant_and_dead(
     program: &Program,
     options: &Options,
     module: &Module,
     nodes: &[(SymbolId, Value)],
 ) -> Result<(View<NodeId>, View<NodeId>), Error> {
-    let (mut probed, pipeline) = (module.clone(), Pipeline::parse("function(sccp)").expect("the pipeline is valid"));
+    let (mut probed, pipeline) =
+        (module.clone(), Pipeline::parse("function(sccp,simplifycfg)").expect("the pipeline is valid"));
     instrument(&mut probed, &Instrument::Probes);
     program.run_passes(&mut probed, options, Some(&pipeline), Switches::default())?;
-    let (mut constant, mut reached, mut live) = (View::default(), View::<NodeId>::default(), Vec::new());
-    for ((_, function), (_, original)) in probed.functions().zip(module.functions()) {
+    let (mut constant, mut reached) = (View::default(), View::<NodeId>::default());
+    for (_, function) in probed.functions() {
         for (_, node, value) in function.probes() {
             reached.insert(NodeId(node));
             if value.is_some_and(|value| function.opcode(value) == Opcode::Const) {
                 constant.insert(NodeId(node));
             }
         }
-        live.push(needed(original));
     }
-    let mut function = 0;
-    let dead = View::from_fn(nodes.len(), |node: NodeId| {
-        let value = nodes[node.index()].1;
-        function += usize::from(value == Value::NONE);
-        value != Value::NONE && !(reached.contains(node) && live[function].contains(value))
-    });
+    let dead =
+        View::from_fn(nodes.len(), |node: NodeId| nodes[node.index()].1 != Value::NONE && !reached.contains(node));
     Ok((constant, dead))
 }
 
@@ -108,12 +104,12 @@ impl Instructions {
         })
     }
 
-    /// A test of instructions that needs their function's loops.
-    fn in_loops(&self, test: impl Fn(&Function, &Forest, Value) -> bool) -> View<NodeId> {
-        let mut known: Option<(*const Function, Forest)> = None;
+    /// A test of instructions that needs an analysis of their function.
+    fn given<T>(&self, analyze: fn(&Function) -> T, test: impl Fn(&Function, &T, Value) -> bool) -> View<NodeId> {
+        let mut known: Option<(*const Function, T)> = None;
         self.having(|function, value| {
             known.take_if(|known| !std::ptr::eq(known.0, function));
-            test(function, &known.get_or_insert_with(|| (function, Forest::new(function))).1, value)
+            test(function, &known.get_or_insert_with(|| (function, analyze(function))).1, value)
         })
     }
 }
@@ -146,6 +142,7 @@ impl Outline for Instructions {
             "aggregate" => typed(|ty| ty == Type::TUPLE),
             "const" => self.constant.clone(),
             "dead" => self.dead.clone(),
+            "unused" => self.given(needed, |_, needed, value| !needed.contains(value)),
             "pure" => self.having(|function, value| {
                 Effects::TRAPS.contains(function.effects(value)) && function.opcode(value) != Opcode::Alloca
             }),
@@ -160,11 +157,11 @@ impl Outline for Instructions {
                     function.opcode(last) == Opcode::Return && function.operands(last).any(|it| it == value)
                 })
             }),
-            "loop-header" => self.in_loops(|function, forest, value| {
+            "loop-header" => self.given(Forest::new, |function, forest, value| {
                 function.block_of(value).and_then(|it| forest.loops.headed_by(it)).is_some()
             }),
             // A loop is the branch that closes it.
-            "loop" => self.in_loops(|function, forest, value| {
+            "loop" => self.given(Forest::new, |function, forest, value| {
                 let closes = |block| {
                     function
                         .successors(block)

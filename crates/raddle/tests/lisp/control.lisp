@@ -25,6 +25,18 @@
 (expect (reduce + (map twice (range 20000))) 399980000, (map twice [1.5 100000000000000000 1]) (3.0 200000000000000000 2)
         (fault (twice (hide nil))) :type-error)
 
+;; So is one that has no room for a further instance.
+(defn same [a b] (dotimes [_ 2] (hide (list a b a b a b a b a b a b a b a b a b a b a b a b))) (= a b))
+(expect [(same 1.0 1.0) (same 1.0 true) (same true 1.0) (same true true) (same 1 1.0) (same 1.0 1) (same 1 true) (same true 1)]
+        [true false false true false false false false]
+        (dotimes [i 6000] (same (hide i) (hide 2))) nil)
+
+;; An array outlives collections, though it is reached only by an index with a large offset.
+(defn churn [] (dotimes [_ 40] (hide (byte-array 160000))))
+(defn far [^bytes a offset]
+  (loop [i (- offset) sum 0] (if (< (+ i offset) 20) (do (churn) (recur (inc i) (+ sum (aget a (unchecked-add i offset))))) sum)))
+(expect (far (byte-array (repeat 160000 1)) (long (hide 1000000000))) 20)
+
 ;; Handlers run before unwinding, and restarts choose where to go on.
 (defn parse [text] (or (parse-long text) (restart-case (error {:type :bad :text text}) (:use [value] value) (:skip [] nil))))
 (def log (atom []))

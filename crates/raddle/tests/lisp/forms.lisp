@@ -42,6 +42,11 @@
         (fault (hinted 1.5 1)) :type-error, (fault (add-ten)) :arity-error, (fault ((hide add-ten) 1 2)) :arity-error
         (fault (1 2)) :type-error, (fault (missing 1)) :undefined, (fault (first 1 2)) :arity-error)
 
+;; Patterns take keyword arguments and defaults.
+(expect ((fn [& {:keys [a b] :or {b 2}}] [a b]) :a 1) [1 2], (let [{x :x :or {x 3}} nil] x) 3
+        (interleave [1 2] [:a :b]) (1 :a 2 :b), (max 1 ##NaN) ##NaN, (fault (eval '(core/%define 100000 1 0))) :undefined
+        (loop [v (vec (range 200000))] (cond (empty? v) :done (seq v) (recur (pop v)))) :done)
+
 ;; Macros.
 (defmacro unless [test & body] `(if ~test nil (do ~@body)))
 (defmacro swap [a b] `(let [t# ~a] [~b t#]))

@@ -12,7 +12,7 @@ fn run(text: &str) -> (i32, String, String) {
 #[test]
 fn the_language_checks_itself() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/lisp");
-    for (file, count) in [("forms.lisp", 89), ("data.lisp", 117), ("control.lisp", 27)] {
+    for (file, count) in [("forms.lisp", 95), ("data.lisp", 117), ("control.lisp", 30)] {
         let found = outcome(raddle().args(["run", file]).current_dir(&folder));
         assert_eq!(found, (0, format!("{count} checks\n"), String::new()));
     }
@@ -106,6 +106,10 @@ fn a_kernel_runs_in_the_simulator_and_passes_ptxas() {
     let shell = Shell::with(&[("k.lisp", "(defkernel k [^longs out]\n  (aset out 0 (count (str out))))")]);
     let (status, _, message) = shell.attempt("raddle compile k.lisp");
     assert!(status == 1 && message.starts_with("k.lisp:2:"), "{message}");
+
+    // The second definition is not run, so the first value must not count.
+    let text = "(def scale 2) (def scale (* scale 10))\n(defkernel k [^longs out] (aset out 0 scale))";
+    assert!(Shell::with(&[("k.lisp", text)]).attempt("raddle compile k.lisp").2.starts_with("k.lisp:2:39: error"));
 }
 
 #[test]

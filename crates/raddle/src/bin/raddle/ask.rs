@@ -89,7 +89,7 @@ pub fn query(command: &Query) -> Result<(), Failure> {
                 let source = found.source().map(|line| json!({"file": line.file(), "line": line.number()}));
                 json!({
                     "file": found.file(), "line": line, "column": column, "end_line": end_line, "end_column": end_column,
-                    "text": found.text(), "source": source,
+                    "text": found.text(), "whole": found.is_whole(), "source": source,
                 })
             });
             format!("{}\n", json!(Vec::from_iter(matches)))

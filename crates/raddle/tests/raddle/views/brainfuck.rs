@@ -107,10 +107,11 @@ fn brainfuck_runs_as_its_interpreter_does_and_its_views_are_true() {
         judge.exact("clear", &["while"], |node| counts_itself(node) && is_single(node));
         judge.exact("multiply", &["while"], |node| counts_itself(node) && !is_single(node));
         judge.exact("scan", &["while"], |node| is_only(node, "<>") && is_single(node));
-        judge.exact("dead", &KINDS, |node| {
+        let is_dead = |node| {
             let before = |it: usize| tree.text[..tree[it].span.start].chars().last();
             tree.around(node).any(|it| tree[it].kind == "while" && before(it).is_none_or(|last| last == ']'))
-        });
+        };
+        judge.exact("dead", &KINDS, is_dead);
 
         let mut machine = Machine { tape: vec![0; 1 << 20], counts: vec![0; tree.nodes.len()], ..Machine::default() };
         let end = tree.ids().filter(|&node| tree[node].parent.is_none()).try_for_each(|node| machine.run(tree, node));
@@ -122,7 +123,7 @@ fn brainfuck_runs_as_its_interpreter_does_and_its_views_are_true() {
             Ok(()) => (0, String::new()),
         };
         assert_eq!(judge.run("t.bf"), (status, machine.output, message), "{}", tree.text);
-        judge.exact("executed", &KINDS, |node| machine.counts[node] > 0);
+        judge.exact("executed", &KINDS, |node| machine.counts[node] > 0 && !is_dead(node));
         endings[status as usize] += 1;
     }
     assert!(endings.iter().all(|&count| count >= 5), "{endings:?}");

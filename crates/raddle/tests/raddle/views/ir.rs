@@ -41,7 +41,7 @@ fn the_views_of_ir_are_true() {
         }
         check("const", &|at| lines[at].2);
         check("uniform", &|at| lines[at].3);
-        check("dead", &|at| !needed.contains(&at));
+        check("unused", &|at| !needed.contains(&at));
         assert_eq!(analysis.count("deref & store & !pure").unwrap(), 1);
     }
 }

@@ -35,7 +35,7 @@ const PRIMITIVES: [(&str, Ty, &[Ty]); 11] = [
     ("assoc", Map, &[Map, Int, Mixed]),
 ];
 const VALUES: [&str; 9] =
-    ["literal", "local", "primitive", "if", "let", "apply", "loop-form", "vector-literal", "function"];
+    ["literal", "local", "primitive", "if", "let", "invoke", "loop-form", "vector-literal", "function"];
 
 /// The variables in sight, with their types. A function takes a `Mixed` and gives one.
 #[derive(Clone, Default)]
@@ -103,7 +103,7 @@ fn value(tree: &mut Tree, scope: &Scope, wanted: Ty, depth: u32) {
             tree.say("]");
             value(tree, &scope.with(variable, ty), wanted, inner);
         }),
-        (12..15, Mixed, ..) => form(tree, "apply", 0, "", |tree, _| {
+        (12..15, Mixed, ..) => form(tree, "invoke", 0, "", |tree, _| {
             match tree.random.choice(&scope.globals).filter(|_| choice > 12) {
                 Some(&global) => _ = tree.leaf("global", global, &format!("f{global}")),
                 None => value(tree, scope, Function, inner),
@@ -227,7 +227,7 @@ impl Run<'_> {
             (kind, children) => {
                 let name = if kind == "primitive" { PRIMITIVES[detail].0 } else { kind };
                 match (name, &Vec::from_iter(children.iter().map(|&child| self.evaluate(child, variables)))[..]) {
-                    ("apply", [Value::Function(function, captured), argument]) => {
+                    ("invoke", [Value::Function(function, captured), argument]) => {
                         self.evaluate(function + 2, &with(captured, function + 1, argument.clone()))
                     }
                     ("vector-literal", _) => Value::Vector(2),
@@ -273,7 +273,7 @@ fn lisp_runs_as_its_interpreter_does_and_its_views_are_true() {
         let (kind, values) = (|node: usize| tree[node].kind, |node: usize| &run.values[node]);
         let has_run = |node: usize| !values(node).is_empty();
         judge.exact("ref", &VALUES, |node| kind(node) == "local");
-        judge.exact("call", &VALUES, |node| ["apply", "primitive"].contains(&kind(node)));
+        judge.exact("call", &VALUES, |node| ["invoke", "primitive"].contains(&kind(node)));
         judge.exact("leaf", &VALUES, |node| tree[node].children.is_empty());
         judge.exact("loop", &VALUES, |node| kind(node) == "loop-form");
         judge.exact("tail", &VALUES, |node| {
@@ -292,7 +292,7 @@ fn lisp_runs_as_its_interpreter_does_and_its_views_are_true() {
             proof(tree.around(node).any(is_cut_off), has_run(node))
         });
         judge.check("pure", &VALUES, |node| {
-            proof(tree.within(node).all(|it| !["show", "apply"].contains(&kind(it))), run.prints[node])
+            proof(tree.within(node).all(|it| !["show", "invoke"].contains(&kind(it))), run.prints[node])
         });
         // A branch that a constant condition decides is lowered without that condition.
         let is_lowered = |node: usize| has_run(node) && !tree.around(node).any(|it| run.is_constant(it));
@@ -321,9 +321,9 @@ fn lisp_runs_as_its_interpreter_does_and_its_views_are_true() {
                 values(node).iter().any(|it| it.ty() != values(node)[0].ty() || [Vector, Map].contains(&it.ty()));
             proof(matches!(plain_type(node), Some(Int | Float)), is_mixed)
         });
-        let is_callee = |node: usize| tree[node].parent.is_some_and(|up| kind(up) == "apply" && up + 1 == node);
-        judge.check("inlined", &["apply", "primitive"], |node| {
-            let is_small = kind(node) == "apply" && kind(node + 1) == "function" && tree.within(node + 1).count() == 3;
+        let is_callee = |node: usize| tree[node].parent.is_some_and(|up| kind(up) == "invoke" && up + 1 == node);
+        judge.check("inlined", &["invoke", "primitive"], |node| {
+            let is_small = kind(node) == "invoke" && kind(node + 1) == "function" && tree.within(node + 1).count() == 3;
             let is_shallow =
                 tree.around(node).any(|it| kind(it) == "define") && !tree.around(node).any(|it| kind(it) == "function");
             proof(has_run(node) && is_small && is_shallow, kind(node) == "primitive")

@@ -23,7 +23,8 @@ type Files<'a> = [(&'a Path, Kind)];
 
 /// It comes back only if the program does not start.
 pub fn run(request: &Request, files: &Files) -> Result<(), Failure> {
-    let (first, _) = *files.first().ok_or_else(|| complaint("there is no source file to run"))?;
+    let (first, _) =
+        *files.first().ok_or_else(|| complaint("there is nothing to run: name a .c, .ll, .lisp or .bf file"))?;
     let profile = request.profile.as_ref().map(|path| path.clone().unwrap_or_else(|| ask::profile_of(first)));
     files.iter().zip(profile.iter().cycle()).try_for_each(|(file, profile)| files::check_distinct(file.0, profile))?;
     match files {
@@ -96,6 +97,13 @@ fn watch(request: &Request, files: &Files, arguments: &[CString]) -> Result<(), 
             });
             built.map(drop)
         });
+        watched.keep_only_files();
+        if built.is_err() {
+            // A missing header may yet appear.
+            let beside = files.iter().map(|file| file.0).chain(headers.iter().map(PathBuf::as_path));
+            let beside = beside.filter_map(Path::parent).map(|folder| Path::new(".").join(folder));
+            watched.add(beside.chain(request.options.include_paths.iter().cloned()));
+        }
         watched.add(headers);
         let child = built.and_then(|()| {
             watch::report(&pieces.compiled, started.elapsed());

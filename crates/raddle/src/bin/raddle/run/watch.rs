@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 const INTERVAL: Duration = Duration::from_millis(40);
 const NAMES_SHOWN: usize = 8;
@@ -12,7 +12,10 @@ const NAMES_SHOWN: usize = 8;
 type Stamp = Option<(u64, u64, i64, i64)>;
 
 #[derive(Default)]
-pub struct Watched(BTreeMap<PathBuf, Stamp>);
+pub struct Watched {
+    stamps: BTreeMap<PathBuf, Stamp>,
+    started: Option<SystemTime>,
+}
 
 fn stamp(path: &Path) -> Stamp {
     path.metadata().ok().map(|file| (file.ino(), file.size(), file.mtime(), file.mtime_nsec()))
@@ -22,18 +25,28 @@ impl Watched {
     /// Notes how all files are before they are read.
     pub fn start<'a>(&mut self, paths: impl Iterator<Item = &'a Path>) {
         self.add(paths.map(Path::to_owned));
-        self.0.iter_mut().for_each(|(path, known)| *known = stamp(path));
+        self.stamps.iter_mut().for_each(|(path, known)| *known = stamp(path));
+        self.started = Some(SystemTime::now());
     }
 
+    /// Adds files that have been read since the start. One that is newer than that counts as changed.
     pub fn add(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
-        paths.into_iter().for_each(|path| _ = self.0.entry(path).or_insert_with_key(|path| stamp(path)));
+        for path in paths {
+            let is_older = path.metadata().and_then(|file| file.modified()).ok() < self.started;
+            self.stamps.entry(path).or_insert_with_key(|path| stamp(path).filter(|_| is_older));
+        }
+    }
+
+    /// Stops watching folders.
+    pub fn keep_only_files(&mut self) {
+        self.stamps.retain(|path, _| !path.is_dir());
     }
 
     /// Comes back once a file has changed, and its writer has had a moment to finish.
     pub fn wait(&self, mut meanwhile: impl FnMut()) {
         let mut has_changed = false;
         while !has_changed {
-            has_changed = self.0.iter().any(|(path, known)| stamp(path) != *known);
+            has_changed = self.stamps.iter().any(|(path, known)| stamp(path) != *known);
             meanwhile();
             std::thread::sleep(INTERVAL);
         }
