@@ -14,8 +14,8 @@ use crate::{Kind, MARGIN, Program};
 
 const CELLS: i64 = 1 << 20;
 
-/// The body and the exit of a loop, each with a phi for the base unless that stays.
-type Ways = [(Block, Option<Value>); 2];
+/// The body or the exit of a loop, with a phi for the base unless that stays.
+type Way = (Block, Option<Value>);
 
 struct Lowerer<'a> {
     program: &'a Program,
@@ -36,8 +36,8 @@ impl Program {
             (instrument.counters(&mut module, self.count()), *instrument != Instrument::Nothing);
         let mut code = Builder::at_end(&mut main, Block::ENTRY, Origin::NONE);
         let tape = code.address(Type::PTR, module.add_data("tape", vec![], Some((CELLS + 2 * MARGIN) as u64)), MARGIN);
-        let (base, success, faults) = (code.int(Type::I64, 0), code.int(Type::I32, 0), Faults::new(&mut code));
-        let mut this = Lowerer { program: self, code, faults, tape, base, offset: 0, safe: [0, CELLS - 1] };
+        let (success, faults) = (code.int(Type::I32, 0), Faults::new(&mut code));
+        let mut this = Lowerer { program: self, code, faults, tape, base: tape, offset: 0, safe: [0, CELLS - 1] };
         let (mut open, mut nodes) = (Vec::new(), self.tree.ids());
         while let Some(id) = nodes.next() {
             this.code.origin.position = self.site(id).anchor;
@@ -49,7 +49,12 @@ impl Program {
                     nodes.find(|&node| node == whole);
                 }
                 (Kind::Open, whole) => open.push((this.open(whole), this.safe)),
-                (Kind::Loop, _) => this.safe = open.pop().inspect(|it| this.test(it.0, 1)).expect("brackets match").1,
+                (Kind::Loop, _) => {
+                    // After an inner loop the cell is zero, so this one does not repeat.
+                    let (ways, safe) = open.pop().expect("brackets match");
+                    this.test(&ways[usize::from(self.tree[NodeId(id.0 - 1)].kind == Kind::Loop && !is_watched)..], 1);
+                    this.safe = safe;
+                }
                 (Kind::Add, _) => this.update(|code, it| code.binary_constant(Add, it, (self.amount(id) as u8).into())),
                 (Kind::Move, _) => {
                     let stretch = (id.0..self.count() as u32).map(NodeId).take(if is_watched { 1 } else { 64 });
@@ -68,8 +73,8 @@ impl Program {
                 }),
             }
             if *instrument == Instrument::Probes && !matches!(self.tree[id].kind, Kind::Open | Kind::Loop) {
-                let index = this.code.binary_constant(Add, this.base, (this.offset as u64).into());
-                this.code.probe(id.0, Some(index));
+                let (_, place) = this.cell();
+                this.code.probe(id.0, Some(place));
             }
         }
         this.code.ret(&[success]);
@@ -82,8 +87,7 @@ impl Program {
 impl Lowerer<'_> {
     /// Its value and its address.
     fn cell(&mut self) -> (Value, Value) {
-        let at_base = self.code.binary(PtrAdd, self.tape, self.base);
-        let place = self.code.offset(at_base, self.offset, Flags::NONE);
+        let place = self.code.offset(self.base, self.offset, Flags::NONE);
         (self.code.load(Type::I8, place, Access::aligned(1)), place)
     }
 
@@ -108,11 +112,12 @@ impl Lowerer<'_> {
         }
         for (side, moves) in farther.into_iter().enumerate().filter(|it| !it.1.is_empty()) {
             self.faults.places.extend(moves);
-            let edge = self.code.int(Type::I64, [0, CELLS - 1][side] - reach[side]);
+            let edge = self.code.offset(self.tape, [0, CELLS - 1][side] - reach[side], Flags::NONE);
             let [low, high] = [[edge, self.base], [self.base, edge]][side];
-            let fits = self.code.icmp(Sle, low, high);
+            let fits = self.code.icmp(Ule, low, high);
             let (fits, end) = (excuse.map_or(fits, |it| self.code.binary(Or, fits, it)), self.faults.places.len());
             self.faults.require(&mut self.code, fits, |code| {
+                let [low, high] = [low, high].map(|place| code.cast(PtrToInt, place, Type::I64));
                 let room = code.binary(Sub, high, low);
                 code.binary_constant(Add, room, end as u128)
             });
@@ -127,7 +132,7 @@ impl Lowerer<'_> {
             // The margin's zeros stop it, so only its last step is checked.
             let (ways, step) = (self.open(id), program.amount(NodeId(id.0 - 1)));
             self.offset = step;
-            self.test(ways, 1);
+            self.test(&ways, 1);
             (self.offset, self.safe) = (-step, [-step; 2]);
             self.check(program.body(id), None);
             (self.offset, self.safe) = (0, [0; 2]);
@@ -155,22 +160,24 @@ impl Lowerer<'_> {
         program.scan.contains(id) || program.multiply.contains(id)
     }
 
-    fn open(&mut self, id: NodeId) -> Ways {
+    fn open(&mut self, id: NodeId) -> [Way; 2] {
         let (ways, moves) = ([(); 2].map(|()| self.code.add_block()), !self.program.balanced.contains(id));
-        let ways = ways.map(|block| (block, moves.then(|| self.code.add_phi(block, Type::I64, Origin::NONE))));
-        self.test(ways, 0);
+        let ways = ways.map(|block| (block, moves.then(|| self.code.add_phi(block, Type::PTR, Origin::NONE))));
+        self.test(&ways, 0);
         ways
     }
 
-    /// Branches on the cell, and goes on in one of the ways.
-    fn test(&mut self, ways: Ways, way: usize) {
-        let ((cell, _), from) = (self.cell(), self.code.block());
-        let index = self.code.binary_constant(Add, self.base, (self.offset as u64).into());
+    /// Branches on the cell, unless there is only the exit, and goes on in the first way or in the last.
+    fn test(&mut self, ways: &[Way], way: usize) {
+        let ((cell, place), from, next) = (self.cell(), self.code.block(), ways[way.min(ways.len() - 1)]);
         let goes_on = self.code.icmp_constant(Ne, cell, 0);
-        ways.iter().filter_map(|way| way.1).for_each(|phi| self.code.add_incoming(phi, from, index));
-        self.code.branch(goes_on, ways[0].0, ways[1].0);
-        self.code.go_to_end(ways[way].0);
-        if let Some(phi) = ways[way].1 {
+        ways.iter().filter_map(|way| way.1).for_each(|phi| self.code.add_incoming(phi, from, place));
+        match ways {
+            [body, exit] => self.code.branch(goes_on, body.0, exit.0),
+            _ => self.code.jump(next.0),
+        };
+        self.code.go_to_end(next.0);
+        if let Some(phi) = next.1 {
             (self.base, self.offset, self.safe) = (phi, 0, [0; 2]);
         }
     }

@@ -121,6 +121,7 @@ pub struct Machine {
     constants: FxHashMap<Value, Cell>,
     lookup_entry: Option<Entry>,
     heap: Heap,
+    finger: std::cell::Cell<Option<runtime::map::Finger>>,
     cells: Cells,
     /// What Rust holds while Lisp runs.
     pinned: Vec<Value>,
@@ -143,6 +144,9 @@ impl Machine {
     /// One with no definitions but the prelude's.
     pub fn new(options: Options) -> Result<Self, Failure> {
         let failure = |message| Failure::Error { message, places: Vec::new() };
+        if !is_x86_feature_detected!("popcnt") {
+            return Err(failure("the Lisp needs a processor with `popcnt`".into()));
+        }
         let cells = Cells::new().map_err(failure)?;
         let mut machine = Self {
             options,
@@ -157,6 +161,7 @@ impl Machine {
             constants: FxHashMap::default(),
             lookup_entry: None,
             heap: cells.new_heap().map_err(failure)?,
+            finger: None.into(),
             cells,
             pinned: Vec::new(),
             frames: Vec::new(),

@@ -1,6 +1,7 @@
 //! Times queries over the tree of a C file, for `cargo xtask bench queries`.
 //!
-//! `queries FILE 'call & !dead' ...` prints a line for each: its matches, its best time in seconds, and that of a walk.
+//! `queries FILE 'call & !dead' ...` prints a line for each: its matches, and then in seconds its best time, that of a
+//! walk, and its first time, which has to make the views that no earlier query has used.
 //! The walk is over a tree of boxed nodes that know their facts already, so all that it does is to visit and to test.
 
 use std::hint::black_box;
@@ -29,10 +30,12 @@ fn main() {
         let views = Vec::from_iter(terms.iter().map(|term| outline.view(term.0).expect("a view")));
         let (tree, wanted) =
             (tree(&outline, &views), terms.iter().zip(0..).fold(1 << 7, |all, (it, at)| all | u8::from(it.1) << at));
+        let start = Instant::now();
+        let first = analysis.count(&query).map(|_| start.elapsed()).expect("a sound query");
         let (time, matches) = best(|| analysis.count(&query).expect("a sound query"));
         let (walk, found) = best(|| walk(black_box(&tree), wanted));
         assert_eq!(found, matches);
-        println!("{matches} {} {}", time.as_secs_f64(), walk.as_secs_f64());
+        println!("{matches} {} {} {}", time.as_secs_f64(), walk.as_secs_f64(), first.as_secs_f64());
     }
 }
 

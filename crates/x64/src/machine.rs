@@ -128,9 +128,11 @@ pub enum Op {
     Scan {
         is_highest: bool,
     },
-    /// These four set the flags, for the next instruction. One operand of the first two may be in memory.
+    /// These five set the flags, for the next instruction. One operand of the first two may be in memory.
     Compare,
     Test,
+    /// As `a + b` would.
+    TryAdd,
     /// "Below" if `a` has bit `b`.
     BitTest,
     FloatCompare,
@@ -220,6 +222,7 @@ pub enum Conversion {
 pub struct Condition(pub u8);
 
 impl Condition {
+    pub const OVERFLOW: Self = Self(0);
     pub const BELOW: Self = Self(2);
     pub const EQUAL: Self = Self(4);
     pub const NOT_EQUAL: Self = Self(5);

@@ -74,11 +74,12 @@ pub fn queries(bench: &Bench) -> Result<()> {
     let timer = project::build("release", &["--package", "raddle", "--example", "queries"])?;
     let output = judge(Command::new(timer.join("examples/queries")).arg(&source).args(QUERIES), &[]);
     for (query, line) in QUERIES.iter().zip(String::from_utf8(output.map_err(|log| anyhow!(log))?.stdout)?.lines()) {
-        let [matches, ours, walk] = Vec::from_iter(line.split(' '))[..] else {
-            bail!("expected a count and two times")
+        let [matches, ours, walk, first] = Vec::from_iter(line.split(' '))[..] else {
+            bail!("expected a count and three times")
         };
         let row = Row::new(format!("sqlite3.c, `{query}`: {matches} nodes"), Unit::Seconds, ours.parse()?);
         row.against("a walk", Some(walk.parse()?)).aiming_at(100.0).print(bench);
+        Row::new("the same, the first time".into(), Unit::Seconds, first.parse()?).print(bench);
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use super::control::Detour;
 use super::values::FIXED;
 use super::{Flow, Lowerer, Operand, Want};
 use crate::primitives::{Op, TABLE, Trouble, row};
+use crate::runtime::heap::LIMIT;
 use crate::runtime::object::{DATA, Element, Header, LENGTH, Owner, Shape};
 use crate::runtime::value::{Tag, Value};
 use crate::runtime::vector::WIDTH;
@@ -98,7 +99,9 @@ impl Lowerer<'_> {
             Operand::Slice(element, parts) => Some((element, parts)),
             Operand::Value(object, Ty::Array(element)) => {
                 let [data, length] = [DATA, LENGTH].map(|offset| self.code.offset(object, offset, Flags::NONE));
-                Some((element, [data, self.code.load(Type::I64, length, FIXED)]))
+                // The mask changes nothing, and tells the optimizer that an index is far from overflowing.
+                let length = self.code.load(Type::I64, length, FIXED);
+                Some((element, [data, self.code.binary_constant(Opcode::And, length, 2 * LIMIT as u128 - 1)]))
             }
             _ => None,
         }

@@ -134,6 +134,7 @@ impl Machine {
             unsafe { asm!("mov {}, [{}]", out(reg) word, in(reg) address, options(nostack, preserves_flags)) };
             word
         });
+        self.finger.set(None);
         let frames = self.frames.iter().map(|frame| frame.clauses);
         self.heap.collect(self.cells.values().chain(self.pinned.iter().copied()).chain(frames), stack);
         std::hint::black_box(&registers);

@@ -21,6 +21,14 @@ pub struct Map {
     root: Object,
 }
 
+/// Where the last lookup has found its key, for an edit of that key to start from. Any edit or collection forgets it.
+#[derive(Clone, Copy)]
+pub struct Finger {
+    root: Object,
+    node: Object,
+    at: usize,
+}
+
 /// A key on its way down, for a transient or for nobody.
 #[derive(Clone, Copy)]
 struct Search {
@@ -96,14 +104,31 @@ impl Machine {
         let (mut node, mut search) = (map.root, self.search(map, Owner::NOBODY, key)?);
         loop {
             match self.locate(node, search)? {
-                Slot::Found(at, _) => return Ok(Some(node.get(at + 1))),
+                Slot::Found(at, _) => {
+                    self.finger.set(Some(Finger { root: map.root, node, at }));
+                    return Ok(Some(node.get(at + 1)));
+                }
                 Slot::Child(at, _) => (node, search) = (node.get(at + 1).target(), search.deeper()),
                 _ => return Ok(None),
             }
         }
     }
 
-    pub(crate) fn map_with(&mut self, mut map: Map, owner: Owner, key: Value, value: Value) -> Outcome<Map> {
+    #[inline]
+    pub(crate) fn map_with(&mut self, map: Map, owner: Owner, key: Value, value: Value) -> Outcome<Map> {
+        if let Some(Finger { root, node, at }) = self.finger.get()
+            && (root, node.get(at), node.owner()) == (map.root, key, owner)
+            && owner != Owner::NOBODY
+        {
+            self.heap.change(node, at + 1, value);
+            return Ok(map);
+        }
+        let edited = self.search_and_insert(map, owner, key, value);
+        self.finger.set(None);
+        edited
+    }
+
+    fn search_and_insert(&mut self, mut map: Map, owner: Owner, key: Value, value: Value) -> Outcome<Map> {
         if map.root.shape() == Shape::Pairs && map.count == FEW && self.map_get(map, key)?.is_none() {
             let tree = Map { count: 0, root: self.heap.record(Shape::Branch, owner, &[&[Value::count(0)]], 0) };
             map = map
@@ -117,6 +142,7 @@ impl Machine {
 
     pub(crate) fn map_without(&mut self, map: Map, owner: Owner, key: Value) -> Outcome<Map> {
         let root = self.remove(map.root, self.search(map, owner, key)?)?;
+        self.finger.set(None);
         Ok(root.map_or(map, |root| Map { count: map.count - 1, root }))
     }
 
@@ -137,7 +163,7 @@ impl Machine {
             return Ok(Slot::Vacant(1 + node.len(), 0));
         }
         let (bits, bit) = (node.get(1).payload(), search.bit());
-        let at = 2 + 2 * ((bits & (bit - 1)) as u32).count_ones() as usize;
+        let at = 2 + 2 * count_ones(bits & (bit - 1));
         Ok(match () {
             _ if bits & bit == 0 => Slot::Vacant(at, bit),
             _ if node.get(at) == Value::ABSENT => Slot::Child(at, bit),
@@ -187,6 +213,15 @@ impl Machine {
         };
         Ok(Some(splice(&mut self.heap, node, search.owner, at..at + 2, &[], bit)))
     }
+}
+
+/// Rust would not use this instruction, which [`Machine::new`] has made sure of.
+#[inline(always)]
+fn count_ones(bits: u64) -> usize {
+    let count;
+    // SAFETY: It only computes.
+    unsafe { std::arch::asm!("popcnt {0}, {0}", inout(reg) bits as usize => count, options(pure, nomem, nostack)) };
+    count
 }
 
 #[inline]

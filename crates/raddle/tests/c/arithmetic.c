@@ -58,6 +58,23 @@ static void builtins(void) {
     CHECK(__builtin_types_compatible_p(const int, int) && __builtin_choose_expr(0, "no", 1));
 }
 
+#define NEAR(operator, limit) CHECK((a operator (limit)) == (a operator OPAQUE(limit)))
+#define AROUND(limit) (NEAR(<, limit), NEAR(<=, limit), NEAR(>, limit), NEAR(>=, limit), NEAR(==, limit), NEAR(!=, limit))
+
+// These become tests of the overflow flag.
+static void ends_of_ranges(void) {
+    static const long edges[] = {LONG_MIN, LONG_MIN + 1, LONG_MIN + 2, INT_MIN, -1, 0, 1, INT_MAX, LONG_MAX - 2, LONG_MAX - 1, LONG_MAX};
+    for (int i = 0; i < 11 * 11; i++) {
+        long a = OPAQUE(edges[i / 11]), b = OPAQUE(edges[i % 11]), wide;
+        int x = a, y = b, narrow;
+        CHECK(__builtin_add_overflow(a, b, &wide) == (OPAQUE(wide) != (__int128)a + b));
+        CHECK(__builtin_sub_overflow(a, b, &wide) == (OPAQUE(wide) != (__int128)a - b));
+        CHECK(__builtin_add_overflow(x, y, &narrow) == (OPAQUE(narrow) != (long)x + y));
+        CHECK(__builtin_sub_overflow(x, y, &narrow) == (OPAQUE(narrow) != (long)x - y));
+        AROUND(LONG_MIN), AROUND(LONG_MIN + 1), AROUND(LONG_MAX - 1), AROUND(LONG_MAX), AROUND(LONG_MAX / 2);
+    }
+}
+
 int main(void) {
-    conversions(), wide_numbers(), complex_numbers(), vectors(), builtins();
+    conversions(), wide_numbers(), complex_numbers(), vectors(), builtins(), ends_of_ranges();
 }

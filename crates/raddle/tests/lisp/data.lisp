@@ -32,6 +32,8 @@
         (fault (aget (byte-array 2) 2)) :index-error, (fault (aset (byte-array 1) 0 256)) :overflow
         (fault (aset (hide (int-array 1)) 0 2147483648)) :overflow, (fault (long-array -1)) :index-error
         (let [v [1] t (transient v)] (conj! t 2) (assoc! t 0 0) [v (persistent! t)]) [[1] [0 2]]
+        (let [m {:a 1} t (transient m)] (dotimes [_ 3] (assoc! t :a (inc (get t :a)))) [m (persistent! t)]) [{:a 1} {:a 4}]
+        (let [t (assoc! (transient {}) :a 1)] (get t :a) (dissoc! t :a) (persistent! (assoc! t :a 2))) {:a 2}
         (fault (let [t (transient {})] (persistent! t) (assoc! t 1 1))) :type-error)
 
 ;; Vectors and maps against arrays, through random edits, with every old version kept and collections between.

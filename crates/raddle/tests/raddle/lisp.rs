@@ -12,7 +12,7 @@ fn run(text: &str) -> (i32, String, String) {
 #[test]
 fn the_language_checks_itself() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/lisp");
-    for (file, count) in [("forms.lisp", 95), ("data.lisp", 117), ("control.lisp", 30)] {
+    for (file, count) in [("forms.lisp", 95), ("data.lisp", 119), ("control.lisp", 30)] {
         let found = outcome(raddle().args(["run", file]).current_dir(&folder));
         assert_eq!(found, (0, format!("{count} checks\n"), String::new()));
     }

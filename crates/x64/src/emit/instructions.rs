@@ -24,7 +24,7 @@ impl Emitter<'_> {
                 let target = self.place(inst.a);
                 self.encode(Form::float(0x11, 16), FLOAT_SCRATCH, target);
             }
-            Op::Compare | Op::Test | Op::BitTest | Op::FloatCompare => self.compare(inst),
+            Op::Compare | Op::Test | Op::TryAdd | Op::BitTest | Op::FloatCompare => self.compare(inst),
             Op::X87(bytes) if inst.a == Operand::None => self.buffer.extend(&bytes),
             Op::X87([opcode, digit]) => {
                 let memory = self.place(inst.a);
@@ -42,6 +42,24 @@ impl Emitter<'_> {
                 self.assign(home, result.into(), 8, SCRATCH);
             }
         }
+    }
+
+    /// Emits a sum or a difference so that it sets the flags, if all that the next instruction does is to set those.
+    #[inline]
+    pub(super) fn with_flags(&mut self, inst: &Inst, next: &Inst) -> bool {
+        let ((Op::Arithmetic(operation @ Arithmetic::Add), Op::TryAdd)
+        | (Op::Arithmetic(operation @ Arithmetic::Subtract), Op::Compare)) = (inst.op, next.op)
+        else {
+            return false;
+        };
+        let is_same = (inst.size, inst.a, inst.b) == (next.size, next.a, next.b);
+        let (true, Operand::Virtual(_), Operand::Virtual(_)) = (is_same, inst.a, inst.b) else { return false };
+        // The operands outlive the instruction, so neither has the result's register.
+        let Place::Register(own) = self.home(inst.result) else { return false };
+        let [a, b] = [inst.a, inst.b].map(|operand| self.place(operand));
+        self.load(own, a, 8);
+        self.arithmetic(operation, inst.size, own.into(), b);
+        true
     }
 
     /// Leaves the result in `own` or in a scratch register, and says which.
@@ -180,6 +198,9 @@ impl Emitter<'_> {
         if inst.op == Op::FloatCompare {
             let a = self.in_register(a, FLOAT_SCRATCH);
             return self.encode(Form::plain(0x0f2e).prefixed(if size == 8 { 0x66 } else { 0 }), a, b);
+        } else if inst.op == Op::TryAdd {
+            self.load(SCRATCH, a, size);
+            return self.arithmetic(Arithmetic::Add, size, SCRATCH.into(), b);
         } else if inst.op == Op::BitTest {
             let mask = self.in_register(a, SCRATCH);
             return self

@@ -147,14 +147,19 @@ impl Emitter<'_> {
     fn body(&mut self, block: Label) {
         let (code, has_lines) = (self.code, !self.function.locations.is_empty());
         let insts = &code.insts[code.blocks[block].insts.clone()][1..];
-        for (index, inst) in insts.iter().enumerate() {
+        let mut rest = insts.iter().enumerate();
+        while let Some((index, inst)) = rest.next() {
             let is_prologue = index == 0 && block == code.order[0];
             let location = has_lines.then(|| self.function.origin(inst.source).location.some()).flatten();
             location.filter(|_| !is_prologue).into_iter().for_each(|location| self.buffer.line(location));
             if self.keeps_origins {
                 self.buffer.origin(self.function.origin(inst.source).position);
             }
-            self.instruction(inst);
+            if insts.get(index + 1).is_some_and(|next| self.with_flags(inst, next)) {
+                rest.next();
+            } else {
+                self.instruction(inst);
+            }
         }
     }
 

@@ -32,6 +32,11 @@ impl Selector<'_> {
             }
             let [mut left, mut right, _] = inst.args;
             let is_own = is_root && step == 0;
+            // Past a loop's step, to use the old value would keep it alive beside the new one.
+            let is_step = self.function.opcode(left) == Opcode::Phi && self.tables.uses[base] > 1;
+            if !is_own && is_step && self.function.operands(left).any(|operand| operand == base) {
+                break;
+            }
             let is_cheap = is_own || self.is_part(base, inst.opcode) || (!is_root && self.is_near(base));
             match self.small_offset(right) {
                 Some(bytes) if is_cheap || inst.opcode == Opcode::PtrAdd => offset += bytes,

@@ -67,6 +67,9 @@ impl Selector<'_> {
         if self.function.opcode(a).is_constant() {
             (a, b, predicate) = (b, a, predicate.swapped());
         }
+        if let Some(condition) = self.overflow(predicate, [a, b]) {
+            return condition;
+        }
         let (mut size, is_sole) = (exact_size(ty), self.tables.uses[value] == 1);
         let is_zero_test = predicate.is_equality() && self.function.as_constant(b) == Some(0);
         if u32::from(size) * 8 != ty.bits() {
@@ -82,6 +85,50 @@ impl Selector<'_> {
             self.act(Op::Compare, size, a, b);
         }
         of_integers(predicate)
+    }
+
+    /// The comparisons that ask for the overflow flag: what `Builder::overflows` makes of a sum or a difference, and those
+    /// with a constant so near the end of 64 bits that a small number is the way there.
+    fn overflow(&mut self, predicate: IntPredicate, [tested, limit]: [Value; 2]) -> Option<Condition> {
+        use IntPredicate::*;
+        let (ty, limit) = (self.function.ty(tested), self.function.as_signed(limit)?);
+        let (least, most) = (i128::from(i64::MIN), i128::from(i64::MAX));
+        let if_set = |holds: bool| if holds { Condition::OVERFLOW } else { Condition::OVERFLOW.inverse() };
+        if matches!((predicate, limit), (Slt | Sge, 0) | (Sgt | Sle, -1)) && matches!(ty, Type::I32 | Type::I64) {
+            let (op, operands) = self.checked_operation(tested)?;
+            let [a, b] = operands.map(|operand| self.register(operand).into());
+            self.act(op, exact_size(ty), a, b);
+            return Some(if_set(matches!(predicate, Slt | Sle)));
+        }
+        // To subtract a positive number overflows just below `least` plus that, and a negative one above `most` plus that.
+        let (subtracted, holds) = match predicate {
+            _ if ty != Type::I64 || i32::try_from(limit).is_ok() => return None,
+            Eq | Ne if limit == least => (1, predicate == Eq),
+            Eq | Ne if limit == most => (-1, predicate == Eq),
+            Slt | Sge if limit < 0 => (limit - least, predicate == Slt),
+            Sgt | Sle if limit < 0 => (limit - least + 1, predicate == Sle),
+            Sgt | Sle => (limit - most, predicate == Sgt),
+            Slt | Sge => (limit - most - 1, predicate == Sge),
+            _ => return None,
+        };
+        let subtracted = Operand::Small(i32::try_from(subtracted).ok()?);
+        let tested = self.register(tested).into();
+        self.act(Op::Compare, 8, tested, subtracted);
+        Some(if_set(holds))
+    }
+
+    /// `(a ^ r) & (b ^ r)` where `r` is `a + b`, or `(a ^ r) & (a ^ b)` where it is `a - b`.
+    fn checked_operation(&self, signs: Value) -> Option<(Op, [Value; 2])> {
+        let pair = |value| [0, 1].map(|index| self.function.operand(value, index));
+        let xors = self.is_part(signs, Opcode::And).then(|| pair(signs))?;
+        let [first, second] = xors.iter().all(|&it| self.function.opcode(it) == Opcode::Xor).then(|| xors.map(pair))?;
+        let are = |found: [Value; 2], [a, b]: [Value; 2]| found == [a, b] || found == [b, a];
+        let matches = |one, other| (are(first, one) && are(second, other)) || (are(first, other) && are(second, one));
+        first.into_iter().chain(second).find_map(|result| match self.function.opcode(result) {
+            Opcode::Add => Some((Op::TryAdd, pair(result))).filter(|&(_, [a, b])| matches([a, result], [b, result])),
+            Opcode::Sub => Some((Op::Compare, pair(result))).filter(|&(_, [a, b])| matches([a, result], [a, b])),
+            _ => None,
+        })
     }
 
     fn compared(&mut self, [a, b]: [Value; 2], may_load: bool) -> [Operand; 2] {

@@ -56,7 +56,10 @@ fn is_whole(code: &Code, block: Label) -> bool {
 /// Whether the last instruction leaves flags to test. The emitter may change them in any other.
 fn ends_in_flags(insts: &[Inst]) -> bool {
     insts.last().is_some_and(|last| {
-        matches!(last.op, Op::Compare | Op::Test | Op::BitTest | Op::FloatCompare | Op::Scan { .. } | Op::X87(_))
+        matches!(
+            last.op,
+            Op::Compare | Op::Test | Op::TryAdd | Op::BitTest | Op::FloatCompare | Op::Scan { .. } | Op::X87(_)
+        )
     })
 }
 
