@@ -31,7 +31,7 @@
         [true false false true false false false false]
         (dotimes [i 6000] (same (hide i) (hide 2))) nil)
 
-;; An array outlives collections, though it is reached only by an index with a large offset.
+;; Rule: an array outlives collections, though it is reached only by an index with a large offset.
 (defn churn [] (dotimes [_ 40] (hide (byte-array 160000))))
 (defn far [^bytes a offset]
   (loop [i (- offset) sum 0] (if (< (+ i offset) 20) (do (churn) (recur (inc i) (+ sum (aget a (unchecked-add i offset))))) sum)))
