@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::image::{Form, Image, Section, SectionId, SectionKind, Target};
 use crate::machine::Reach;
 pub use arena::Arena;
-pub use process::{Child, shared_words};
+pub use process::{Child, SmallPages, shared_words};
 
 const PAGE: u64 = 4096;
 /// Code, what is only read, and what is written.

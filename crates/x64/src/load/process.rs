@@ -65,3 +65,29 @@ pub fn shared_words(count: usize) -> io::Result<&'static [AtomicU64]> {
         }
     }
 }
+
+/// While one exists, this process gets no huge pages. To clear those takes longer than a small compilation does.
+pub struct SmallPages {
+    was_asked: libc::c_ulong,
+}
+
+impl SmallPages {
+    /// If the system refuses, nothing changes.
+    pub fn only() -> Self {
+        // SAFETY: It only reads a setting of this process.
+        let was_asked = (unsafe { libc::prctl(libc::PR_GET_THP_DISABLE, 0_u64, 0_u64, 0_u64, 0_u64) } > 0).into();
+        Self::ask(1);
+        Self { was_asked }
+    }
+
+    fn ask(answer: libc::c_ulong) {
+        // SAFETY: The size of pages changes no contents of memory.
+        unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, answer, 0_u64, 0_u64, 0_u64) };
+    }
+}
+
+impl Drop for SmallPages {
+    fn drop(&mut self) {
+        Self::ask(self.was_asked);
+    }
+}

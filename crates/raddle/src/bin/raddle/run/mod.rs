@@ -12,12 +12,15 @@ use std::time::Instant;
 
 use raddle::internal::{Counters, Instrument, Pieces, join_profiles};
 use raddle_x64::Image;
-use raddle_x64::load::{self, Child};
+use raddle_x64::load::{self, Child, SmallPages};
 use rustc_hash::FxHashMap;
 
 use crate::cc::options::{Input, Kind, Request};
 use crate::cc::{compile, complaint, each, link};
 use crate::{Failure, ask, files};
+
+/// In bytes of source.
+const SMALL_PROGRAM: u64 = 4096;
 
 type Files<'a> = [(&'a Path, Kind)];
 
@@ -41,6 +44,8 @@ pub fn run(request: &Request, files: &Files) -> Result<(), Failure> {
     if request.watches {
         return watch(request, files, &arguments);
     }
+    let size: u64 = files.iter().filter_map(|file| file.0.metadata().ok()).map(|file| file.len()).sum();
+    let small_pages = (size < SMALL_PROGRAM).then(SmallPages::only);
     let built = each(files, |path, kind| {
         let built = compile(request, path, kind, |program, tuning| {
             let number = files.iter().position(|file| file.0 == path).unwrap_or_default();
@@ -53,6 +58,7 @@ pub fn run(request: &Request, files: &Files) -> Result<(), Failure> {
         });
         built.map(|it| it.0)
     })?;
+    drop(small_pages);
     let (images, counters): (Vec<_>, Vec<_>) = built.into_iter().unzip();
     match profile {
         Some(path) => count(&images, &counters, &arguments, &path),
