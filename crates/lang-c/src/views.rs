@@ -100,7 +100,7 @@ impl Rules for Refiner<'_> {
             }
             // A cast may also stand for a builtin whose other arguments have effects.
             Kind::Cast if node.links[0] + 1 != id.0 => None,
-            _ if unit.has(id, Traits::CONSTANT) => unit.constant(id),
+            _ if unit.has(id, Traits::CONSTANT) => Some(unit.value(id)),
             _ if unit.has(id, Traits::ADDRESSED) => None,
             _ => unit.fold(id, |operand| unit.constant(operand)),
         };

@@ -10,6 +10,7 @@
 static void conversions(void) {
     CHECK(HAS_TYPE((char)1 + (char)1, int) && HAS_TYPE(1u + 1L, long) && HAS_TYPE(1UL + 1LL, unsigned long long));
     CHECK(HAS_TYPE(2147483648, long) && HAS_TYPE(0x80000000, unsigned) && HAS_TYPE('a', int) && HAS_TYPE(1 << 1L, int));
+    CHECK((1 > 7 ? 1.f : 7.f) - OPAQUE(1.0) == 6 && (1 && 2) + OPAQUE(0.5) == 1.5 && (0 ? 1 : 2) * OPAQUE(0.5) == 1);
     BOTH(-1, <, 1u, 0);
     BOTH(-1L, <, 1u, 1);
     BOTH(-7, /, 2, -3);
