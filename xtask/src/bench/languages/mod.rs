@@ -78,8 +78,8 @@ pub fn lisp(bench: &Bench) -> Result<()> {
         let row = Row::new("Lisp, geometric mean".into(), Unit::Seconds, mean(0));
         row.against(peer, Some(mean(side))).aiming_at(target).print(bench);
     }
-    let [ours, theirs] =
-        [0, 4].map(|side| geometric_mean(all.iter().filter(|it| it.len() > 4).map(|times| times[side])));
+    let integers = Vec::from_iter(all.iter().filter(|times| times.len() > 4));
+    let [ours, theirs] = [0, 4].map(|side| geometric_mean(integers.iter().map(|times| times[side])));
     let row = Row::new("Lisp, geometric mean of the integer programs".into(), Unit::Seconds, ours);
     row.against(peers[3].0, Some(theirs)).aiming_at(peers[3].1).print(bench);
     redefinition(bench)
