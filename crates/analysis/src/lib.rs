@@ -8,6 +8,7 @@ mod alias;
 mod cache;
 mod call_graph;
 pub mod conditions;
+mod dependence;
 mod evolution;
 mod frontiers;
 pub mod layout;
@@ -26,6 +27,7 @@ pub use alias::{
 };
 pub use cache::{Analysis, AnalysisId, AnalysisSet, Cache, Counts, check_dependencies};
 pub use call_graph::{CallGraph, CallSite};
+pub use dependence::{Dependence, Stream};
 pub use evolution::{Evolution, ExitCount, Expression, Recurrence};
 pub use frontiers::Frontiers;
 pub use linear::{Base, Extension, Linear, LinearAddress, Term};

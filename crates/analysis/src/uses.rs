@@ -17,6 +17,11 @@ impl Uses {
         Self(Groups::new(function.value_count(), &pairs))
     }
 
+    /// How many values the function had. Newer ones are not known.
+    pub fn value_count(&self) -> usize {
+        self.0.len()
+    }
+
     /// The instructions that use `value`, once for each use, by rising number.
     pub fn of(&self, value: Value) -> &[Value] {
         self.0.get(value)

@@ -19,6 +19,7 @@ mod scalar;
 mod ssa;
 mod table;
 mod target;
+mod vectors;
 
 pub use manager::pass::{Level, Pass, PassOption};
 pub use manager::pipeline::Pipeline;

@@ -15,13 +15,14 @@
 //! - `gvn-sink` precedes unswitching, which would copy a loop for a choice that a select can make.
 //! - Unrolling by a factor follows the other loop passes, so that it copies their result. `gvn` and the memory passes
 //!   then see across iterations.
+//! - `loop-vectorize` precedes `gvn`, which would carry a stencil's loads from one iteration to the next.
 //! - `separate-const-offset` and `codegenprepare` come last, as they hide sums and divisions from the others.
 
 /// `default<O0>` to `default<O3>`.
 pub(crate) const DEFAULT_PIPELINES: [&str; 4] = [O0, O1, O2, O3];
 
 /// `host<O0>` to `host<O3>`, for a CPU. A call is cheap there, and so is memory; registers and the cache are scarce.
-pub(crate) const HOST_PIPELINES: [&str; 4] = [HOST_O0, HOST_O1, HOST_O2, HOST_O2];
+pub(crate) const HOST_PIPELINES: [&str; 4] = [HOST_O0, HOST_O1, HOST_O2, HOST_O3];
 
 const HOST_O0: &str = "cgscc(always-inline),globaldce";
 
@@ -29,7 +30,11 @@ const HOST_O1: &str = "globaldce,\
     cgscc(function(sroa),always-inline,inline<threshold=20>,function(sroa,instcombine,simplifycfg,early-cse,dce)),\
     globaldce,function(lower-constant-intrinsics,codegenprepare)";
 
-const HOST_O2: &str = "\
+/// `-O3` differs from `-O2` only in its loop passes.
+macro_rules! host {
+    ($loops:literal) => {
+        concat!(
+            "\
     globaldce,\
     cgscc(\
         function(sroa,instcombine,simplifycfg),\
@@ -57,7 +62,9 @@ const HOST_O2: &str = "\
         reassociate,\
         div-rem-pairs,\
         instcombine,\
-        loop(licm,indvars,loop-deletion,instcombine,dce,simplifycfg),\
+",
+            $loops,
+            ",\
         gvn,\
         jump-threading,\
         correlated-propagation,\
@@ -69,7 +76,17 @@ const HOST_O2: &str = "\
         stack-coloring,\
         dce,\
         codegenprepare\
-    )";
+    )"
+        )
+    };
+}
+
+const HOST_O2: &str = host!("loop(licm,indvars,loop-deletion,instcombine,dce,simplifycfg)");
+
+const HOST_O3: &str = host!(
+    "gvn-sink,simplifycfg,instcombine,\
+    loop(licm,loop-unswitch,indvars,loop-deletion,instcombine,dce,simplifycfg,early-cse,instcombine,licm,loop-idiom,loop-deletion,loop-vectorize,instcombine,simplifycfg)"
+);
 
 const O0: &str =
     "globaldce,function(nvvm-reflect),cgscc(always-inline),globaldce,function(lower-args,infer-address-spaces)";

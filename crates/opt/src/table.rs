@@ -6,7 +6,7 @@ use raddle_ir::Opcode::*;
 use raddle_ir::{OpcodeSet, Properties};
 
 use crate::manager::pass::{Pass, PassOption, Run, WorksOn};
-use crate::{aliases, control, gpu, ipo, late, loops, memory, redundancy, scalar};
+use crate::{aliases, control, gpu, ipo, late, loops, memory, redundancy, scalar, vectors};
 
 const CALLS: WorksOn = WorksOn::new("call", OpcodeSet::of(&[Call]));
 const ACCESSES: WorksOn = WorksOn::new("load|store", OpcodeSet::having(Properties::READS.with(Properties::WRITES)));
@@ -313,6 +313,9 @@ pub static PASSES: &[Pass] = &[
         .preserves(AnalysisSet::CONTROL_FLOW),
     Pass::new("loop-deletion", "Removes loops that do nothing", Run::Loop(loops::deletion::run))
         .requires(&[Cfg, Dominators, Loops, Uses]),
+    Pass::new("loop-idiom", "Turns loops that fill or copy memory into one operation", Run::Loop(loops::idiom::run))
+        .works_on(WorksOn::new("store", OpcodeSet::of(&[Store])))
+        .requires(&[Cfg, Dominators, Loops]),
     Pass::new("loop-unswitch", "Moves branches on invariants out of loops", Run::Loop(loops::unswitch::run))
         .requires(&[Cfg, Dominators, Loops])
         .options(&[PassOption::new("threshold", 64, "the cost of the code that both versions of a loop may have")]),
@@ -322,6 +325,23 @@ pub static PASSES: &[Pass] = &[
             PassOption::new("threshold", 220, "the instructions that a loop may become if it has no pragma"),
             PassOption::new("partial", 1, "whether to unroll by a factor too"),
         ]),
+    //
+    // Vectors.
+    //
+    Pass::new("loop-vectorize", "Runs several iterations of a loop at once, in lanes", Run::Loop(vectors::loops::run))
+        .requires(&[Cfg, Dominators, Loops, Uses]),
+    Pass::new(
+        "slp-vectorizer",
+        "Computes the values of adjacent stores in lanes",
+        Run::Function(vectors::straight::run),
+    )
+    .works_on(WorksOn::new("store", OpcodeSet::of(&[Store])))
+    .requires(&[Uses])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new("vector-combine", "Computes just the lane that is needed", Run::Function(vectors::combine::run))
+        .works_on(WorksOn::new("extractelement", vectors::combine::EXTRACTIONS))
+        .requires(&[Uses])
+        .preserves(AnalysisSet::CONTROL_FLOW),
     //
     // The GPU.
     //

@@ -1,7 +1,7 @@
 //! All that the optimizer may ask about the machine.
 
 use raddle_base::Result;
-use raddle_ir::{Module, Type};
+use raddle_ir::{Module, Opcode, Type};
 
 /// A machine and the user's options for it.
 pub trait Target: Sync {
@@ -34,6 +34,17 @@ pub trait Target: Sync {
 
     /// The most bytes that one load or store moves, if it is aligned to its size. It is a power of two.
     fn widest_access(&self) -> u32;
+
+    /// The width of its vector registers, or zero.
+    fn vector_bytes(&self) -> u32 {
+        0
+    }
+
+    /// How many instructions an operation on vectors takes, unless it would go lane by lane. The types are those of its result
+    /// and of its last operand, which is a scalar for a shift by a constant.
+    fn vector_cost(&self, _: Opcode, _: Type, _: Type) -> Option<u32> {
+        None
+    }
 
     /// Rewrites what the machine lacks in terms of what it has.
     fn legalize(&self, module: &mut Module) -> Result<()>;

@@ -45,7 +45,7 @@ fn compile(mut module: Module, effort: Effort) -> raddle_base::Result<raddle_x64
         raddle_ir::verify::module(&module)?;
     }
     if effort == Effort::Full {
-        raddle_opt::run(&mut module, &PIPELINE, &Host, &Switches::default(), &mut Report::default())?;
+        raddle_opt::run(&mut module, &PIPELINE, &Host::default(), &Switches::default(), &mut Report::default())?;
     }
     raddle_x64::compile(&mut module, &back_end_options(effort == Effort::Full))
 }

@@ -1,7 +1,7 @@
 //! The optimizer's view of the back ends.
 
 use raddle_base::{Error, Position, Result};
-use raddle_ir::{Module, Type};
+use raddle_ir::{Module, Opcode, Type};
 use raddle_opt::Target;
 
 /// An NVIDIA GPU.
@@ -49,6 +49,18 @@ impl Target for Gpu {
         (ty == Type::I64).then_some(Type::I32)
     }
 
+    fn vector_bytes(&self) -> u32 {
+        4
+    }
+
+    /// Only pairs of halves, and from `sm_90` on of bfloats, have arithmetic.
+    fn vector_cost(&self, opcode: Opcode, ty: Type, from: Type) -> Option<u32> {
+        use Opcode::*;
+        let is_pair = ty == Type::F16.vector(2) || (ty == Type::BF16.vector(2) && self.0.target.sm() >= 90);
+        let exists = matches!(opcode, Load | Store | Freeze | FAdd | FSub | FMul | Fma | FNeg | FAbs);
+        (is_pair && from == ty && exists).then_some(u32::from(opcode != Freeze))
+    }
+
     fn pairs_halves(&self) -> bool {
         true
     }
@@ -63,7 +75,11 @@ impl Target for Gpu {
 }
 
 /// An x86-64 processor.
-pub(crate) struct Host;
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Host {
+    #[cfg_attr(not(feature = "native"), allow(dead_code))]
+    pub has_avx2: bool,
+}
 
 impl Target for Host {
     fn is_gpu(&self) -> bool {
@@ -86,16 +102,31 @@ impl Target for Host {
         16
     }
 
+    #[cfg(feature = "native")]
+    fn vector_bytes(&self) -> u32 {
+        self.vectors().bytes()
+    }
+
+    #[cfg(feature = "native")]
+    fn vector_cost(&self, opcode: Opcode, ty: Type, from: Type) -> Option<u32> {
+        self.vectors().cost(opcode, ty, from)
+    }
+
     fn legalize(&self, module: &mut Module) -> Result<()> {
         #[cfg(feature = "native")]
         if module.triple.starts_with("x86_64") {
-            return raddle_x64::legalize(module);
+            return raddle_x64::legalize(module, self.vectors());
         }
         Err(Self::refusal(module))
     }
 }
 
 impl Host {
+    #[cfg(feature = "native")]
+    pub fn vectors(self) -> raddle_x64::Vectors {
+        if self.has_avx2 { raddle_x64::Vectors::Avx2 } else { raddle_x64::Vectors::Sse2 }
+    }
+
     /// Why a module does not become PTX.
     pub fn refusal(module: &Module) -> Error {
         let advice = if module.triple.starts_with("x86_64") { "use `raddle cc`" } else { "it needs nvptx64" };

@@ -31,6 +31,7 @@ impl Program {
             let options = raddle_x64::Options {
                 optimizes,
                 destination,
+                vectors: Host { has_avx2: tuning.has_avx2 }.vectors(),
                 keeps_frame_pointer,
                 keeps_origins: false,
                 verifies,
@@ -57,7 +58,13 @@ impl Program {
         let must_inline = |(id, _)| module.symbols[id].function().is_some_and(|it| it.inlining == Inlining::Always);
         if level > 0 || tuning.pipeline.is_some() || self.is_always_optimized() || module.functions().any(must_inline) {
             let pipeline = tuning.pipeline.as_ref().unwrap_or_else(|| self.host_pipeline(level));
-            let result = raddle_opt::run(&mut module, pipeline, &Host, &tuning.switches, &mut tuning.report);
+            let result = raddle_opt::run(
+                &mut module,
+                pipeline,
+                &Host { has_avx2: tuning.has_avx2 },
+                &tuning.switches,
+                &mut tuning.report,
+            );
             result.map_err(|error| self.locate(ErrorKind::Compilation, &error))?;
         }
         Ok(module)
@@ -89,8 +96,11 @@ impl Program {
         switches: raddle_opt::Switches,
     ) -> Result<raddle_opt::Report, Error> {
         let (level, gpu) = (options.opt_level as usize, crate::machine::Gpu::new(module, options, self.size(module)));
-        let (target, usual): (&dyn raddle_opt::Target, _) =
-            if module.is_for_gpu() { (&gpu, Pipeline::for_level(level)) } else { (&Host, self.host_pipeline(level)) };
+        let (target, usual): (&dyn raddle_opt::Target, _) = if module.is_for_gpu() {
+            (&gpu, Pipeline::for_level(level))
+        } else {
+            (&Host { has_avx2: false }, self.host_pipeline(level))
+        };
         let switches =
             raddle_opt::Switches { threads: gpu.0.threads, aliases: Some(Providers::at_level(level)), ..switches };
         let mut report = raddle_opt::Report::default();

@@ -83,6 +83,8 @@ pub struct Tuning {
     pub run_time: Option<RunTime>,
     /// What gcc's options say of C.
     pub host: raddle_lang_c::HostOptions,
+    /// Whether code for the host may use AVX2.
+    pub has_avx2: bool,
     /// The headers that the sources read from files.
     pub dependencies: Vec<raddle_lang_c::Dependency>,
     /// What to add to the code.
@@ -177,7 +179,7 @@ impl Program {
             self.check_back_end(options)?;
             let mut module = self.read(options, tuning)?;
             let gpu = Gpu::new(&module, options, self.size(&module));
-            let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host };
+            let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host { has_avx2: tuning.has_avx2 } };
             let failed = |error| self.locate(ErrorKind::Compilation, &error);
             if module.is_for_gpu() {
                 module = tuning.time("(libraries)", || self.link_libraries(module, &gpu))?;

@@ -1,7 +1,7 @@
 //! Rewrites the operations that the selector lacks into ones that it has.
 //!
-//! Integers of up to 64 bits and the three long floats are its own. It only holds vectors, wider integers and
-//! 16-bit floats.
+//! Integers of up to 64 bits and the three long floats are its own, and so are many operations on the vectors that fit a
+//! register. It only holds other vectors, wider integers and 16-bit floats.
 
 use raddle_base::{Position, Result, bail};
 use raddle_ir::cfg::Cfg;
@@ -9,13 +9,13 @@ use raddle_ir::{Access, AtomicOperation, FloatPredicate, Function, Inst, Opcode,
 use raddle_legalize::bits::Stream;
 use raddle_legalize::{Code, Machine, Operand, Outcome, Term, Terms, atomics, integers};
 
-use crate::runtime;
+use crate::{Vectors, runtime};
 
-struct X64;
+struct X64(Vectors);
 
 /// Legalizes the reachable blocks of a function, and gives their graph.
-pub fn function(function: &mut Function) -> Result<Cfg> {
-    raddle_legalize::function(function, &X64)
+pub fn function(function: &mut Function, vectors: Vectors) -> Result<Cfg> {
+    raddle_legalize::function(function, &X64(vectors))
 }
 
 /// Whether a general register holds it.
@@ -50,6 +50,7 @@ impl Machine for X64 {
                     && function.operands(value).all(|it| function.ty(it).is_float() || function.ty(it) == Type::I32)
             }
             Intrinsic => !ty.is_vector(),
+            _ if ty.is_vector() && self.0.computes(function, value) => true,
             Load => is_whole(ty),
             Store => is_whole(function.ty(inst.args[1])),
             PtrAdd | Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr if is_word(ty) => true,

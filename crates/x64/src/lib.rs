@@ -5,7 +5,7 @@
 //! └────────────── each function apart ──────────────┘
 //! ```
 //!
-//! It uses SSE2 and the x87, which every such processor has. All code is position-independent.
+//! It uses SSE2 and the x87, which every such processor has, and AVX2 on request. All code is position-independent.
 //!
 //! Internal to raddle: its interface may change in any release.
 
@@ -24,6 +24,7 @@ mod registers;
 mod runtime;
 mod schedule;
 mod select;
+mod simd;
 #[cfg(test)]
 mod sketch;
 mod verify;
@@ -33,6 +34,7 @@ use raddle_ir::{Function, Linkage, Module, SymbolId, Symbols};
 
 pub use image::Image;
 pub use image::listing::Listing;
+pub use simd::Vectors;
 
 /// How to compile.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,6 +43,8 @@ pub struct Options {
     pub optimizes: bool,
     /// What the code will become part of.
     pub destination: Destination,
+    /// The vector instructions that it may use.
+    pub vectors: Vectors,
     /// Whether every function keeps its frame in `rbp`.
     pub keeps_frame_pointer: bool,
     /// Whether the image says which position of the input each instruction came from.
@@ -105,13 +109,13 @@ pub fn compile(module: &mut Module, options: &Options) -> Result<Image> {
 }
 
 /// Rewrites the operations that the machine lacks, as [`compile`] would.
-pub fn legalize(module: &mut Module) -> Result<()> {
-    module.bodies.items_mut().iter_mut().flatten().try_for_each(|body| legalize::function(body).map(drop))
+pub fn legalize(module: &mut Module, vectors: Vectors) -> Result<()> {
+    module.bodies.items_mut().iter_mut().flatten().try_for_each(|body| legalize::function(body, vectors).map(drop))
 }
 
 fn function(function: &mut Function, context: &Context, scratch: &mut Scratch) -> Result<emit::Blob> {
     let Scratch { code, selection, scheduler, assignment, buffer } = scratch;
-    let mut cfg = legalize::function(function)?;
+    let mut cfg = legalize::function(function, context.options.vectors)?;
     if context.options.optimizes && branches::split(function) {
         cfg = raddle_ir::cfg::Cfg::new(function);
     }

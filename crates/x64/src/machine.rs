@@ -8,10 +8,11 @@
 
 use std::ops::Range;
 
-use raddle_base::Table;
+use raddle_base::{Table, View};
 use raddle_ir::{Layout, SymbolId, Value};
 
 use crate::registers::{Register, Registers};
+use crate::simd::Simd;
 
 raddle_base::id!(
     /// A value that needs a register. The first have the numbers of the function's [`Value`]s.
@@ -36,6 +37,9 @@ pub struct Code {
     pub order: Vec<Label>,
     pub blocks: Table<Label, Block>,
     pub is_float: Table<Virtual, bool>,
+    /// Those among them that are vectors, and the bytes of the widest one's register.
+    pub packed: View<Virtual>,
+    pub packed_size: u8,
     pub addresses: Table<AddressId, Address>,
     pub pinned: Table<PinnedId, Pinned>,
     pub transfers: Vec<Transfer>,
@@ -146,6 +150,8 @@ pub enum Op {
     Float(Sse),
     /// The same on `a` alone. The float has `size` bytes, and an integer has eight if this says so.
     FloatUnary(Conversion, bool),
+    /// On the vectors `a` and perhaps `b`, with the byte that follows it.
+    Packed(Simd, u8),
     /// The stack grows by `a` bytes, a multiple of 16. Gives the lowest of them.
     Allocate,
     /// `a` has the details.
@@ -337,7 +343,21 @@ impl Code {
         self.slots.clear();
         self.constants.clear();
         self.tables.clear();
-        self.frame = Needs::default();
+        self.packed.clear();
+        (self.frame, self.packed_size) = (Needs::default(), 0);
+    }
+
+    /// Says that a value is a vector, in a register of so many bytes.
+    pub fn pack(&mut self, value: Virtual, size: u8) -> Virtual {
+        self.packed.insert(value);
+        (self.is_float[value], self.packed_size) = (true, self.packed_size.max(size));
+        value
+    }
+
+    /// The bytes that a value takes on the stack, and that a copy of it moves.
+    #[inline]
+    pub fn size_of(&self, value: Virtual) -> u8 {
+        if self.packed.contains(value) { self.packed_size } else { 8 }
     }
 
     pub fn transfers(&self, range: &Range<u32>) -> &[Transfer] {

@@ -170,3 +170,17 @@ pub fn best_of(options: &Options, mut round: impl FnMut() -> Result<Vec<f64>>) -
     }
     Ok(best)
 }
+
+/// The commands take turns, and must all print the same.
+pub fn race(bench: &Bench, commands: &mut [Command], input: &[u8]) -> Result<Vec<f64>> {
+    let mut expected = None;
+    best_of(bench.options, || {
+        let time = |command: &mut Command| {
+            let (output, elapsed) = system::time(|| judge(command, input));
+            let output = output.map_err(|complaint| anyhow!("{command:?}: {complaint}"))?.stdout;
+            ensure!(*expected.get_or_insert_with(|| output.clone()) == output, "{command:?} prints something else");
+            Ok(elapsed.by(bench.options.clock))
+        };
+        commands.iter_mut().map(time).collect()
+    })
+}

@@ -3,6 +3,7 @@
 //! Both libraries get the same calls, one case at a time, and nothing is remembered between compilations.
 
 mod languages;
+mod loops;
 mod measure;
 mod native;
 mod numba;
@@ -72,6 +73,8 @@ enum Section {
     Lisp,
     /// Brainfuck, against its plain translation to C under gcc
     Brainfuck,
+    /// Twenty numeric loops, against `gcc -O3` with AVX2
+    Loops,
     /// Numba kernels in the simulator, against Numba's own simulator; its throughput and its memory
     Simulator,
     /// A Numba user's wait for a first launch, stage by stage, against libNVVM
@@ -111,6 +114,7 @@ pub fn run(options: &Options) -> Result<()> {
             Section::Queries => source::queries(&bench),
             Section::Lisp => languages::lisp(&bench),
             Section::Brainfuck => languages::brainfuck(&bench),
+            Section::Loops => loops::run(&bench),
             Section::Simulator => package.iter().try_for_each(|package| numba::simulator(&bench, package)),
             Section::FirstLaunch => package.iter().try_for_each(|package| numba::first_launch(&bench, package)),
             // It has a table of its own, which comes last.

@@ -15,7 +15,7 @@ use crate::pool::Pool;
 use crate::project::{Build, Compiler, write_output};
 
 /// The second gives the optimizing back end the code nearly as it was generated.
-const FLAGS: [&[&str]; 3] = [&["-O0"], &["-O2", "-fpasses=dce"], &["-O2"]];
+const FLAGS: [&[&str]; 4] = [&["-O0"], &["-O2", "-fpasses=dce"], &["-O2"], &["-O3", "-march=native"]];
 
 #[derive(Args)]
 pub struct Options {

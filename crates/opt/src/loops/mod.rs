@@ -1,7 +1,9 @@
 //! Passes on loops.
 
 pub mod copy;
+pub mod counted;
 pub mod deletion;
+pub mod idiom;
 pub mod indvars;
 pub mod lcssa;
 pub mod licm;

@@ -19,6 +19,7 @@ mod random_loops;
 mod random_pointers;
 mod random_programs;
 mod random_redundancy;
+mod random_vectors;
 mod remarks;
 mod source;
 mod views;

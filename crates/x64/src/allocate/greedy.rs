@@ -244,7 +244,7 @@ impl<'a> Allocator<'a> {
     /// Leaves a web on the stack, or has its parts try again.
     fn dissolve(&mut self, id: WebId) {
         let Candidate { web, word, .. } = &mut self.webs[id];
-        let word = *word.get_or_insert_with(|| self.assignment.new_word());
+        let word = *word.get_or_insert_with(|| self.assignment.new_word(self.code, widest(self.code, web)));
         let Some(weakest) = web.bonds.iter().map(|bond| bond.weight).reduce(f32::min) else { return };
         let Web { members, mut bonds, .. } = std::mem::take(web);
         bonds.retain(|bond| bond.weight > 3.0 * weakest);
@@ -264,12 +264,20 @@ impl<'a> Allocator<'a> {
             self.assignment.used |= register.bit();
             for &stretch in web.life.iter().filter(|_| PRESERVED & register.bit() == 0) {
                 for &(_, _, call) in &self.calls[self.calls_within(stretch)] {
-                    saves.push((call, (register, *word.get_or_insert_with(|| self.assignment.new_word()))));
+                    let widest = widest(self.code, &web);
+                    let word = *word.get_or_insert_with(|| self.assignment.new_word(self.code, widest));
+                    saves.push((call, (register, word, self.code.size_of(widest))));
                 }
             }
         }
         self.assignment.saves = Some(Groups::new(self.code.pinned.len(), &saves));
     }
+}
+
+/// A member that takes as much room as any. A scalar may share a web with the vector that is made of it.
+fn widest(code: &Code, web: &Web) -> Virtual {
+    let packed = (code.packed_size > 0).then(|| web.members.iter().find(|&&member| code.packed.contains(member)));
+    *packed.flatten().unwrap_or(&web.members[0])
 }
 
 /// The registers in any of these sets during a web's life. It stops once it has all that are of interest.

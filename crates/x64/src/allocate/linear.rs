@@ -70,10 +70,11 @@ pub fn assign(code: &Code, assignment: &mut Assignment) {
                 [wish, operand, !PRESERVED, PRESERVED].iter().find_map(|it| Register::first(free & it)).or_else(|| {
                     let cheapest = Register::each(possible).min_by(|a, b| tenant(a).1.total_cmp(&tenant(b).1));
                     let register = cheapest.filter(|register| tenant(register).1 < density)?;
-                    assignment.homes[tenant(&register).0] = Home::Word(assignment.new_word());
+                    assignment.homes[tenant(&register).0] = Home::Word(assignment.new_word(code, tenant(&register).0));
                     Some(register)
                 });
-            assignment.homes[value] = choice.map_or_else(|| Home::Word(assignment.new_word()), Home::Register);
+            assignment.homes[value] =
+                choice.map_or_else(|| Home::Word(assignment.new_word(code, value)), Home::Register);
             if let Some(register) = choice {
                 (busy[usize::from(register.0)], tenants[usize::from(register.0)]) = (until, (value, density));
                 assignment.used |= register.bit();

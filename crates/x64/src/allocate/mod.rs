@@ -19,8 +19,8 @@ pub struct Assignment {
     /// How many words of stack there are.
     pub words: u32,
     pub used: Registers,
-    /// For each call, the registers to keep in which words meanwhile.
-    pub saves: Option<Groups<PinnedId, (Register, u32)>>,
+    /// For each call, the registers to keep in which words meanwhile, and how many bytes of each.
+    pub saves: Option<Groups<PinnedId, (Register, u32, u8)>>,
     linear: linear::Scratch,
 }
 
@@ -42,9 +42,11 @@ pub fn registers(code: &Code, optimizes: bool, assignment: &mut Assignment) {
 }
 
 impl Assignment {
-    fn new_word(&mut self) -> u32 {
-        self.words += 1;
-        self.words - 1
+    /// The first of those that a value takes. A vector's are aligned, as SSE needs that of an operand.
+    fn new_word(&mut self, code: &Code, value: Virtual) -> u32 {
+        let count = u32::from(code.size_of(value) / 8);
+        self.words = self.words.next_multiple_of(count.min(2)) + count;
+        self.words - count
     }
 }
 

@@ -4,6 +4,7 @@ use super::Emitter;
 use super::buffer::Target;
 use crate::machine::{Anchor, Arithmetic};
 use crate::registers::{RBP, RSP, Register};
+use crate::simd::Encoding;
 
 /// Where an operand is.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -33,6 +34,19 @@ pub struct Form {
     opcode: u16,
     /// The bytes of a number that will follow.
     trailing: u8,
+    /// What only the encoding of AVX can say: the first operand, the map of opcodes if it is not zero, and 32 bytes.
+    source: Option<Register>,
+    map: u8,
+    is_long: bool,
+}
+
+impl Memory {
+    pub fn plus(self, bytes: i32) -> Self {
+        match self {
+            Self::At(base, index, offset) => Self::At(base, index, offset + bytes),
+            Self::Image(anchor, offset) => Self::Image(anchor, offset + bytes),
+        }
+    }
 }
 
 impl Form {
@@ -48,14 +62,35 @@ impl Form {
 
     #[inline]
     pub fn plain(opcode: u16) -> Self {
-        Self { prefix: 0, rex: 0, opcode, trailing: 0 }
+        Self { prefix: 0, rex: 0, opcode, trailing: 0, source: None, map: 0, is_long: false }
     }
 
-    /// Of SSE: on a `float`, on a `double`, or on all 16 bytes.
+    /// Of SSE: on a `float`, on a `double`, or on all 16 or 32 bytes.
     #[inline]
     pub fn float(opcode: u8, size: u8) -> Self {
         let prefix = if size == 4 { 0xf3 } else { 0xf2 * u8::from(size == 8) };
-        Self { prefix, ..Self::plain(0x0f00 | u16::from(opcode)) }
+        Self { prefix, is_long: size == 32, ..Self::plain(0x0f00 | u16::from(opcode)) }
+    }
+
+    pub fn packed(&Encoding { prefix, map, opcode, .. }: &Encoding, size: u8, source: Option<Register>) -> Self {
+        Self { prefix, map, source, ..Self::float(opcode, size) }
+    }
+
+    /// The prefix of AVX, if it is an instruction of SSE. `high` has the top bits of the registers, as in `REX`.
+    #[cold]
+    fn vex(self, field: u8, high: u8) -> Option<(u32, usize)> {
+        let source = match self.opcode {
+            _ if self.map != 0 => self.source.map_or(0, |source| source.0 & 15),
+            0x0f2a | 0x0f51..=0x0f5f => field,
+            0x0f10 | 0x0f11 | 0x0f28 | 0x0f2c | 0x0f2e | 0x0f6e | 0x0f7e => 0,
+            _ => return None,
+        };
+        let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&it| it == self.prefix)? as u8;
+        let (last, is_wide) = ((!source & 15) << 3 | u8::from(self.is_long) << 2 | prefix, self.rex & 8 != 0);
+        Some(match high & 3 == 0 && self.map <= 1 && !is_wide {
+            true => (u32::from_le_bytes([0xc5, (!high & 4) << 5 | last, 0, 0]), 2),
+            false => (u32::from_le_bytes([0xc4, !high << 5 | self.map.max(1), u8::from(is_wide) << 7 | last, 0]), 3),
+        })
     }
 
     pub fn prefixed(self, prefix: u8) -> Self {
@@ -106,9 +141,13 @@ impl Emitter<'_> {
             word |= u128::from(bits) << (8 * length);
             length += bytes;
         };
-        put(form.prefix.into(), usize::from(form.prefix != 0));
-        put(rex.into(), usize::from(rex != 0));
-        put(u32::from(form.opcode >> 8), usize::from(form.opcode > 0xff));
+        if let Some((prefix, bytes)) = self.is_vex.then(|| form.vex(field, high)).flatten() {
+            put(prefix, bytes);
+        } else {
+            put(form.prefix.into(), usize::from(form.prefix != 0));
+            put(rex.into(), usize::from(rex != 0));
+            put(u32::from(form.opcode >> 8), usize::from(form.opcode > 0xff));
+        }
         put(u32::from(form.opcode as u8), 1);
         let modrm = |mode: u8, low: u8| u32::from(mode << 6 | (field & 7) << 3 | low & 7);
         match operand {

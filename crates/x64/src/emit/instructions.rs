@@ -15,8 +15,9 @@ impl Emitter<'_> {
             Op::Label | Op::Jump | Op::Branch(_) => {}
             Op::Move => {
                 let (to, from) = (self.home(inst.result), self.place(inst.a));
-                self.assign(to, from, size, SCRATCH);
+                self.assign(to, from, size, if size > 8 { FLOAT_SCRATCH } else { SCRATCH });
             }
+            Op::Packed(simd, byte) => self.packed(inst, simd, byte),
             Op::Store | Op::Update(_) => self.write_memory(inst),
             Op::Copy => {
                 let source = if inst.b == Operand::None { Place::Number(0) } else { self.place(inst.b) };
@@ -235,7 +236,7 @@ impl Emitter<'_> {
             _ => unreachable!("a store goes to memory"),
         };
         match value {
-            Place::Memory(_) if inst.op == Op::Store && inst.size >= 4 && target.reads(SCRATCH) => {
+            Place::Memory(_) if inst.size > 8 || (inst.op == Op::Store && inst.size >= 4 && target.reads(SCRATCH)) => {
                 self.load(FLOAT_SCRATCH, value, inst.size);
                 write(self, FLOAT_SCRATCH.into());
             }
@@ -260,8 +261,11 @@ impl Emitter<'_> {
     fn pinned(&mut self, inst: &Inst) {
         let (id, pinned) = self.code.details(inst).expect("it is pinned");
         let saves = self.assignment.saves.as_ref().map_or(&[][..], |saves| &saves[id]);
-        saves.iter().for_each(|&(register, word)| self.store(self.frame.word(word), register.into(), 8));
+        saves.iter().for_each(|&(register, word, size)| self.store(self.frame.word(word), register.into(), size));
         self.transfer(self.code.transfers(&pinned.before));
+        if matches!(pinned.action, Action::Call(_) | Action::TailCall(_) | Action::Return) {
+            self.before_other_code();
+        }
         match &pinned.action {
             Action::Nothing => {}
             Action::Bytes(bytes) => self.buffer.extend(bytes),
@@ -278,7 +282,9 @@ impl Emitter<'_> {
             }
         }
         self.transfer(self.code.transfers(&pinned.after));
-        saves.iter().for_each(|&(register, word)| self.load(register, Place::Memory(self.frame.word(word)), 8));
+        saves
+            .iter()
+            .for_each(|&(register, word, size)| self.load(register, Place::Memory(self.frame.word(word)), size));
     }
 
     /// A call or a jump, by its opcode and by its extension of `FF`.

@@ -6,14 +6,15 @@ mod frame;
 mod instructions;
 mod moves;
 mod order;
+mod packed;
 
 use gimli::write::CallFrameInstruction;
 use raddle_base::{Position, Result, Table};
 use raddle_ir::{Function, Location, LocationId};
 
-use crate::Options;
 use crate::allocate::Assignment;
 use crate::machine::{Callee, Code, Label, Op, Operand, Reach};
+use crate::{Options, Vectors};
 pub use buffer::Buffer;
 use frame::Frame;
 
@@ -51,6 +52,8 @@ struct Emitter<'a> {
     assignment: &'a Assignment,
     frame: Frame,
     keeps_origins: bool,
+    /// Whether all instructions of SSE get the encoding of AVX. To mix the two is slow.
+    is_vex: bool,
     buffer: &'a mut Buffer,
     /// For each block, the first that it leads to and that does anything.
     forward: Table<Label, Label>,
@@ -65,8 +68,9 @@ pub fn function(
 ) -> Result<Blob> {
     buffer.reset(code.blocks.len());
     let (frame, forward) = (Frame::new(code, assignment)?, code.blocks.ids().collect());
+    let is_vex = options.vectors == Vectors::Avx2 && code.packed_size > 0;
     let mut emitter =
-        Emitter { function, code, assignment, frame, keeps_origins: options.keeps_origins, buffer, forward };
+        Emitter { function, code, assignment, frame, keeps_origins: options.keeps_origins, is_vex, buffer, forward };
     let mut blocks = emitter.skip_idle_blocks();
     if options.optimizes {
         blocks = order::arrange(code, &blocks, &emitter.forward);

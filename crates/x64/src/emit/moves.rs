@@ -8,7 +8,7 @@ use crate::allocate::Home;
 use crate::machine::{Address, Arithmetic, Base, Operand, Transfer, Virtual};
 use crate::registers::{FLOAT_SCRATCH, RAX, RSP, Register, SCRATCH};
 
-/// One of several moves. Sixteen bytes go between a slot and a register of SSE, and otherwise eight.
+/// One of several moves. Sixteen bytes go between a slot and a register of SSE, and otherwise as many as the value has.
 #[derive(Clone, Copy)]
 struct Move {
     to: Place,
@@ -92,7 +92,9 @@ impl Emitter<'_> {
                 self.encode_short(0xb8, size, to);
                 self.buffer.put(number as u128, size.into());
             }
-            (true, Place::Register(source)) if source.is_float() => self.encode(Form::plain(0x0f28), to, from),
+            (true, Place::Register(source)) if source.is_float() => {
+                self.encode(Form::float(0x28, size.max(16)), to, from)
+            }
             (true, Place::Register(_)) => self.encode(across(0x0f6e), to, from),
             (true, Place::Memory(_)) => self.encode(Form::float(0x10, size), to, from),
             (true, _) => self.encode(Form::plain(0x0f57), to, to.into()),
@@ -127,8 +129,16 @@ impl Emitter<'_> {
         match (to, from) {
             (Place::Register(to), _) => self.set(to, from, size),
             _ if to == from => {}
-            (Place::Memory(to), Place::Register(_) | Place::Number(-0x8000_0000..0x8000_0000)) => {
-                self.store(to, from, size.max(8))
+            (Place::Memory(to), Place::Register(_)) => self.store(to, from, size.max(8)),
+            (Place::Memory(to), Place::Number(-0x8000_0000..0x8000_0000)) if size <= 8 => self.store(to, from, 8),
+            (Place::Memory(to), Place::Memory(from)) if size > 8 && !spare.is_float() => {
+                for offset in (0..size.into()).step_by(8) {
+                    self.assign(Place::Memory(to.plus(offset)), Place::Memory(from.plus(offset)), 8, spare);
+                }
+            }
+            (Place::Memory(to), _) if size > 8 => {
+                self.load(FLOAT_SCRATCH, from, size);
+                self.store(to, FLOAT_SCRATCH.into(), size);
             }
             (Place::Memory(to), _) => {
                 let spare = if let Place::Memory(_) = from { spare } else { SCRATCH };
@@ -152,28 +162,35 @@ impl Emitter<'_> {
         let (mut moves, mut constants) = (SmallVec::<[Move; 8]>::new(), SmallVec::<[Move; 8]>::new());
         for transfer in transfers.iter().filter(|transfer| transfer.from != Operand::None) {
             let (to, from) = (self.place(transfer.to), self.place(transfer.from));
-            let is_wide = match (transfer.to, transfer.from) {
-                (Operand::Memory(_), Operand::Register(it)) | (Operand::Register(it), Operand::Memory(_)) => {
-                    it.is_float()
+            let size = match (transfer.to, transfer.from) {
+                (Operand::Memory(_), Operand::Register(it)) | (Operand::Register(it), Operand::Memory(_))
+                    if it.is_float() =>
+                {
+                    16
                 }
-                _ => false,
+                (Operand::Virtual(to), _) => self.code.size_of(to),
+                _ => 8,
             };
             let list = if matches!(transfer.from, Operand::Virtual(_) | Operand::Register(_)) {
                 &mut moves
             } else {
                 &mut constants
             };
-            list.extend((to != from).then_some(Move { to, from, size: if is_wide { 16 } else { 8 } }));
+            list.extend((to != from).then_some(Move { to, from, size }));
         }
         // Each scratch register either breaks cycles, or serves moves from memory to memory, or is itself a target.
         let is_scratch_taken = transfers.iter().any(|transfer| transfer.to == Operand::Register(SCRATCH));
-        let parking = if is_scratch_taken { FLOAT_SCRATCH } else { SCRATCH };
-        self.move_at_once(&mut moves, parking);
+        let registers = match is_scratch_taken {
+            true => [FLOAT_SCRATCH; 2],
+            false if moves.iter().any(|it| it.size > 8 && self.code.packed_size > 0) => [FLOAT_SCRATCH, SCRATCH],
+            false => [SCRATCH, FLOAT_SCRATCH],
+        };
+        self.move_at_once(&mut moves, registers);
         constants.into_iter().for_each(|Move { to, from, size }| self.assign(to, from, size, FLOAT_SCRATCH));
     }
 
     /// A move waits for those that read its target. What is left then are cycles, each of which parks one value.
-    fn move_at_once(&mut self, moves: &mut [Move], parking: Register) {
+    fn move_at_once(&mut self, moves: &mut [Move], [parking, spare]: [Register; 2]) {
         if let [Move { to, from, size }] = *moves {
             return self.assign(to, from, size, FLOAT_SCRATCH);
         }
@@ -192,12 +209,13 @@ impl Emitter<'_> {
                 if readers[first] != i32::from(is_cycle) {
                     continue;
                 } else if is_cycle {
-                    self.load(parking, moves[first].to, 8);
+                    let reader = moves.iter().zip(&writers).filter(|it| *it.1 == Some(first)).map(|it| it.0.size).max();
+                    self.load(parking, moves[first].to, reader.unwrap_or(8));
                 }
                 let mut next = Some(first);
                 while let Some(index) = next {
                     let (Move { to, from, size }, closes) = (moves[index], is_cycle && writers[index] == Some(first));
-                    self.assign(to, if closes { parking.into() } else { from }, size, FLOAT_SCRATCH);
+                    self.assign(to, if closes { parking.into() } else { from }, size, spare);
                     readers[index] = -1;
                     next =
                         writers[index].inspect(|&writer| readers[writer] -= 1).filter(|&writer| readers[writer] == 0);

@@ -173,20 +173,23 @@ impl Selector<'_> {
         self.compute(Op::Select(if is_swapped { condition.inverse() } else { condition }), size, a, b)
     }
 
+    /// How a select compares its own arms, if they are floats and it does.
+    pub(super) fn extremum_test(&self, inst: &Inst) -> Option<FloatPredicate> {
+        let (test, [_, a, b]) = (self.function.inst(inst.args[0]), inst.args);
+        match [test.args[0], test.args[1]] {
+            _ if test.opcode != Opcode::FCmp || !matches!(inst.ty.element(), Type::F32 | Type::F64) => None,
+            operands if operands == [a, b] => Some(test.float_predicate()),
+            operands if operands == [b, a] => Some(test.float_predicate().swapped()),
+            _ => None,
+        }
+    }
+
     /// `a < b ? a : b` and its like, which SSE has exactly.
     fn extremum(&mut self, inst: &Inst) -> bool {
-        let (test, [_, a, b]) = (self.function.inst(inst.args[0]), inst.args);
-        if test.opcode != Opcode::FCmp || !matches!(inst.ty, Type::F32 | Type::F64) {
-            return false;
-        }
-        let predicate = match [test.args[0], test.args[1]] {
-            operands if operands == [a, b] => test.float_predicate(),
-            operands if operands == [b, a] => test.float_predicate().swapped(),
-            _ => return false,
-        };
-        let operation = match predicate {
-            FloatPredicate::Olt => Sse::Minimum,
-            FloatPredicate::Ogt => Sse::Maximum,
+        let [_, a, b] = inst.args;
+        let operation = match self.extremum_test(inst) {
+            Some(FloatPredicate::Olt) => Sse::Minimum,
+            Some(FloatPredicate::Ogt) => Sse::Maximum,
             _ => return false,
         };
         let [a, b] = [a, b].map(|operand| self.register(operand).into());

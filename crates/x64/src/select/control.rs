@@ -89,7 +89,10 @@ impl Selector<'_> {
             let is_right = |&index: &usize| function.targets(phi).get(index) == Some(&self.block);
             let index = *position.insert(position.filter(is_right).unwrap_or_else(|| self.position_in(phi, target)));
             let (value, ty) = (function.operand(phi, index), function.ty(phi));
-            if is_large(ty) {
+            if self.is_packed(phi) {
+                let from = if function.is_undefined(value) { Operand::None } else { self.vector(value) };
+                copies.push(Transfer { to: self.own_packed(phi).into(), from });
+            } else if is_large(ty) {
                 // All are read before any is written.
                 let room = Address::of(Base::Slot(self.temporary(ty)));
                 self.store(room, value);

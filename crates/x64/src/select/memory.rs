@@ -74,7 +74,9 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn store(&mut self, address: Address, value: Value) {
         let ty = self.function.ty(value);
-        if is_large(ty) {
+        if self.is_packed(value) {
+            return self.store_packed(address, value);
+        } else if is_large(ty) {
             let home = self.home(value);
             return self.copy(address, home, bytes_held(ty));
         }
@@ -138,6 +140,10 @@ impl Selector<'_> {
                 let (home, stride) = (self.home(self.at), u32::from(exact_size(from)));
                 let lanes = self.function.operands(self.at).zip(0..);
                 lanes.for_each(|(lane, number)| self.store(home.plus(number * stride), lane));
+            }
+            Opcode::ExtractElement if ty != Type::I1 && self.is_packed(source) => {
+                let lane = self.shuffle(ty.vector(1), &[self.at]).expect("one lane is in order");
+                self.define(Op::Move, 8, lane, Operand::None);
             }
             Opcode::ExtractElement => {
                 let lane = self.function.as_constant(inst.args[1]).expect("it is legal") as u32 % from.lanes();

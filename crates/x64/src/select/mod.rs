@@ -12,6 +12,7 @@ mod floats;
 mod integers;
 mod memory;
 mod operands;
+mod packed;
 mod switches;
 
 use std::borrow::Cow;
@@ -172,6 +173,7 @@ impl Selector<'_> {
         match inst.opcode {
             Phi | Result => {}
             Jump | Branch | Switch | Return | Unreachable => self.terminator(&inst)?,
+            _ if self.is_packed(self.at) => self.packed(&inst),
             Call => self.call(false)?,
             Intrinsic => self.intrinsic()?,
             Asm => self.assembly()?,
@@ -223,7 +225,7 @@ impl Selector<'_> {
     #[inline]
     fn own(&mut self, value: Value) -> Virtual {
         let own = Virtual::new(value.index());
-        self.code.is_float[own] = self.function.ty(value).is_float();
+        self.code.is_float[own] |= self.function.ty(value).is_float();
         own
     }
 
@@ -258,7 +260,7 @@ fn out_of(register: Register, to: Operand) -> Transfer {
     Transfer { to, from: Operand::Register(register) }
 }
 
-/// Whether a value of this type lives in a slot.
+/// Whether a value of this type lives in a slot, unless it is packed.
 #[inline]
 fn is_large(ty: Type) -> bool {
     ty.is_vector() || ty.bits() > 64

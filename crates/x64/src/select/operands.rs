@@ -229,13 +229,17 @@ impl Selector<'_> {
         self.slot(Layout { size: u64::from(bytes_held(ty)).next_multiple_of(16), align: 16 })
     }
 
-    /// Where a value that fits no register lies.
+    /// Where a value that fits no register lies. A packed one is put there first.
     pub(super) fn home(&mut self, value: Value) -> Address {
         match self.function.as_constant(value) {
             Some(bits) => self.constant_address(bits),
             None => {
                 let own = self.need(value);
-                self.home_of(own, self.function.ty(value))
+                let home = self.home_of(own, self.function.ty(value));
+                if self.is_packed(value) {
+                    self.store_packed(home, value);
+                }
+                home
             }
         }
     }

@@ -94,7 +94,7 @@ fn homes(code: &Code, assignment: &Assignment) -> Verdict {
                 verdict = Err(format!("{value} cannot live in {}", name(assignment.homes[value])));
             }
         });
-        if let Some((_, word)) = saves(code, assignment, inst).iter().find(|save| save.1 >= assignment.words) {
+        if let Some((_, word, _)) = saves(code, assignment, inst).iter().find(|save| save.1 >= assignment.words) {
             verdict = Err(format!("a register cannot be saved in word {word}"));
         }
     }
@@ -106,7 +106,8 @@ impl<'a> Checker<'a> {
         let mut writes = Vec::new();
         for (index, inst) in code.insts.iter().enumerate() {
             let mut note = |home, step, write| writes.push((place(home), ((index, step), write)));
-            let saves = saves(code, assignment, inst).iter().map(|&(it, word)| (Home::Register(it), Home::Word(word)));
+            let saves =
+                saves(code, assignment, inst).iter().map(|&(it, word, _)| (Home::Register(it), Home::Word(word)));
             saves.clone().for_each(|(register, word)| note(word, Step::Save, Write::Copy(place(register))));
             Register::each(overwritten(code, inst))
                 .for_each(|it| note(Home::Register(it), Step::Clobber, Write::Garbage));
@@ -148,7 +149,7 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn saves<'a>(code: &Code, assignment: &'a Assignment, inst: &Inst) -> &'a [(Register, u32)] {
+fn saves<'a>(code: &Code, assignment: &'a Assignment, inst: &Inst) -> &'a [(Register, u32, u8)] {
     code.details(inst).zip(assignment.saves.as_ref()).map_or(&[], |((id, _), saves)| &saves[id])
 }
 

@@ -12,7 +12,8 @@ const WORD: Home = Home::Word(0);
 
 /// The values get these homes in turn, and the first pinned instruction saves these registers.
 fn assignment(code: &Code, homes: &[Home], saves: &[(Register, u32)]) -> Assignment {
-    let (mut assignment, saves) = (Assignment::default(), Vec::from_iter(saves.iter().map(|&it| (PinnedId(0), it))));
+    let (mut assignment, saves) =
+        (Assignment::default(), Vec::from_iter(saves.iter().map(|&(it, word)| (PinnedId(0), (it, word, 8)))));
     assignment.homes = homes.iter().copied().collect();
     assignment.homes.grow(code.is_float.len(), Home::Nowhere);
     (assignment.words, assignment.used, assignment.saves) = (2, !0, Some(Groups::new(code.pinned.len(), &saves)));

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, ensure};
 use raddle_judges::{judge, pipe};
 
-use super::measure::{Bench, best_of, succeed};
+use super::measure::{Bench, best_of, race, succeed};
 use super::table::{Row, Unit};
 use crate::corpus::{Extent, Set, entries};
 use crate::project::{read, root};
@@ -19,20 +19,6 @@ const PROGRAMS: [&str; 7] = ["fib", "tak", "nqueens", "sieve", "mandelbrot", "tr
 const FUNCTIONS: usize = 1000;
 /// With any input, a program that starts with this leaves the tape at once. No compiler can know that it will.
 const LEAVE: &[u8] = b",[<.>[-]]";
-
-/// The commands take turns, and must all print the same.
-fn race(bench: &Bench, commands: &mut [Command], input: &[u8]) -> Result<Vec<f64>> {
-    let mut expected = None;
-    best_of(bench.options, || {
-        let time = |command: &mut Command| {
-            let (output, elapsed) = system::time(|| judge(command, input));
-            let output = output.map_err(|complaint| anyhow!("{command:?}: {complaint}"))?.stdout;
-            ensure!(*expected.get_or_insert_with(|| output.clone()) == output, "{command:?} prints something else");
-            Ok(elapsed.by(bench.options.clock))
-        };
-        commands.iter_mut().map(time).collect()
-    })
-}
 
 fn command(mut program: Command, options: &[&str], file: &Path) -> Command {
     program.args(options).arg(file);

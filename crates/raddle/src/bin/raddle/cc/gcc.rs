@@ -19,6 +19,19 @@ const HARMLESS: &str = "-W -pedantic -pipe -m64 -mtune= -msse -mavx -mfma -mfpma
 const HARMFUL: &str = "-fno-signed-char -fno-signed-bitfields -fno-asm -fno-dollars-in-identifiers -mno-red-zone -mno-sse \
     -mno-sse2 -mno-80387 -mno-fp-ret-in-387";
 
+/// The starts of the names of processors that have AVX2. Any other is taken to lack it.
+const WITH_AVX2: &str = "x86-64-v3 x86-64-v4 haswell core-avx2 broadwell skylake cascadelake cooperlake cannonlake icelake \
+    tigerlake rocketlake alderlake raptorlake meteorlake arrowlake sapphirerapids emeraldrapids graniterapids znver";
+
+/// Whether the processor that `-march` names has AVX2.
+pub fn has_avx2(processor: &str) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if processor == "native" {
+        return is_x86_feature_detected!("avx2");
+    }
+    WITH_AVX2.split(' ').any(|start| processor.starts_with(start))
+}
+
 /// The years in the names of standards, with their `__STDC_VERSION__`. What is new in C23 is not there to promise.
 const YEARS: [([&str; 2], Option<u32>); 5] = [
     (["89", "90"], None),

@@ -133,7 +133,8 @@ pub fn compile<T>(
     kind: Kind,
     work: impl FnOnce(&mut Program, &mut Tuning) -> Result<T, Error>,
 ) -> Result<(T, Drafts), Failure> {
-    let (mut program, mut tuning) = (Program::new(), Tuning { host: request.host.clone(), ..Tuning::default() });
+    let (mut program, mut tuning) =
+        (Program::new(), Tuning { host: request.host.clone(), has_avx2: request.has_avx2, ..Tuning::default() });
     let mut bytes = files::read(path)?;
     if request.goal == Goal::Run && bytes.starts_with(b"#!") {
         bytes[..2].copy_from_slice(b"//");

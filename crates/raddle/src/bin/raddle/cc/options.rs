@@ -102,6 +102,8 @@ pub struct Request {
     frame_pointer: Option<bool>,
     /// What `-mavx` or its like has said, which outranks `-march`.
     avx: Option<bool>,
+    avx2: Option<bool>,
+    pub has_avx2: bool,
     /// `-S` and `-emit-llvm`.
     wants_text: [bool; 2],
 }
@@ -171,6 +173,8 @@ impl Request {
             standard: None,
             frame_pointer: None,
             avx: None,
+            avx2: None,
+            has_avx2: false,
             wants_text: [false; 2],
         }
     }
@@ -207,8 +211,12 @@ impl Request {
             "-fcommon" | "-fno-common" => self.host.shares_tentatives = text == "-fcommon",
             "-fgnu89-inline" => self.host.has_old_inline = true,
             "-fomit-frame-pointer" | "-fno-omit-frame-pointer" => self.frame_pointer = Some(text.starts_with("-fno")),
-            "-mno-avx" => self.avx = Some(false),
-            _ if text.starts_with("-march=") => self.host.has_avx = enables_avx(&text[2..]),
+            "-mno-avx" => (self.avx, self.avx2) = (Some(false), Some(false)),
+            "-mno-avx2" => self.avx2 = Some(false),
+            "-mavx2" => (self.avx, self.avx2) = (Some(true), Some(true)),
+            _ if text.starts_with("-march=") => {
+                (self.host.has_avx, self.has_avx2) = (enables_avx(&text[2..]), gcc::has_avx2(&text[7..]))
+            }
             _ if text.strip_prefix("-m").is_some_and(enables_avx) && gcc::is_harmless(text) => self.avx = Some(true),
             "-ftime-report" => self.reports_time = true,
             "--watch" if self.goal == Goal::Run => self.watches = true,
@@ -309,6 +317,7 @@ impl Request {
             _ => {}
         }
         self.host.has_avx = self.avx.unwrap_or(self.host.has_avx);
+        self.has_avx2 = self.avx2.unwrap_or(self.has_avx2);
         self.host.optimizes = self.options.opt_level > OptLevel::O0;
         self.native.keeps_frame_pointer = self.frame_pointer.unwrap_or(!self.host.optimizes);
         if self.native.destination == Destination::Library {
