@@ -57,18 +57,37 @@ impl Stream {
 
     /// How `other` lies to this.
     pub fn dependence(&self, other: &Self, function: &Function, aliases: &Aliases) -> Dependence {
-        let anywhere = |stream: &Self| {
-            let inst = function.inst(stream.access);
-            MemoryLocation { pointer: inst.args[0], size: None, access: inst.access() }
-        };
         if !self.writes && !other.writes {
             Dependence::None
         } else if self.moves_with(other) {
             Dependence::Distance(other.address.start.constant.wrapping_sub(self.address.start.constant))
-        } else if aliases.across_iterations().alias(function, &anywhere(self), &anywhere(other)) == Alias::No {
+        } else if Dependence::is_impossible(function, aliases, [self.access, other.access]) {
             Dependence::None
         } else {
             Dependence::Unknown
         }
+    }
+
+    /// Whether `other` may depend on this from a distance of at least so many iterations.
+    pub fn may_precede(&self, other: &Self, iterations: i64, function: &Function, aliases: &Aliases) -> bool {
+        match self.dependence(other, function, aliases) {
+            Dependence::Distance(bytes) => {
+                let nearest = i128::from(bytes) + i128::from(self.step * iterations);
+                (self.step < 0 || nearest < self.size.into()) && (self.step > 0 || -nearest < other.size.into())
+            }
+            dependence => dependence == Dependence::Unknown,
+        }
+    }
+}
+
+impl Dependence {
+    /// Whether two loads or stores lie apart, whatever the iterations.
+    pub fn is_impossible(function: &Function, aliases: &Aliases, accesses: [Value; 2]) -> bool {
+        let [a, b] = accesses.map(|access| function.inst(access)).map(|inst| MemoryLocation {
+            pointer: inst.args[0],
+            size: None,
+            access: inst.access(),
+        });
+        aliases.across_iterations().alias(function, &a, &b) == Alias::No
     }
 }

@@ -10,6 +10,7 @@ mod call_graph;
 pub mod conditions;
 mod dependence;
 mod evolution;
+mod frequency;
 mod frontiers;
 pub mod layout;
 mod linear;
@@ -29,6 +30,7 @@ pub use cache::{Analysis, AnalysisId, AnalysisSet, Cache, Counts, check_dependen
 pub use call_graph::{CallGraph, CallSite};
 pub use dependence::{Dependence, Stream};
 pub use evolution::{Evolution, ExitCount, Expression, Recurrence};
+pub use frequency::{Frequencies, cold_blocks};
 pub use frontiers::Frontiers;
 pub use linear::{Base, Extension, Linear, LinearAddress, Term};
 pub use loop_shape::{Forest, LoopShape};

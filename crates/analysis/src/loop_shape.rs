@@ -103,6 +103,20 @@ impl LoopShape {
         self.blocks.iter().flat_map(|&block| function.insts(block))
     }
 
+    /// How often a profile saw it run each time that it was entered: zero if it never was.
+    pub fn measured_trips(&self, function: &Function) -> Option<f32> {
+        let heat = |block| function.origin(function.terminator(block)).heat.get();
+        let (rounds, entries) = (heat(self.header)?, heat(self.entry)?);
+        // The branches around it may be copies of its own, with all of its heat. What follows them is not.
+        let only_successor =
+            |&block: &Block| Some(function.successors(block)).filter(|all| all.len() == 1).map(|all| all[0]);
+        let leaving = |exit: Block| {
+            std::iter::successors(Some(exit), only_successor).take(4).filter_map(heat).fold(rounds, f32::min)
+        };
+        let entries = entries.min(self.exits.iter().map(|exit| leaving(exit.1)).sum());
+        Some(if rounds == 0.0 { 0.0 } else { rounds / entries })
+    }
+
     /// What a phi of the header is in the first iteration, and in the one after this.
     pub fn start_and_next(&self, function: &Function, phi: Value) -> (Value, Value) {
         let (first, second) = (function.operand(phi, 0), function.operand(phi, 1));

@@ -46,6 +46,18 @@ impl Module {
         self.add(Symbol::new(name.into(), Linkage::Internal, Position::NONE, Entity::Variable(variable)), None)
     }
 
+    /// A name that no symbol has, and that starts with `stem`.
+    pub fn fresh_name(&self, stem: &str) -> String {
+        let mut names = (self.symbols.len()..).map(|number| format!("{stem}.{number}"));
+        names.find(|name| self.find(name).is_none()).expect("numbers do not run out")
+    }
+
+    /// A function that only this module sees. Its name starts with `stem`.
+    pub fn add_private(&mut self, stem: &str, body: Function, inlining: Inlining) -> SymbolId {
+        let entity = Entity::Function(FunctionInfo { inlining, ..FunctionInfo::new(body.signature.clone()) });
+        self.add(Symbol::new(self.fresh_name(stem), Linkage::Internal, body.origin.position, entity), Some(body))
+    }
+
     /// A function that other modules see.
     pub fn add_function(&mut self, name: &str, position: Position, mut body: Function) -> SymbolId {
         body.compact();
@@ -65,16 +77,19 @@ impl Builder<'_> {
     ) -> Value {
         let types = Vec::from_iter(arguments.iter().map(|&argument| self.ty(argument)));
         let signature = |types| Arc::new(Signature { variadic_from: fixed, ..Signature::of(types, &[Type::I32]) });
+        if let Some(own) = module.find(name).filter(|&id| module.symbols[id].linkage == Linkage::Internal) {
+            module.symbols[own].name = module.fresh_name(name);
+        }
         let symbol = module.find(name).unwrap_or_else(|| {
             let entity = Entity::Function(FunctionInfo::new(signature(&types[..fixed.unwrap_or(types.len())])));
             module.add(Symbol::new(name.into(), Linkage::External, Position::NONE, entity), None)
         });
-        let callee = Callee {
-            target: Target::Function,
-            signature: signature(&types),
-            effects: Effects::ALL,
-            inlining: Inlining::Default,
-        };
+        self.call_symbol(symbol, signature(&types), arguments)
+    }
+
+    /// Calls a function that may do anything.
+    pub fn call_symbol(&mut self, symbol: SymbolId, signature: Arc<Signature>, arguments: &[Value]) -> Value {
+        let callee = Callee { target: Target::Function, signature, effects: Effects::ALL, inlining: Inlining::Default };
         let pointer = self.address(Type::PTR, symbol, 0);
         self.call(&Arc::new(callee), &[arguments, &[pointer]].concat())
     }

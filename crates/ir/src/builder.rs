@@ -45,6 +45,22 @@ impl DerefMut for Builder<'_> {
     }
 }
 
+impl Function {
+    /// The `Add` or the `Sub` that has wrapped if `signs` is negative: what [`Builder::overflows`] has made that of.
+    pub fn tested_for_overflow(&self, signs: Value) -> Option<Value> {
+        let pair = |value| [0, 1].map(|index| self.operand(value, index));
+        let xors = (self.opcode(signs) == Opcode::And).then(|| pair(signs))?;
+        let [first, second] = xors.iter().all(|&it| self.opcode(it) == Opcode::Xor).then(|| xors.map(pair))?;
+        let are = |found: [Value; 2], [a, b]: [Value; 2]| found == [a, b] || found == [b, a];
+        let matches = |one, other| (are(first, one) && are(second, other)) || (are(first, other) && are(second, one));
+        first.into_iter().chain(second).find(|&result| match self.inst(result) {
+            Inst { opcode: Opcode::Add, args: [a, b, _], .. } => matches([a, result], [b, result]),
+            Inst { opcode: Opcode::Sub, args: [a, b, _], .. } => matches([a, result], [a, b]),
+            _ => false,
+        })
+    }
+}
+
 impl<'f> Builder<'f> {
     /// Builds at the end of `block`.
     #[inline]

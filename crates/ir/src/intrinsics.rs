@@ -106,6 +106,10 @@ const REGISTER_BITS: &[(&str, u32)] = &[
 /// Marks a block that seldom runs. To LLVM it does nothing, and may not be removed either.
 pub const UNLIKELY: &str = "llvm.sideeffect";
 
+/// Whether the call just before it, of the function that is its operand, has thrown: what makes a call an `invoke`.
+/// No back end takes it.
+pub const INVOKE: &str = "llvm.raddle.invoke";
+
 /// What the intrinsic with this whole name may do, if it is one of NVVM's, or a question to the optimizer.
 ///
 /// Their declarations are not to be trusted: front ends leave out `convergent`, and LLVM itself says that
@@ -113,7 +117,7 @@ pub const UNLIKELY: &str = "llvm.sideeffect";
 pub fn effects(name: &str) -> Option<Effects> {
     if name.starts_with("llvm.is.constant") || name.starts_with("llvm.objectsize") {
         return Some(PURE);
-    } else if name == UNLIKELY || name == crate::instrument::PROBE {
+    } else if [UNLIKELY, INVOKE, crate::instrument::PROBE].contains(&name) {
         return Some(Effects::SIDE_EFFECT);
     }
     let name = name.strip_prefix("llvm.nvvm.")?;

@@ -14,6 +14,8 @@ mod assemble;
 mod builder;
 mod call;
 pub mod cfg;
+pub mod checks;
+pub mod debug;
 pub mod eval;
 mod faults;
 mod fold;
@@ -46,6 +48,6 @@ pub use module::{
     SymbolId, Symbols, Variable, VariableKind, returns_twice,
 };
 pub use opcode::{Opcode, OpcodeSet, Properties, Shape};
-pub use origin::{DebugScope, Location, LocationId, Origin};
+pub use origin::{DebugScope, Heat, Location, LocationId, Origin};
 pub use tags::{ScopeSet, SourceType, Tag, Tags, TypeTag};
 pub use types::{AddressSpace, FloatKind, Kind, Layout, Type};

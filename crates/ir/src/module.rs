@@ -49,6 +49,8 @@ pub struct Symbol {
     pub entity: Entity,
     /// What an object file says of it besides, if anything.
     pub placement: Option<Box<Placement>>,
+    /// Which variable of the source it is, for a debugger.
+    pub description: Option<Box<crate::debug::Within>>,
 }
 
 /// How a symbol stands in an object file for the host.
@@ -260,7 +262,7 @@ pub struct Relocation {
 impl Symbol {
     /// A symbol that is not marked in any way.
     pub fn new(name: String, linkage: Linkage, position: Position, entity: Entity) -> Self {
-        Self { name, linkage, used: false, position, entity, placement: None }
+        Self { name, linkage, used: false, position, entity, placement: None, description: None }
     }
 
     /// Whether it is private to the program or the shared library that it is linked into.

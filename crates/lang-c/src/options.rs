@@ -46,6 +46,10 @@ pub struct Options {
     pub fast_math: bool,
     /// `-lineinfo`.
     pub line_info: bool,
+    /// Whether lines come with types, variables and scopes.
+    pub describes: bool,
+    /// Whether those variables are all kept in memory, where a debugger finds them.
+    pub keeps_variables: bool,
     /// `-fno-strict-aliasing`: accesses get no type tags.
     pub ignores_types_in_aliasing: bool,
     /// NVRTC's name expressions, such as `&table` or `kernel<float, 4>`. Each is instantiated.
@@ -77,6 +81,8 @@ pub struct HostOptions {
     pub has_avx: bool,
     /// `-fwrapv`: signed integers wrap around.
     pub wraps: bool,
+    /// `-fsanitize`.
+    pub checks: raddle_ir::checks::Checks,
     /// `-fvisibility=hidden`.
     pub hides_definitions: bool,
     /// `-fcommon`: several files may each have a tentative definition of one variable.

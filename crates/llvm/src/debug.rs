@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use raddle_base::{Result, Table};
+use raddle_ir::debug::Within;
 use raddle_ir::{DebugScope, Location, LocationId};
 use rustc_hash::FxHashMap;
 
@@ -50,6 +51,8 @@ pub enum Node {
 /// A decoder, as it gives out debug metadata.
 pub trait Nodes {
     fn node(&self, id: NodeId) -> Result<Node>;
+
+    fn detail(&self, id: NodeId) -> Result<crate::variables::Detail>;
 }
 
 /// A scope with the node of its file, unless its compile unit wants no lines.
@@ -98,12 +101,26 @@ impl Locations {
         self.of_spot(nodes, Spot { line, column: 0, scope: id, inlined_at: NodeId::NONE })
     }
 
+    /// The locations that are not inlined, in order, each with the node of its scope.
+    pub fn own_scopes(&self) -> Vec<(LocationId, NodeId)> {
+        let own = self.by_spot.iter().filter(|(spot, id)| spot.inlined_at == NodeId::NONE && **id != LocationId::NONE);
+        let mut own = Vec::from_iter(own.map(|(spot, &id)| (id, spot.scope)));
+        own.sort_unstable();
+        own
+    }
+
     fn enter(&mut self, nodes: &dyn Nodes, spot: Spot, inlined_at: LocationId) -> Result<LocationId> {
         if let Some(&known) = self.by_spot.get(&spot) {
             return Ok(known);
         }
         let id = self.scope(nodes, spot.scope)?.map_or(LocationId::NONE, |(scope, _)| {
-            self.table.push(Location { scope, line: spot.line, column: spot.column, inlined_at })
+            self.table.push(Location {
+                scope,
+                line: spot.line,
+                column: spot.column,
+                inlined_at,
+                within: Within::NOTHING,
+            })
         });
         self.by_spot.insert(spot, id);
         Ok(id)

@@ -28,6 +28,7 @@ mod tags;
 mod text;
 mod types;
 mod unit;
+mod variables;
 
 use raddle_base::{Result, Source, parallel};
 use raddle_ir::{Function, Module};
@@ -42,7 +43,20 @@ const BYTES_PER_INSTRUCTION: usize = 32;
 
 /// Reads a module of text or bitcode, on up to `threads` threads. Its functions are verified and compact.
 pub fn read(source: Source, threads: usize) -> Result<Module> {
-    let read = |ends| Reader::new(source, ends)?.read_all(source, threads);
+    read_with(source, threads, false)
+}
+
+/// The same, with the variables that its debug metadata describes. They are kept in memory.
+pub fn read_for_debugger(source: Source, threads: usize) -> Result<Module> {
+    read_with(source, threads, true)
+}
+
+fn read_with(source: Source, threads: usize, is_for_debugger: bool) -> Result<Module> {
+    let read = |ends| {
+        let mut reader = Reader::new(source, ends)?;
+        reader.unit.is_for_debugger = is_for_debugger;
+        reader.read_all(source, threads)
+    };
     match read(BodyEnds::Guessed) {
         // A wrong guess always ends in an error, and perhaps in a misleading one.
         Err(_) if !bitcode::is_bitcode(source.bytes) => read(BodyEnds::Scanned),

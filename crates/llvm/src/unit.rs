@@ -104,6 +104,8 @@ pub struct Unit {
     pub target_position: Position,
     /// Whether `!llvm.ident` names a compiler that means LLVM IR, whatever `!nvvmir.version` says.
     pub has_llvm_producer: bool,
+    /// Whether bodies get their variables described.
+    pub is_for_debugger: bool,
 }
 
 /// Whose rules give a module its meaning, where the same words mean two things.

@@ -6,14 +6,17 @@
 
 mod aliases;
 mod control;
+mod dot;
 mod gpu;
 mod index;
 mod ipo;
 mod late;
+mod library;
 mod loops;
 mod manager;
 mod memory;
 mod pipelines;
+pub mod profile;
 mod redundancy;
 mod scalar;
 mod ssa;

@@ -18,11 +18,17 @@
 //! - `loop-vectorize` precedes `gvn`, which would carry a stencil's loads from one iteration to the next.
 //! - `separate-const-offset` and `codegenprepare` come last, as they hide sums and divisions from the others.
 
-/// `default<O0>` to `default<O3>`.
-pub(crate) const DEFAULT_PIPELINES: [&str; 4] = [O0, O1, O2, O3];
+/// The pipelines that have names, such as `default<O3>`.
+pub(crate) const FAMILIES: [(&str, [&str; 4]); 4] = [
+    ("default", [O0, O1, O2, O3]),
+    // For a CPU. A call is cheap there, and so is memory; registers and the cache are scarce.
+    ("host", [HOST_O0, HOST_O1, HOST_O2, HOST_O3]),
+    // The same two with a profile, which must meet the code as the front end has left it.
+    ("guided", [O0, "pgo-instr-use,sample-profile,default<O1>", "pgo-instr-use,sample-profile,default<O2>", GUIDED_O3]),
+    ("guided-host", [HOST_O0, "pgo-instr-use,sample-profile,host<O1>", GUIDED_HOST, GUIDED_HOST]),
+];
 
-/// `host<O0>` to `host<O3>`, for a CPU. A call is cheap there, and so is memory; registers and the cache are scarce.
-pub(crate) const HOST_PIPELINES: [&str; 4] = [HOST_O0, HOST_O1, HOST_O2, HOST_O3];
+const GUIDED_O3: &str = "pgo-instr-use,sample-profile,icall-promotion,default<O3>";
 
 const HOST_O0: &str = "cgscc(always-inline),globaldce";
 
@@ -88,15 +94,23 @@ const HOST_O3: &str = host!(
     loop(licm,loop-unswitch,indvars,loop-deletion,instcombine,dce,simplifycfg,early-cse,instcombine,licm,loop-idiom,loop-deletion,loop-vectorize,instcombine,simplifycfg)"
 );
 
-const O0: &str =
-    "globaldce,function(nvvm-reflect),cgscc(always-inline),globaldce,function(lower-args,infer-address-spaces)";
+const GUIDED_HOST: &str = concat!(
+    "pgo-instr-use,sample-profile,icall-promotion,",
+    host!(
+        "loop(licm,indvars,loop-deletion,instcombine,dce,simplifycfg,early-cse,instcombine,licm,loop-idiom,loop-deletion,\
+        loop-vectorize,loop-unroll<hot=1>,instcombine,simplifycfg)"
+    ),
+    ",hotcoldsplit"
+);
+
+const O0: &str = "globaldce,function(lower-invoke<host=0>,nvvm-reflect),cgscc(always-inline),globaldce,function(lower-args,infer-address-spaces)";
 
 const O1: &str = "globaldce,\
-    cgscc(function(nvvm-reflect,sroa),always-inline,inline<threshold=10>,function(sroa,instcombine,simplifycfg,dce)),\
+    cgscc(function(lower-invoke<host=0>,nvvm-reflect,sroa),always-inline,inline<threshold=10>,function(sroa,instcombine,simplifycfg,dce)),\
     globaldce,function(lower-args,infer-address-spaces,fma-contract,dce)";
 
 const O2: &str = "globaldce,\
-    cgscc(function(nvvm-reflect,sroa,instcombine),always-inline,inline,\
+    cgscc(function(lower-invoke<host=0>,nvvm-reflect,sroa,instcombine),always-inline,inline,\
           function(fixpoint<max=2>(sroa,instcombine,simplifycfg,early-cse,dce))),\
     globaldce,function-attrs,\
     function(lower-args,sroa,loop(loop-rotate,loop-unroll,sroa,instcombine,simplifycfg,dce),\
@@ -105,7 +119,7 @@ const O2: &str = "globaldce,\
 const O3: &str = "\
     globaldce,\
     cgscc(\
-        function(nvvm-reflect,sroa),\
+        function(lower-invoke<host=0>,nvvm-reflect,sroa),\
         always-inline,\
         inline,\
         function(sroa,instcombine,dce,jump-threading,simplifycfg,tailcallelim)\

@@ -2,14 +2,24 @@
 
 use raddle_analysis::AnalysisId::*;
 use raddle_analysis::AnalysisSet;
+use raddle_base::Result;
 use raddle_ir::Opcode::*;
-use raddle_ir::{OpcodeSet, Properties};
+use raddle_ir::{Function, OpcodeSet, Properties};
 
-use crate::manager::pass::{Pass, PassOption, Run, WorksOn};
-use crate::{aliases, control, gpu, ipo, late, loops, memory, redundancy, scalar, vectors};
+use crate::manager::pass::{Context, Pass, PassOption, Run, WorksOn};
+use crate::{aliases, control, dot, gpu, ipo, late, library, loops, memory, profile, redundancy, scalar, vectors};
 
 const CALLS: WorksOn = WorksOn::new("call", OpcodeSet::of(&[Call]));
 const ACCESSES: WorksOn = WorksOn::new("load|store", OpcodeSet::having(Properties::READS.with(Properties::WRITES)));
+
+/// A pass that rebuilds loops one by one.
+const fn on_each_loop(
+    name: &'static str,
+    summary: &'static str,
+    run: fn(&mut Function, &mut Context) -> Result<bool>,
+) -> Pass {
+    Pass::new(name, summary, Run::Loop(run)).requires(&[Cfg, Dominators, Loops, Uses])
+}
 
 /// Every pass, by family.
 pub static PASSES: &[Pass] = &[
@@ -26,6 +36,16 @@ pub static PASSES: &[Pass] = &[
         .delivers(&["strip-dead-prototypes"])
         .mandatory(),
     Pass::new("strip-debug", "Removes the lines of the user's source", Run::Module(ipo::strip_debug)),
+    Pass::new("strip", "Removes those lines, and the names of internal symbols", Run::Module(ipo::strip)),
+    Pass::new("constmerge", "Keeps one of each set of equal constants", Run::Module(ipo::merge::constants)),
+    Pass::new("mergefunc", "Keeps one of each set of equal functions", Run::Module(ipo::merge::functions)),
+    Pass::new(
+        "globalsplit",
+        "Makes a variable of each field of an internal one",
+        Run::Module(ipo::split_variables::run),
+    ),
+    Pass::new("dot-cfg", "Prints each control-flow graph, for Graphviz", Run::Function(dot::blocks)),
+    Pass::new("dot-callgraph", "Prints the call graph, for Graphviz", Run::Module(dot::calls)),
     Pass::new(
         "globalopt",
         "Makes unwritten variables constant, and drops stores to unread ones",
@@ -72,6 +92,50 @@ pub static PASSES: &[Pass] = &[
         "Infers what functions do to memory and to their pointers, and tells their calls",
         Run::Module(ipo::attributes::run),
     ),
+    Pass::new(
+        "partial-inliner",
+        "Inlines the early return of a large function",
+        Run::Module(ipo::inline::partial::run),
+    )
+    .options(&[PassOption::new("threshold", 16, "the cost of the code that is inlined")]),
+    Pass::new("hotcoldsplit", "Moves cold code to functions of its own", Run::Module(ipo::outline::cold::run))
+        .options(&[PassOption::new("threshold", 24, "the cost of the smallest region that moves")]),
+    Pass::new("loop-extract", "Makes a function of each outermost loop", Run::Module(ipo::outline::loops::run)),
+    Pass::new(
+        "called-value-propagation",
+        "Makes an indirect call a choice among its few targets",
+        Run::Module(ipo::targets::propagate),
+    ),
+    Pass::new(
+        "icall-promotion",
+        "Tries the likeliest target of an indirect call first",
+        Run::Module(ipo::targets::promote),
+    ),
+    Pass::new(
+        "callsite-splitting",
+        "Copies a call to the paths that give it constants",
+        Run::Function(control::split_calls::run),
+    )
+    .works_on(CALLS),
+    Pass::new(
+        "prune-eh",
+        "Drops the code after calls that cannot throw, or cannot return",
+        Run::Module(ipo::exceptions::prune),
+    ),
+    Pass::new(
+        "openmp-opt",
+        "Merges OpenMP's queries, and drops parallel regions without effect",
+        Run::Function(library::openmp::run),
+    )
+    .works_on(CALLS)
+    .requires(&[Dominators])
+    .preserves(AnalysisSet::CONTROL_FLOW),
+    //
+    // Profiles.
+    //
+    Pass::new("pgo-instr-gen", "Counts how often each block runs", Run::Module(profile::counting::run)),
+    Pass::new("pgo-instr-use", "Gives code the counts of a profile", Run::Module(profile::use_counts)),
+    Pass::new("sample-profile", "Gives code the samples of its lines", Run::Module(profile::samples::run)),
     //
     // Scalars.
     //
@@ -156,9 +220,33 @@ pub static PASSES: &[Pass] = &[
     )
     .works_on(WorksOn::new("intrinsic", scalar::constant_intrinsics::INTRINSICS))
     .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new("float2int", "Computes in integers what is exact in floats", Run::Function(scalar::float_to_int::run))
+        .works_on(WorksOn::new("fptoi|fcmp", scalar::float_to_int::ROOTS))
+        .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new("mergeicmps", "Compares neighbouring fields in one step", Run::Function(scalar::merge_compares::run))
+        .works_on(WorksOn::new("load", OpcodeSet::of(&[Load])))
+        .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "simplify-libcalls",
+        "Folds calls of the C library, or makes them cheaper",
+        Run::Module(library::simplify::run),
+    ),
+    Pass::new(
+        "libcalls-shrinkwrap",
+        "Makes a call that can only set `errno` only if it would",
+        Run::Module(library::shrinkwrap::run),
+    ),
     //
     // Control flow.
     //
+    Pass::new(
+        "lower-invoke",
+        "Makes each `invoke` a call, for code that nothing throws through",
+        Run::Function(ipo::exceptions::lower),
+    )
+    .works_on(WorksOn::new("intrinsic", OpcodeSet::of(&[Intrinsic])))
+    .options(&[PassOption::new("host", 1, "0 to leave code for a CPU as it is")])
+    .mandatory(),
     Pass::new(
         "simplifycfg",
         "Folds branches, merges blocks and turns small branches into selects",
@@ -231,6 +319,7 @@ pub static PASSES: &[Pass] = &[
         "Does once after a join what all its predecessors do last",
         Run::Function(redundancy::tails::run),
     )
+    .delivers(&["mldst-motion"])
     .works_on(WorksOn::new("branch", OpcodeSet::of(&[Branch, Switch])))
     .requires(&[Cfg])
     .preserves(AnalysisSet::CONTROL_FLOW),
@@ -324,7 +413,37 @@ pub static PASSES: &[Pass] = &[
         .options(&[
             PassOption::new("threshold", 220, "the instructions that a loop may become if it has no pragma"),
             PassOption::new("partial", 1, "whether to unroll by a factor too"),
+            PassOption::new("hot", 0, "1 if a factor needs a profile that shows the loop to be hot"),
         ]),
+    on_each_loop(
+        "loop-versioning-licm",
+        "Keeps memory in registers, behind a test for overlap",
+        loops::versioning::run,
+    ),
+    on_each_loop("loop-predication", "Makes a loop's checks once, before it", loops::predication::run),
+    on_each_loop(
+        "loop-load-elim",
+        "Hands the next iteration what this one stores for it",
+        loops::load_elimination::run,
+    ),
+    on_each_loop("loop-distribute", "Splits the serial part of a loop from the rest", loops::distribute::run),
+    on_each_loop("loop-fusion", "Joins neighbouring loops that run equally often", loops::fusion::run),
+    on_each_loop(
+        "loop-interchange",
+        "Swaps two loops, so that the inner one walks along memory",
+        loops::nest::interchange::run,
+    ),
+    on_each_loop("loop-unroll-and-jam", "Runs two iterations of an outer loop side by side", loops::nest::jam::run),
+    on_each_loop("loop-reroll", "Rolls up a loop that was unrolled in the source", loops::reroll::run),
+    Pass::new("loop-sink", "Moves a value into a loop that seldom uses it", Run::Loop(loops::sink::run))
+        .requires(&[Cfg, Dominators, Loops, Uses])
+        .preserves(AnalysisSet::CONTROL_FLOW),
+    Pass::new(
+        "transform-warning",
+        "Remarks on each loop whose pragma has not been followed",
+        Run::Loop(loops::unroll::warn),
+    )
+    .requires(&[Cfg, Dominators, Loops]),
     //
     // Vectors.
     //

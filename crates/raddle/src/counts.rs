@@ -4,21 +4,24 @@
 //! raddle profile 1
 //! file 3c1f09a2b7d4e855 sum.c
 //! 120 1000 1000 0
+//! function 9e5d0c41b2a7f630 sum 1 1000 1
 //! ```
 //!
 //! A file is known by the 64-bit FNV-1a hash of its text, and one with its name and another hash is stale. Each line after it has an offset in
 //! that text, and the counts of the nodes that are anchored there, in the order of the tree. Lines of zeros are left out.
+//!
+//! A function is known by its name and a hash of its control flow, and has a count for each block, in reverse post-order. Profiles
+//! may follow each other in one file, and then add up.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use raddle_base::{Position, Source, Sources};
 use raddle_ir::instrument::Counted;
+use raddle_opt::profile::{HEADER, Record, VERSION};
 
 use crate::program::File;
 
-const HEADER: &str = "raddle profile ";
-const VERSION: u32 = 1;
 /// The file that the options `-D` and `-U` make.
 const MACROS: &str = "<command line>";
 
@@ -28,21 +31,30 @@ pub struct Counters {
     /// Each array's name, and what it counts.
     pub arrays: Vec<(String, Counted)>,
     pub(crate) files: Vec<File>,
+    /// The functions whose blocks the last array counts.
+    pub(crate) functions: Vec<Record>,
 }
 
-#[cfg(feature = "queries")]
 #[derive(Default)]
 pub(crate) struct Profile {
     /// For each file's hash, the counts at each offset.
     counts: BTreeMap<u64, BTreeMap<usize, Vec<u64>>>,
     hashes: BTreeMap<String, u64>,
+    pub blocks: raddle_opt::profile::Profile,
 }
 
 impl Counters {
     /// The profile of a run. `read` gives an element of the array with some index.
     pub fn profile(&self, read: impl Fn(usize, u32) -> u64) -> String {
         let nodes = self.arrays.iter().enumerate().flat_map(|(array, it)| it.1.iter().map(move |node| (array, node)));
-        write_profile(&self.files, nodes.map(|(array, &(anchor, at))| (anchor, at.map_or(0, |at| read(array, at)))))
+        let nodes = nodes.map(|(array, &(anchor, at))| (anchor, at.map_or(0, |at| read(array, at))));
+        let (mut text, mut blocks) =
+            (write_profile(&self.files, nodes), (0..).map(|at| read(self.arrays.len() - 1, at)));
+        for function in &self.functions {
+            let counts = String::from_iter(blocks.by_ref().take(function.blocks).map(|count| format!(" {count}")));
+            _ = writeln!(text, "{}{counts}", function.heading);
+        }
+        text
     }
 }
 
@@ -81,23 +93,31 @@ fn hash(name: &str, bytes: &[u8]) -> u64 {
     lines.flatten().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
-#[cfg(feature = "queries")]
 impl Profile {
     /// A file that stands twice, as a header does, has the sums.
     pub fn read(text: &[u8]) -> Result<Self, String> {
         let text = String::from_utf8_lossy(text.strip_prefix(raddle_base::BYTE_ORDER_MARK).unwrap_or(text));
-        let (mut profile, mut lines, mut file) = (Self::default(), text.lines().zip(1..), None);
-        match lines.next().and_then(|(line, _)| line.strip_prefix(HEADER)?.trim().parse::<u32>().ok()) {
-            Some(VERSION) => {}
-            Some(other) => {
-                return Err(format!("this profile has version {other}, and this raddle reads version {VERSION}"));
-            }
-            None => return Err("this is no profile of raddle's".into()),
+        let (mut profile, mut file) = (Self::default(), None);
+        if !text.starts_with(HEADER) {
+            return Err("this is no profile of raddle's".into());
         }
-        for (line, number) in lines {
+        for (line, number) in text.lines().zip(1..) {
             let damaged = || format!("line {number} of the profile is damaged");
             match Vec::from_iter(line.split_whitespace())[..] {
                 [] => {}
+                ["raddle", "profile", version] => match version.parse::<u32>().map_err(|_| damaged())? {
+                    VERSION => {}
+                    other => {
+                        return Err(format!(
+                            "this profile has version {other}, and this raddle reads version {VERSION}"
+                        ));
+                    }
+                },
+                ["function", hash, name, ref counts @ ..] => {
+                    let counts =
+                        counts.iter().map(|count| count.parse().map_err(|_| damaged())).collect::<Result<_, _>>()?;
+                    profile.blocks.add_counts(name, u64::from_str_radix(hash, 16).map_err(|_| damaged())?, counts);
+                }
                 ["file", hash, ref name @ ..] => {
                     let hash = *file.insert(u64::from_str_radix(hash, 16).map_err(|_| damaged())?);
                     profile.counts.entry(hash).or_default();
@@ -119,6 +139,7 @@ impl Profile {
     /// The count of each node, from its anchor. The error is the name of a file that is not as the profile had it.
     ///
     /// Where the profile has another number of nodes at an anchor than the tree has, they all get the greatest count.
+    #[cfg(feature = "queries")]
     pub fn counts(&self, files: &[File], anchors: &[Position]) -> Result<Vec<u64>, String> {
         let no_macros = files.iter().all(|file| file.0 != MACROS).then_some((MACROS, &[][..]));
         for (name, bytes) in files.iter().map(|file| (&*file.0, &*file.1)).chain(no_macros) {

@@ -109,6 +109,12 @@ impl std::error::Error for Error {}
 pub struct Warning(pub(crate) Report);
 
 impl Warning {
+    pub(crate) fn of_profile(file: &str, message: &str) -> Self {
+        let place = Some(Place { file: file.into(), line_and_column: None, excerpt: String::new() });
+        let text = format!("{file}: warning: {message} [-Wprofile]\n");
+        Self(Report { is_error: false, name: "profile", place, message: message.into(), text })
+    }
+
     /// What kind of warning it is, as that stands after `-W`: `int-conversion`, for one.
     pub fn name(&self) -> &str {
         self.0.name

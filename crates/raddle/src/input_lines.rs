@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use raddle_base::Source;
+use raddle_ir::debug::Within;
 use raddle_ir::{DebugScope, Location, LocationId, Module, Origin};
 use rustc_hash::FxHashMap;
 
@@ -23,7 +24,13 @@ pub(crate) fn attach(module: &mut Module, source: Source) {
             // Bitcode has no lines: its positions are that of the input as a whole, which comes before the first.
             0 => origin,
             line => {
-                let location = || Location { scope: scope.clone(), line, column: 0, inlined_at: LocationId::NONE };
+                let location = || Location {
+                    scope: scope.clone(),
+                    line,
+                    column: 0,
+                    inlined_at: LocationId::NONE,
+                    within: Within::NOTHING,
+                };
                 Origin { location: *known.entry(line).or_insert_with(|| locations.push(location())), ..origin }
             }
         };

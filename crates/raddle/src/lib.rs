@@ -23,6 +23,7 @@ mod counts;
 mod error;
 #[cfg(feature = "queries")]
 mod explore;
+mod guide;
 #[cfg(jit)]
 mod incremental;
 mod input_lines;

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use raddle_ir::checks::{self, Checks};
 use raddle_ir::{Inlining, Module};
 use raddle_lang_c::Listing;
 use raddle_opt::{Pipeline, Providers};
@@ -10,6 +11,8 @@ use raddle_x64::{Destination, Image};
 use crate::machine::Host;
 use crate::program::{Tuning, without_panic};
 use crate::{Error, ErrorKind, Language, OptLevel, Options, Program, Warning};
+
+const PROVING: &str = "function(early-cse,correlated-propagation,dce,simplifycfg<speculate=0>)";
 
 /// What only the x86-64 back end asks.
 #[derive(Clone, Copy, Default, Debug)]
@@ -56,17 +59,26 @@ impl Program {
         tuning.switches.threads = options.threads_for(self.size(&module));
         tuning.switches.aliases.get_or_insert(Providers::at_level(level));
         let must_inline = |(id, _)| module.symbols[id].function().is_some_and(|it| it.inlining == Inlining::Always);
-        if level > 0 || tuning.pipeline.is_some() || self.is_always_optimized() || module.functions().any(must_inline) {
-            let pipeline = tuning.pipeline.as_ref().unwrap_or_else(|| self.host_pipeline(level));
-            let result = raddle_opt::run(
-                &mut module,
-                pipeline,
-                &Host { has_avx2: tuning.has_avx2 },
-                &tuning.switches,
-                &mut tuning.report,
-            );
+        let is_checked = tuning.host.checks != Checks::NONE;
+        let usual = match &tuning.pipeline {
+            Some(pipeline) => Some(pipeline),
+            None if self.is_always_optimized() => Some(self.host_pipeline(level)),
+            None => (level > 0 || module.functions().any(must_inline)).then(|| tuning.usual_pipeline(level, true)),
+        };
+        // Counters go where the profile will be used. Without optimization, checks are still proved away.
+        let [before, proving, stripping] = [
+            ("pgo-instr-gen", tuning.switches.profile_output.is_some()),
+            (PROVING, is_checked && level < 2 && !options.line_info),
+            ("strip-debug", tuning.needs_lines() && !options.line_info),
+        ]
+        .map(|(text, is_wanted)| is_wanted.then(|| Pipeline::parse(text).expect("the pipeline is valid")));
+        for pipeline in [before.as_ref(), usual, proving.as_ref(), stripping.as_ref()].into_iter().flatten() {
+            let target = Host { has_avx2: tuning.has_avx2 };
+            let result = raddle_opt::run(&mut module, pipeline, &target, &tuning.switches, &mut tuning.report);
             result.map_err(|error| self.locate(ErrorKind::Compilation, &error))?;
         }
+        tuning.gather_warnings();
+        tuning.checks = is_checked.then(|| checks::count(&module)).flatten();
         Ok(module)
     }
 

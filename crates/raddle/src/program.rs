@@ -91,6 +91,10 @@ pub struct Tuning {
     pub instrument: Instrument,
     /// The counters that have been added.
     pub counters: Counters,
+    /// What messages call the profile among the switches.
+    pub profile_name: String,
+    /// How many checks `-fsanitize` has asked for, and how many of them are left.
+    pub checks: Option<(usize, usize)>,
     /// What happened.
     pub report: Report,
     /// The warnings about the sources that the front end accepted, even if a later stage failed.
@@ -191,8 +195,10 @@ impl Program {
             tuning.switches.threads = gpu.0.threads;
             tuning.switches.aliases.get_or_insert(Providers::at_level(options.opt_level as usize));
             tuning.switches.remarks |= options.remarks;
-            let pipeline = tuning.pipeline.as_ref().unwrap_or_else(|| Pipeline::for_level(options.opt_level as usize));
+            let pipeline =
+                tuning.pipeline.as_ref().unwrap_or_else(|| tuning.usual_pipeline(options.opt_level as usize, false));
             raddle_opt::run(&mut module, pipeline, target, &tuning.switches, &mut tuning.report).map_err(failed)?;
+            tuning.gather_warnings();
             if options.emit == Emit::Ptx && tuning.switches.watches_passes() {
                 // The back end legalizes as it emits. To be watched, that step is taken first, which leaves it nothing to do.
                 let legalize =
@@ -260,6 +266,16 @@ impl Program {
         device_functions.hide_in(&mut module);
         if !tuning.counters.arrays.is_empty() {
             tuning.counters.files = [&self.modules[..], &self.source_files].concat();
+            if let Instrument::Counts(name) = tuning.next_instrument()
+                && self.sources.iter().all(|source| source.language != Language::Brainfuck)
+            {
+                let (_, functions) = raddle_opt::profile::count_blocks(&mut module, &name);
+                tuning
+                    .counters
+                    .arrays
+                    .push((name, vec![(Position::NONE, None); functions.iter().map(|it| it.blocks).sum()]));
+                tuning.counters.functions = functions;
+            }
         }
         Ok(module)
     }
@@ -269,7 +285,8 @@ impl Program {
         let mut sources = Sources::default();
         for (name, bytes) in &self.modules {
             let source = sources.add(name, bytes).map_err(invalid)?;
-            let mut module = raddle_llvm::read(source, options.threads_for(bytes.len())).map_err(invalid)?;
+            let read = if options.debug { raddle_llvm::read_for_debugger } else { raddle_llvm::read };
+            let mut module = read(source, options.threads_for(bytes.len())).map_err(invalid)?;
             if let [major, minor, ..] = module.nvvm_version[..]
                 && major > NVVM_IR_MAJOR
             {

@@ -14,7 +14,6 @@ mod allocate;
 mod assembler;
 mod branches;
 mod emit;
-mod frequency;
 mod image;
 mod legalize;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
@@ -119,7 +118,7 @@ fn function(function: &mut Function, context: &Context, scratch: &mut Scratch) -
     if context.options.optimizes && branches::split(function) {
         cfg = raddle_ir::cfg::Cfg::new(function);
     }
-    let estimate = context.options.optimizes.then(|| frequency::Estimate::new(function, &cfg));
+    let estimate = context.options.optimizes.then(|| raddle_analysis::Frequencies::new(function, &cfg));
     let order = estimate.as_ref().map_or(cfg.order(), |estimate| &estimate.order);
     select::function(function, order, estimate.as_ref(), context, selection, code)?;
     if context.options.optimizes {

@@ -207,6 +207,7 @@ fn link(image: &Image, plan: &Plan, exports: &FxHashMap<String, u64>, memory: &m
             };
             let target = target.wrapping_add_signed(relocation.addend);
             match relocation.form {
+                Form::InThread => unreachable!("code in memory has no debug information"),
                 Form::Absolute(size) => write(at, &target.to_le_bytes()[..size.into()]),
                 Form::Relative(_) => write(at, &target.wrapping_sub(at).to_le_bytes()[..4]),
             }

@@ -44,6 +44,8 @@ pub struct Code {
     pub pinned: Table<PinnedId, Pinned>,
     pub transfers: Vec<Transfer>,
     pub slots: Table<Slot, Layout>,
+    /// Those that hold variables of the source.
+    pub variables: Vec<(raddle_ir::LocationId, Slot)>,
     pub constants: Table<ConstantId, u128>,
     pub tables: Table<TableId, Vec<Label>>,
     pub frame: Needs,
@@ -341,6 +343,7 @@ impl Code {
         self.addresses.clear();
         self.pinned.clear();
         self.slots.clear();
+        self.variables.clear();
         self.constants.clear();
         self.tables.clear();
         self.packed.clear();

@@ -2,6 +2,7 @@
 //!
 //! Both libraries get the same calls, one case at a time, and nothing is remembered between compilations.
 
+mod instrumented;
 mod languages;
 mod loops;
 mod measure;
@@ -67,6 +68,10 @@ enum Section {
     FrontEnd,
     /// Compiling and running the programs set on the host, against gcc and tcc
     Native,
+    /// The programs set with a profile, against gcc with none and with one
+    Guided,
+    /// The programs set with checks, against gcc's sanitizers
+    Sanitizers,
     /// Queries over SQLite's tree, against a walk
     Queries,
     /// The Lisp against Chez Scheme, Guile, Lua and gcc; one redefinition against a full compile
@@ -111,6 +116,8 @@ pub fn run(options: &Options) -> Result<()> {
             Section::Nvrtc => source::nvrtc(&mut bench),
             Section::FrontEnd => source::front_end(&bench),
             Section::Native => native::native(&bench),
+            Section::Guided => instrumented::guided(&bench),
+            Section::Sanitizers => instrumented::sanitizers(&bench),
             Section::Queries => source::queries(&bench),
             Section::Lisp => languages::lisp(&bench),
             Section::Brainfuck => languages::brainfuck(&bench),

@@ -42,7 +42,7 @@ pub fn native(bench: &Bench) -> Result<()> {
             build(bench, &program, compiler, &folder.path().join(format!("{}-{number}", program.name)), number == 1)
         });
         let builds = builds.collect::<Result<Vec<_>>>()?;
-        let times = time_runs(bench, &builds, &input)?;
+        let times = time_runs(bench, &Vec::from_iter(builds.iter().map(|it| it.executable.clone())), &input)?;
         for (&(level, peer, speedup, [least, _]), index) in pairs.iter().zip([0, 2]) {
             let row = |what: &str, unit, figures: [f64; 2]| {
                 Row::new(format!("{}, {level}: {what}", program.name), unit, figures[0]).against(peer, Some(figures[1]))
@@ -110,12 +110,12 @@ fn build(
 }
 
 /// The builds take turns, and must all print the same.
-fn time_runs(bench: &Bench, builds: &[Figures], input: &Path) -> Result<Vec<f64>> {
+pub fn time_runs(bench: &Bench, builds: &[PathBuf], input: &Path) -> Result<Vec<f64>> {
     let mut expected = None;
     best_of(bench.options, || {
-        let time = |build: &Figures| {
-            let (output, elapsed) = system::time(|| judge(Command::new(&build.executable).arg(input), &[]));
-            let output = output.map_err(|complaint| anyhow!("{}: {complaint}", build.executable.display()))?.stdout;
+        let time = |build: &PathBuf| {
+            let (output, elapsed) = system::time(|| judge(Command::new(build).arg(input), &[]));
+            let output = output.map_err(|complaint| anyhow!("{}: {complaint}", build.display()))?.stdout;
             ensure!(*expected.get_or_insert_with(|| output.clone()) == output, "the builds print different things");
             Ok(elapsed.by(bench.options.clock))
         };

@@ -11,6 +11,7 @@ use crate::check::generate;
 use crate::memo::Question;
 use crate::pool::Pool;
 use crate::project::{Build, Compiler, write_output};
+use crate::shuffle::Shuffle;
 
 /// csmith does not promise that a program ends. One that runs longer by gcc cannot judge us.
 const PATIENCE: &str = "0.3";
@@ -26,6 +27,9 @@ pub struct Options {
     /// Another option for `raddle cc`, such as -fverify-each
     #[arg(long = "flag", allow_hyphen_values = true)]
     flags: Vec<String>,
+    /// Give each program a random pipeline of all passes, from this series
+    #[arg(long, value_name = "SERIES", num_args = 0..=1, default_missing_value = "0")]
+    shuffle: Option<u32>,
     #[command(flatten)]
     pool: Pool,
     #[command(flatten)]
@@ -34,15 +38,20 @@ pub struct Options {
 
 impl Options {
     pub fn slice(build: Build) -> Self {
-        Self { count: 20, seed: 1, flags: Vec::new(), pool: Pool::default(), build }
+        Self { count: 20, seed: 1, flags: Vec::new(), shuffle: None, pool: Pool::default(), build }
     }
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let (compiler, mut seed, mut compared, mut failures) = (options.build.finish()?, options.seed, 0, Vec::new());
+    let shuffle = options.shuffle.map(|series| Shuffle::new(&compiler.command, series)).transpose()?;
+    let flags = |seed| {
+        let passes = shuffle.iter().flat_map(|it| ["-fverify-each".into(), format!("-fpasses={}", it.pipeline(seed))]);
+        Vec::from_iter(options.flags.iter().cloned().chain(passes))
+    };
     while compared < options.count {
         let seeds = Vec::from_iter((seed..).take(options.count - compared));
-        let verdicts = options.pool.map("csmith", &seeds, || (), |(), &seed| check(&compiler, seed, &options.flags))?;
+        let verdicts = options.pool.map("csmith", &seeds, || (), |(), &seed| check(&compiler, seed, &flags(seed)))?;
         compared += verdicts.iter().flatten().count();
         failures.extend(verdicts.into_iter().flatten().flatten());
         seed += seeds.len() as u32;

@@ -70,6 +70,25 @@ impl<'a> Evolution<'a> {
         Self { forest, shape, ranges: None, formulas: Vec::new(), budget: 0 }
     }
 
+    /// For another loop. Sums of the two that are equal have the same spelling.
+    pub fn beside(&self, shape: &'a LoopShape) -> Self {
+        Self { formulas: self.formulas.clone(), ..Self::new(self.forest, shape) }
+    }
+
+    /// How the start, the step or the count of an inner loop changes in this one.
+    pub fn of_inner(&mut self, function: &Function, base: Option<Base>, sum: &Linear, ty: Type) -> Option<Recurrence> {
+        self.budget = BUDGET;
+        sum.terms.iter().all(|term| term.value.0 < FORMULAS).then_some(())?;
+        let mut all = self.sum(function, sum, ty)?;
+        all.base = base;
+        if let Some(Base::Value(pointer)) = base {
+            let pointer = self.pointer(function, pointer)?;
+            all.add_scaled(&pointer, 1);
+            all.base = pointer.base;
+        }
+        Some(all)
+    }
+
     /// Takes the ranges of invariants from this analysis, which knows more than a short look does.
     pub fn with_ranges(self, ranges: &'a Ranges) -> Self {
         Self { ranges: Some(ranges), ..self }

@@ -26,7 +26,8 @@ pub(super) fn print(printer: &mut Printer, symbol: &Symbol, function: &Function)
     }
     let mut body = Body { printer, function, edges, current: Value::NONE, temporaries: 0, suffix: String::new() };
     for &block in cfg.order() {
-        writeln!(body.printer.out, "{block}:")?;
+        let heat = function.origin(function.terminator(block)).heat.get();
+        writeln!(body.printer.out, "{block}:{}", heat.map(|heat| format!(" ; heat {heat}")).unwrap_or_default())?;
         if block == Block::ENTRY {
             body.split_params()?;
         }

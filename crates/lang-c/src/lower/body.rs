@@ -6,12 +6,15 @@
 use std::sync::Arc;
 
 use raddle_base::Id;
+use raddle_ir::checks::Checks;
+use raddle_ir::debug::Within;
 use raddle_ir::{Block, Builder, DebugScope, Function, Local, Locals, Location, LocationId, Origin, Type, Value};
 use raddle_syntax::{NodeId, TokenId};
 use rustc_hash::FxHashMap;
 
 use super::abi::Way;
 use super::control::Control;
+use super::debug::{self, Description, Homes};
 use super::initializers::Building;
 use super::instruments::{Counters, Instruments};
 use super::order::{self, Step};
@@ -59,13 +62,28 @@ pub struct Body<'a, 'p> {
     pub token: TokenId,
     /// Unless nothing is added to the code.
     pub(super) instruments: Option<Instruments>,
+    /// What to check, if it is a function for the host.
+    pub checks: Checks,
+    pub description: Option<Description>,
     first: usize,
     results: Vec<Operand>,
     scope: Option<Arc<DebugScope>>,
 }
 
-/// Also says whether it calls `setjmp` or its like, and which counter each node has.
-pub(super) fn function(program: &Program, memo: &mut Memo, id: EntityId) -> Lowered<(Function, bool, Counters)> {
+pub(super) struct Finished {
+    pub function: Function,
+    pub is_entered_twice: bool,
+    pub counters: Counters,
+    pub description: Option<Description>,
+}
+
+/// With `types`, it is described for a debugger.
+pub(super) fn function(
+    program: &Program,
+    memo: &mut Memo,
+    id: EntityId,
+    types: Option<&debug::Types>,
+) -> Lowered<Finished> {
     let unit = program.unit;
     let convention = match abi::is_by_type(unit, id) {
         true => memo.convention(unit, unit.entities[id].ty, &[]),
@@ -81,7 +99,10 @@ pub(super) fn function(program: &Program, memo: &mut Memo, id: EntityId) -> Lowe
         name.map(|function| Arc::new(DebugScope { directory: directory.clone(), file: String::new(), function }));
     body.result = (convention.result.clone(), prototype.result);
     body.control = Control::new(unit, root);
+    body.checks = program.options.host.checks.when(!unit.is_cpp());
+    body.description = types.map(|types| Description::of(program, types, entity));
     body.go_to_token(entity.token);
+    body.description.iter_mut().for_each(|description| description.location = body.builder.origin.location);
     body.start_instruments(root);
     let origin = body.builder.origin;
     body.receive(
@@ -93,10 +114,15 @@ pub(super) fn function(program: &Program, memo: &mut Memo, id: EntityId) -> Lowe
     body.go_to_token(TokenId(unit.tree[root].span[1].0 - 1));
     body.finish(entity.name == crate::words::MAIN)?;
     body.dispatch();
-    let Body { locals, is_entered_twice, instruments, .. } = body;
+    let Body { locals, is_entered_twice, instruments, description, .. } = body;
     function.origin = origin;
     locals.finish(&mut function);
-    Ok((function, is_entered_twice, instruments.map(|it| it.counters).unwrap_or_default()))
+    Ok(Finished {
+        function,
+        is_entered_twice,
+        counters: instruments.map(|it| it.counters).unwrap_or_default(),
+        description,
+    })
 }
 
 impl<'a, 'p> Body<'a, 'p> {
@@ -117,6 +143,8 @@ impl<'a, 'p> Body<'a, 'p> {
             result: (Way::Direct, Ty::VOID),
             token: unit.tree[root].token,
             instruments: None,
+            checks: Checks::NONE,
+            description: None,
             first: range.start,
             results: vec![Operand::Nothing; range.len()],
             scope: None,
@@ -254,6 +282,7 @@ impl<'a, 'p> Body<'a, 'p> {
             self.builder.origin = Origin {
                 position,
                 location: if self.scope.is_some() { self.location(position) } else { LocationId::NONE },
+                ..Origin::NONE
             };
         }
     }
@@ -270,6 +299,7 @@ impl<'a, 'p> Body<'a, 'p> {
             line: line.number,
             column: line.column,
             inlined_at: LocationId::NONE,
+            within: self.description.as_ref().map_or(Within::NOTHING, |it| it.within(self.token)),
         })
     }
 
@@ -299,12 +329,19 @@ impl<'a, 'p> Body<'a, 'p> {
         self.variables.get(&id).copied().unwrap_or_else(|| {
             let entity = &self.unit.entities[id];
             let home = match self.is_in_register(id) {
-                true => Operand::Local(self.locals.declare(self.types.ir(entity.ty))),
+                true => {
+                    let local = self.locals.declare(self.types.ir(entity.ty));
+                    if self.homes() == Homes::Mirrors {
+                        self.mirror_local(id, local, self.types.ir(entity.ty));
+                    }
+                    Operand::Local(local)
+                }
                 false => {
                     let place = self.slot(entity.ty, entity.extra.as_ref().map_or(0, |extra| extra.align));
                     let position = self.program.origins.position(self.unit.token(entity.token));
                     let origin = Origin { position, ..self.builder.origin };
                     self.builder.set_origin(place.address, origin);
+                    self.house(id, place.address);
                     Operand::Place(place)
                 }
             };
@@ -315,6 +352,7 @@ impl<'a, 'p> Body<'a, 'p> {
     fn is_in_register(&self, id: EntityId) -> bool {
         let entity = &self.unit.entities[id];
         self.types.ir(entity.ty) != Type::VOID
+            && self.homes() != Homes::Slots
             && !entity.ty.is(Qualifiers::VOLATILE.with(Qualifiers::ATOMIC))
             && !self.program.views.address_taken.contains(entity.definition)
     }
@@ -324,13 +362,20 @@ impl<'a, 'p> Body<'a, 'p> {
         let entity = &self.unit.entities[id];
         let takes_over = match value {
             Operand::Value(_) => {
-                self.is_in_register(id) && self.program.views.is_fixed(entity.definition) && !self.control.has_entries
+                self.is_in_register(id)
+                    && self.program.views.is_fixed(entity.definition)
+                    && !self.control.has_entries
+                    && self.homes() == Homes::Values
             }
-            Operand::Place(place) => place.is_temporary && entity.extra.is_none() && !self.control.has_entries,
+            Operand::Place(place) => {
+                let is_seen = self.homes() == Homes::Values || self.unit.is_cpp();
+                place.is_temporary && entity.extra.is_none() && !self.control.has_entries && is_seen
+            }
             _ => false,
         };
         if takes_over && !self.variables.contains_key(&id) {
             let home = if let Operand::Place(place) = value {
+                self.house(id, place.address);
                 Operand::Place(Place { is_temporary: false, ..place })
             } else {
                 value
@@ -347,6 +392,10 @@ impl<'a, 'p> Body<'a, 'p> {
         if self.types.has_variable_size(ty) {
             let place = self.allocate_array(&self.unit.entities[id])?;
             self.variables.insert(id, Operand::Place(place));
+            if self.homes() != Homes::Values {
+                let mirror = self.add_mirror(id, Type::PTR);
+                self.builder.store(mirror, place.address, raddle_ir::Access::aligned(8));
+            }
             return Ok(());
         }
         match self.unit.parts(initializer) {

@@ -6,8 +6,10 @@ mod assembly;
 mod body;
 mod builtins;
 mod calls;
+mod checks;
 mod control;
 mod data;
+mod debug;
 mod initializers;
 mod instruments;
 mod operators;
@@ -21,6 +23,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use raddle_base::{Id, Table, parallel};
+use raddle_ir::checks::Checks;
 use raddle_ir::instrument::{Counted, Instrument};
 use raddle_ir::{
     AddressSpace, FunctionInfo, Inlining, Linkage, Module, Symbol, SymbolId, Type, TypeTag, Variable, VariableKind,
@@ -116,9 +119,13 @@ pub fn module(
         program.refuse_wide_vectors()?;
     }
     let nodes = functions.iter().map(|&id| unit.tree.range(unit.entities[id].definition).len()).sum();
-    let lower = |memo: &mut Memo, id| body::function(&program, memo, id).map(|body| (program.symbols[id], body));
+    let (types, mut descriptions) = (options.describes.then(|| debug::Types::of(&program)), Vec::new());
+    let lower = |memo: &mut Memo, id| {
+        body::function(&program, memo, id, types.as_ref()).map(|body| (program.symbols[id], body))
+    };
     for lowered in parallel::map(parallel::threads_for(nodes, options.threads), functions, lower) {
-        let (symbol, (body, is_entered_twice, counters)) = lowered?;
+        let (symbol, body::Finished { function: body, is_entered_twice, counters, description }) = lowered?;
+        descriptions.extend(description);
         counters.into_iter().for_each(|(node, counter)| counted[node.index()].1 = Some(counter));
         program.module.bodies[symbol] = Some(body);
         if let (true, raddle_ir::Entity::Function(info)) =
@@ -128,10 +135,15 @@ pub fn module(
             info.inlining = Inlining::Never;
         }
     }
+    types.iter().for_each(|types| program.describe_statics(types, &descriptions));
     if !unit.is_cpp() {
         program.add_aliases()?;
         program.add_startup();
         program.keep_for_assembly();
+        if options.host.checks != Checks::NONE {
+            let locate = |position| origins.line(position).map(|line| (line.file, line.number, line.column));
+            raddle_ir::checks::lower(&mut program.module, options.host.checks, locate);
+        }
     }
     let symbols = Vec::from_iter(unit.name_expressions.iter().map(|&entity| program.symbol(entity)));
     let names = symbols.into_iter().map(|symbol| program.module.symbols[symbol].name.clone()).collect();
@@ -173,6 +185,7 @@ impl Program<'_> {
             position,
             entity: self.describe(id),
             placement: self.placement(id, is_defined),
+            description: None,
         };
         self.symbols[id] = match self.by_name.get(&symbol.name) {
             Some(&known) if is_defined => {

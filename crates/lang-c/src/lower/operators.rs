@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use raddle_ir::checks::Checks;
 use raddle_ir::{Callee, Effects, Flags, Inlining, Inst, IntPredicate, Opcode, Signature, Target, Type, Value};
 use raddle_syntax::NodeId;
 
@@ -84,6 +85,9 @@ impl Body<'_, '_> {
     #[inline]
     pub fn compute(&mut self, operator: Operator, ty: Ty, [left, right]: [Value; 2]) -> Value {
         let inst = self.types.operation(operator, ty);
+        if self.checks != Checks::NONE {
+            self.check_operation(inst, ty, [left, right]);
+        }
         // As with nvcc, a product may fuse with any sum, unless `--fmad=false` tells the back end otherwise.
         let may_fuse = self.unit.is_cpp() && inst.ty.element().is_float();
         let flags = inst.flags | Flags::CONTRACT.when(may_fuse);

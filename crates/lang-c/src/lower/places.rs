@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use raddle_ir::checks::Checks;
 use raddle_ir::{Access, Flags, Layout, Opcode, Ordering, Scope, SourceType, Tag, Type, TypeTag, Value};
 use raddle_syntax::NodeId;
 
@@ -104,6 +105,9 @@ impl Body<'_, '_> {
             array = outer;
         }
         if index != NodeId::NONE {
+            if self.checks.contains(Checks::BOUNDS) {
+                self.check_index(id, [pointer, index]);
+            }
             place.address =
                 self.offset(Operator::Add, self.unit.facts[pointer].converted, [place.address, self.value(index)])?;
         }
@@ -242,6 +246,9 @@ impl Body<'_, '_> {
             (Operand::Place(place), _) => place,
             (Operand::Local(local), Operand::Value(new)) => {
                 self.locals.write(local, self.builder.block(), new);
+                if self.description.is_some() {
+                    self.update_mirror(local, new);
+                }
                 return Ok(value);
             }
             _ => return Ok(value),

@@ -137,7 +137,7 @@ impl Parser<'_> {
         {
             return Err(self.conflict(token, old));
         }
-        let entity = self.new_entity(Role::Type, name, token, ty, Marks::NONE);
+        let entity = self.new_entity(Role::Type, name, token, ty, Marks::TYPEDEF);
         self.bind(name, Space::Ordinary, entity);
         Ok(())
     }

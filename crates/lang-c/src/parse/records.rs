@@ -189,6 +189,7 @@ impl Parser<'_> {
                 scope: ScopeId::NONE,
                 is_scoped,
                 is_promoted_to_int: false,
+                enumerators: Vec::new(),
             });
             let ty = self.types.intern(Shape::Enum(id));
             if self.is_cpp() {
@@ -252,6 +253,7 @@ impl Parser<'_> {
             let own = fixed.unwrap_or(if i32::try_from(number).is_ok() { Ty::INT } else { Ty::LONG });
             let entity = self.new_entity(Role::Constant, name, token, own, Marks::PROVIDED);
             self.entities[entity].value = Some(number as u128 & self.types.ir(own).mask());
+            self.types.enums[id].enumerators.push(entity);
             self.bind(name, Space::Ordinary, entity);
             scope.some().into_iter().for_each(|scope| self.bindings.bind_member(scope, name, Space::Ordinary, entity));
             (least, most, number) = (least.min(number), most.max(number), number.wrapping_add(1));

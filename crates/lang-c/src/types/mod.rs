@@ -166,6 +166,7 @@ pub struct Enumeration {
     pub is_scoped: bool,
     /// In C++, it is its values that count, and not its underlying type.
     pub is_promoted_to_int: bool,
+    pub enumerators: Vec<EntityId>,
 }
 
 #[derive(Clone, Copy)]
@@ -214,6 +215,10 @@ impl Ty {
     /// The same without the qualifiers of `other`.
     pub fn less(self, other: Self) -> Self {
         Self(self.0 & !other.qualifiers().0)
+    }
+
+    pub fn without(self, qualifiers: Qualifiers) -> Self {
+        Self(self.0 & !qualifiers.0)
     }
 
     /// The same with another alignment, which may be lower.

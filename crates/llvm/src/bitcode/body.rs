@@ -14,7 +14,7 @@ use crate::attributes::Formal;
 use crate::constants::{LocalId, Operand, Operation, Term};
 use crate::debug::{NodeId, Spot};
 use crate::limits;
-use crate::lower::{Argument, Call, Lowered, Lowering, Memory};
+use crate::lower::{Argument, Call, Lowered, Lowering, Meaning, Memory, Wrapped};
 use crate::tags::TagPart;
 use crate::types::Ty;
 use crate::unit::{self, Definition};
@@ -50,6 +50,8 @@ struct Decoder<'a, 'b> {
     /// The last debug location.
     spot: Option<Spot>,
     position: Position,
+    /// How many values there were before the last instruction.
+    values_before: usize,
 }
 
 impl Index {
@@ -86,6 +88,7 @@ impl Index {
 
             spot: None,
             position: source.whole(),
+            values_before: 0,
         };
         loop {
             match block.next(record)? {
@@ -128,19 +131,19 @@ impl Decoder<'_, '_> {
     /// An attachment of the instruction that `made` some values or, with none, of the function.
     fn attachment(&mut self, made: Option<Range<usize>>, kind: u64, node: NodeId) -> Result<()> {
         let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
+        let literal = |value| match self.values.get(value)?.term {
+            Term::Zero => Some(0),
+            Term::Bits(bits) => bits.try_into().ok(),
+            _ => None,
+        };
         match (made, kind) {
-            (None, attachment::DEBUG) => self.lowering.locate_function(&nodes, node)?,
+            (None, attachment::DEBUG) => self.lowering.locate_function(&WithLiterals(nodes, literal), node)?,
             (Some(made), attachment::INVARIANT_LOAD) => self.lowering.mark_invariant(made),
             (Some(made), attachment::TYPE_TAG | attachment::SCOPES | attachment::AVOIDS) => {
                 let part = match kind {
                     attachment::TYPE_TAG => TagPart::Type,
                     attachment::SCOPES => TagPart::Scopes,
                     _ => TagPart::Avoids,
-                };
-                let literal = |value| match self.values.get(value)?.term {
-                    Term::Zero => Some(0),
-                    Term::Bits(bits) => bits.try_into().ok(),
-                    _ => None,
                 };
                 self.lowering.tag(made, part, node, &WithLiterals(nodes, literal));
             }
@@ -173,10 +176,16 @@ impl Decoder<'_, '_> {
                 self.locate()?;
             }
             code::SAME_LOCATION => self.locate()?,
-            code::OPERAND_BUNDLE | code::BLOCK_ADDRESS_USERS | code::FIRST_DEBUG_RECORD..=code::LAST_DEBUG_RECORD => {}
+            code::DEBUG_VALUE | code::DEBUG_DECLARE | code::SIMPLE_DEBUG_VALUE
+                if self.lowering.unit.is_for_debugger =>
+            {
+                self.debug_record(code, fields);
+            }
+            code::OPERAND_BUNDLE | code::BLOCK_ADDRESS_USERS | code::DEBUG_VALUE..=code::LAST_DEBUG_RECORD => {}
             _ if self.current >= self.blocks => return Err(damaged("an instruction is in no block")),
             _ => {
                 self.lowering.begin(self.position);
+                self.values_before = self.values.len();
                 let value = self.instruction(code, &mut fields)?;
                 self.lists.made.push(self.lowering.made());
                 if value.ty != Ty::VOID {
@@ -189,10 +198,32 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
+    /// `[location, variable, expression, value]`. It follows the instruction that it stands before.
+    fn debug_record(&mut self, code: u64, fields: Fields) {
+        let value = match code {
+            code::SIMPLE_DEBUG_VALUE => {
+                let number = (self.values_before as u32).wrapping_sub(fields.at(3) as u32);
+                self.values.get(number.into()).map_or(Wrapped::Node(NodeId::NONE), Wrapped::Value)
+            }
+            _ => self.wrapped(fields.at(3)),
+        };
+        [value, self.wrapped(fields.at(1)), self.wrapped(fields.at(2))]
+            .into_iter()
+            .for_each(|it| self.lowering.wrap(it));
+        let meaning = if code == code::DEBUG_DECLARE { Meaning::Address } else { Meaning::Contents };
+        self.lowering.note(meaning, self.lists.made.last().cloned().unwrap_or_default());
+    }
+
+    fn wrapped(&self, number: u64) -> Wrapped {
+        let (nodes, node) =
+            (Visible { module: &self.index.metadata, function: &self.lists.metadata }, NodeId(number as u32));
+        nodes.value(node).and_then(|value| self.values.get(value)).map_or(Wrapped::Node(node), Wrapped::Value)
+    }
+
     fn locate(&mut self) -> Result<()> {
         let spot = self.spot.ok_or_else(|| damaged("there is no debug location to repeat"))?;
         let nodes = Visible { module: &self.index.metadata, function: &self.lists.metadata };
-        self.lowering.locate(|locations| locations.of_spot(&nodes, spot))?;
+        self.lowering.locate(|locations| locations.of_spot(&WithLiterals(nodes, |_| None), spot))?;
         // Were it to stay current, each repeat of the record would visit its values again.
         self.lowering.begin(self.position);
         Ok(())
@@ -226,17 +257,23 @@ impl Decoder<'_, '_> {
             }
             code::RETURN | code::BRANCH | code::SWITCH | code::UNREACHABLE | code::RESUME => {
                 self.terminator(code, fields)?;
-                self.current += 1;
-                if self.current < self.blocks {
-                    self.lowering.enter(Block(self.current as u32));
-                }
+                self.next_block();
                 Ok(Lowered::VOID)
             }
+            code::INVOKE => self.invoke(fields),
+            code::LANDING_PAD => self.ty(fields).and_then(|ty| self.lowering.landing_pad(ty)),
             _ => {
                 self.lists.operands.clear();
                 let operation = self.operation(code, fields)?;
                 self.lowering.compute(operation, &self.lists.operands)
             }
+        }
+    }
+
+    fn next_block(&mut self) {
+        self.current += 1;
+        if self.current < self.blocks {
+            self.lowering.enter(Block(self.current as u32));
         }
     }
 
@@ -366,17 +403,36 @@ impl Decoder<'_, '_> {
     fn call(&mut self, fields: &mut Fields) -> Result<Lowered> {
         const HAS_TYPE: u64 = 1 << 15;
         const HAS_FAST_MATH: u64 = 1 << 17;
-        let (types, list, form) = (&self.index.types, self.index.attributes.get(fields.next()?), fields.next()?);
+        let (attributes, form) = (fields.next()?, fields.next()?);
         if form & HAS_TYPE == 0 {
             refuse!("bitcode from before LLVM 3.7 is not supported");
         }
         let flags = if form & HAS_FAST_MATH == 0 { Flags::NONE } else { codes::fast_math(fields.next()?) };
+        self.call_with(attributes, flags, fields)
+    }
+
+    /// `[attributes, convention, normal block, unwinding block, function type, callee, arguments...]`
+    fn invoke(&mut self, fields: &mut Fields) -> Result<Lowered> {
+        let (attributes, _convention) = (fields.next()?, fields.next()?);
+        let (normal, unwind) = (self.target(fields.next()?)?, self.target(fields.next()?)?);
+        let value = self.call_with(attributes, Flags::NONE, fields)?;
+        self.lowering.finish_invoke(normal, unwind);
+        self.next_block();
+        Ok(value)
+    }
+
+    #[inline]
+    fn call_with(&mut self, attributes: u64, flags: Flags, fields: &mut Fields) -> Result<Lowered> {
+        let (types, list) = (&self.index.types, self.index.attributes.get(attributes));
         let (function, callee) =
             (types.function(fields.next()?, &self.lowering.tables().types)?, self.operand(fields)?);
         self.lists.arguments.clear();
         for (index, &number) in function.params.iter().enumerate() {
             let operand = match types.get(number)? {
-                ty @ Ty::Metadata => fields.next().map(|_| Operand { ty, term: Term::Undef })?,
+                ty @ Ty::Metadata => {
+                    self.lowering.wrap(self.wrapped(self.absolute(fields.next()?)));
+                    Operand { ty, term: Term::Undef }
+                }
                 ty => self.operand_of(ty, fields)?,
             };
             self.lists.arguments.push(Argument { operand, attributes: list.param(index, Some(number), types) });
@@ -413,7 +469,7 @@ impl Decoder<'_, '_> {
                 }
                 self.lowering.switch(value, default, &self.lists.edges)?;
             }
-            // With no `invoke` there is no exception to resume.
+            // No exception is ever caught, so none is resumed.
             _ => self.lowering.unreachable(),
         }
         Ok(())
@@ -461,8 +517,7 @@ impl Decoder<'_, '_> {
 
 fn foreign_instruction(code: u64) -> Option<&'static str> {
     Some(match code {
-        code::INVOKE => "invoke",
-        code::LANDING_PAD | code::OLD_LANDING_PAD => "landingpad",
+        code::OLD_LANDING_PAD => "landingpad",
         code::CATCH_SWITCH => "catchswitch",
         code::CATCH_PAD => "catchpad",
         code::CATCH_RETURN => "catchret",

@@ -6,12 +6,16 @@ use raddle_base::Result;
 use raddle_ir::LoopHints;
 
 use super::codes::metadata;
-use super::stream::{Bits, Block, Fields, Record, damaged};
+use super::stream::{Bits, Block, Fields, Record, damaged, signed};
 use crate::annotations::{self, Item};
 use crate::constants::Operand;
 use crate::debug::{Node, NodeId, Nodes, Spot};
 use crate::limits;
 use crate::tags::{Element, TagNodes};
+use crate::variables::{self, Detail, TypeNode};
+
+/// How many fields of a type or a variable we may need.
+const DETAIL_FIELDS: usize = 17;
 
 /// The metadata of a module, or what a function adds to it.
 #[derive(Default)]
@@ -19,6 +23,7 @@ pub struct Metadata {
     entries: Vec<Entry>,
     text: Vec<u8>,
     elements: Vec<NodeId>,
+    numbers: Vec<u64>,
     /// The kind of attachment that is `callalign`. Unlike LLVM's own kinds, it has no fixed number.
     pub call_align: Option<u64>,
     pub named: Vec<(Vec<u8>, Vec<NodeId>)>,
@@ -41,7 +46,11 @@ enum Entry {
         file: NodeId,
         line: u32,
         unit: NodeId,
+        /// Its name in the source, and its type.
+        source: [NodeId; 2],
     },
+    /// The code of a record that only a debugger needs, and its fields in [`Metadata::numbers`].
+    Detail(u64, Range<usize>),
     File {
         name: NodeId,
         directory: NodeId,
@@ -63,6 +72,7 @@ impl Metadata {
         self.entries.clear();
         self.text.clear();
         self.elements.clear();
+        self.numbers.clear();
         self.named.clear();
     }
 
@@ -130,10 +140,21 @@ impl Metadata {
                     1 => node(15),
                     _ => node(12),
                 };
-                Entry::Subprogram { name: node(3).some().unwrap_or(node(2)), file: node(4), line: number(5), unit }
+                Entry::Subprogram {
+                    name: node(3).some().unwrap_or(node(2)),
+                    file: node(4),
+                    line: number(5),
+                    unit,
+                    source: [node(2), node(6)],
+                }
             }
             metadata::FILE => Entry::File { name: node(1), directory: node(2) },
             metadata::COMPILE_UNIT => Entry::CompileUnit { wants_lines: number(8) != 0 },
+            metadata::SUBRANGE..=metadata::SUBROUTINE_TYPE | metadata::LOCAL_VARIABLE | metadata::EXPRESSION => {
+                let start = self.numbers.len();
+                self.numbers.extend(fields.0.iter().take(DETAIL_FIELDS));
+                Entry::Detail(code, start..self.numbers.len())
+            }
             _ => Entry::Other,
         }
     }
@@ -183,7 +204,7 @@ impl Visible<'_> {
         if let Some((owner, Entry::Tuple(range))) = self.entry(tuple) { &owner.elements[range.clone()] } else { &[] }
     }
 
-    fn value(&self, id: NodeId) -> Option<u64> {
+    pub fn value(&self, id: NodeId) -> Option<u64> {
         if let Entry::Value(number) = self.entry(id)?.1 { Some(*number) } else { None }
     }
 
@@ -215,12 +236,81 @@ impl<F: Fn(u64) -> Option<u64>> TagNodes for WithLiterals<'_, F> {
     }
 }
 
-impl Nodes for Visible<'_> {
+impl<F: Fn(u64) -> Option<u64>> Nodes for WithLiterals<'_, F> {
+    fn detail(&self, id: NodeId) -> Result<Detail> {
+        Ok(match self.0.entry(id) {
+            Some((_, Entry::Tuple(_))) => Detail::Tuple(self.0.elements(id).to_vec()),
+            Some((_, &Entry::Subprogram { source: [name, ty], .. })) => {
+                Detail::Subprogram { name: self.0.string(name), ty }
+            }
+            Some((owner, Entry::Detail(code, range))) => self.read_detail(*code, Fields(&owner.numbers[range.clone()])),
+            _ => Detail::Other,
+        })
+    }
+
+    fn node(&self, id: NodeId) -> Result<Node> {
+        self.0.node(id)
+    }
+}
+
+impl<F: Fn(u64) -> Option<u64>> WithLiterals<'_, F> {
+    /// The first field of a record tells its form: from LLVM 21 on, sizes and offsets are nodes.
+    fn read_detail(&self, code: u64, fields: Fields) -> Detail {
+        let (form, node) = (fields.at(0), |index| optional_node(fields.at(index)));
+        let (name, literal) = (|index| self.0.string(node(index)), |index| self.1(self.0.value(node(index))?));
+        let size = |index, bit: u64| if form & bit == 0 { fields.at(index) } else { literal(index).unwrap_or(0) };
+        let derived = |bit| TypeNode {
+            name: name(2),
+            of: node(6),
+            bits: size(7, bit),
+            offset: size(9, bit),
+            flags: fields.at(10),
+            ..TypeNode::new(fields.at(1))
+        };
+        Detail::Type(match code {
+            metadata::EXPRESSION if fields.0.len() == 1 => return Detail::EmptyExpression,
+            metadata::LOCAL_VARIABLE if form & 2 != 0 => {
+                return Detail::Variable {
+                    name: name(2),
+                    scope: node(1),
+                    line: fields.at(4) as u32,
+                    ty: node(5),
+                    argument: fields.at(6) as u32,
+                };
+            }
+            metadata::BASIC_TYPE => TypeNode {
+                name: name(2),
+                bits: size(3, 2),
+                number: Some(fields.at(5) as i64),
+                ..TypeNode::new(fields.at(1))
+            },
+            metadata::DERIVED_TYPE => {
+                TypeNode { number: fields.at(12).checked_sub(1).or(literal(11)).map(|it| it as i64), ..derived(2) }
+            }
+            metadata::COMPOSITE_TYPE if fields.at(1) == variables::VARIANT_PART => {
+                TypeNode { of: node(16), parts: node(11), ..derived(4) }
+            }
+            metadata::COMPOSITE_TYPE => TypeNode { parts: node(11), ..derived(4) },
+            metadata::SUBROUTINE_TYPE => TypeNode { parts: node(2), ..TypeNode::new(variables::SUBROUTINE) },
+            metadata::SUBRANGE => {
+                let count = if form >> 1 == 0 { Some(fields.at(1)) } else { literal(1) };
+                TypeNode { number: count.map(|it| it as i64), ..TypeNode::new(variables::SUBRANGE) }
+            }
+            metadata::ENUMERATOR => {
+                let number = Some(signed(fields.at(if form & 4 == 0 { 1 } else { 3 })));
+                TypeNode { name: name(2), number, ..TypeNode::new(variables::ENUMERATOR) }
+            }
+            _ => return Detail::Other,
+        })
+    }
+}
+
+impl Visible<'_> {
     fn node(&self, id: NodeId) -> Result<Node> {
         Ok(match *self.entry(id).ok_or_else(|| damaged("a node of metadata is not defined"))?.1 {
             Entry::Location(spot) => Node::Location(spot),
             Entry::Block { parent, file } => Node::Block { parent, file },
-            Entry::Subprogram { name, file, line, unit } => {
+            Entry::Subprogram { name, file, line, unit, .. } => {
                 Node::Subprogram { name: self.string(name), file, line, unit }
             }
             Entry::File { name, directory } => {

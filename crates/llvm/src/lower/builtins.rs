@@ -17,6 +17,8 @@ pub enum Builtin {
     /// A hint that we have no use for.
     Nothing,
     ScopeDeclaration,
+    /// Tells where a variable of the source is.
+    Note(super::Meaning),
     FirstArgument,
     /// Arguments beyond its operands only say when the result is poison, and are dropped.
     Opcode(Opcode),
@@ -50,6 +52,8 @@ const BUILTINS: &[(&str, Builtin)] = {
     use Signedness::*;
     &[
         ("lifetime", Nothing),
+        ("dbg.declare", Builtin::Note(super::Meaning::Address)),
+        ("dbg.value", Builtin::Note(super::Meaning::Contents)),
         ("dbg", Nothing),
         ("assume", Nothing),
         ("experimental.noalias.scope.decl", Builtin::ScopeDeclaration),
@@ -157,8 +161,12 @@ impl Lowering<'_> {
                 self.scratch.scope_blocks.push(self.builder.block());
                 return Ok(Lowered::VOID);
             }
+            (Builtin::Note(meaning), _) if ty == Ty::VOID => {
+                self.note(meaning, 0..0);
+                return Ok(Lowered::VOID);
+            }
             (Builtin::Nothing, _) if ty == Ty::VOID => return Ok(Lowered::VOID),
-            (Builtin::Nothing, _) => Some(self.operand(Operand { ty, term: Term::Undef })?),
+            (Builtin::Nothing | Builtin::Note(_), _) => Some(self.operand(Operand { ty, term: Term::Undef })?),
             (Builtin::FirstArgument, [first, ..]) => Some(self.operand(first.operand)?),
             (Builtin::Atomic(operation), [pointer, value]) => {
                 let memory = Memory { ordering: Ordering::Relaxed, scope: Scope::Device, ..Memory::PLAIN };

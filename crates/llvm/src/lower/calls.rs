@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use raddle_base::{Id, Result};
 use raddle_ir::{
-    Aggregate, Callee, Effects, Flags, InlineAsm, Inlining, Opcode, Passing, Signature, Target, Value, intrinsics,
+    Aggregate, Block, Callee, Effects, Flags, InlineAsm, Inlining, Opcode, Passing, Signature, Target, Type, Value,
+    intrinsics,
 };
 
 use super::{Builtin, Lowered, Lowering};
@@ -84,6 +85,21 @@ impl Lowering<'_> {
             },
             _ => self.call_afresh(None, None, call),
         }
+    }
+
+    /// Ends the block after the call of an `invoke`.
+    pub fn finish_invoke(&mut self, normal: Block, unwind: Block) {
+        let call = self.made().map(Value::new).rfind(|&value| self.builder.opcode(value) == Opcode::Call);
+        let has_thrown = match call.and_then(|call| self.builder.operands(call).next_back()) {
+            Some(callee) => self.builder.intrinsic(intrinsics::INVOKE, &[Type::I1], &[callee]),
+            None => self.builder.boolean(false),
+        };
+        self.builder.branch(has_thrown, unwind, normal);
+    }
+
+    /// Its clauses are dropped: no pad is ever reached.
+    pub fn landing_pad(&mut self, ty: Ty) -> Result<Lowered> {
+        self.gather(ty, |this, _, field| Ok(this.builder.undef(field.ty)))
     }
 
     /// A call that needs a callee of its own: it is indirect or variadic, or differs from the declaration.

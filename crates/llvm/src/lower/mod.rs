@@ -13,6 +13,7 @@ mod long;
 mod memory;
 mod operands;
 mod tags;
+mod variables;
 
 use std::ops::Range;
 
@@ -22,6 +23,7 @@ use raddle_ir::{Block, Builder, Function, Inst, LocationId, LoopHints, Opcode, O
 pub use builtins::Builtin;
 pub use calls::{Argument, Call, intrinsic};
 pub use memory::Memory;
+pub use variables::{Meaning, Wrapped};
 
 use crate::constants::{LocalId, Operand, Tables};
 use crate::debug::{Locations, NodeId, Nodes};
@@ -96,6 +98,7 @@ impl Scratch {
 pub struct Lowering<'a> {
     pub unit: &'a Unit,
     locations: Locations,
+    notes: variables::Notes,
     builder: Builder<'a>,
     scratch: &'a mut Scratch,
     fuel: Fuel,
@@ -133,7 +136,8 @@ pub fn function(
     scratch.recent_fields = memory::NO_FIELDS;
     let builder = Builder::at_end(&mut function, Block::ENTRY, origin);
     let (locations, fuel) = (Locations::default(), Fuel::for_input(size));
-    let mut lowering = Lowering { unit, locations, builder, scratch, fuel, first_value: 0, misused: None };
+    let mut lowering =
+        Lowering { unit, locations, notes: Default::default(), builder, scratch, fuel, first_value: 0, misused: None };
     let mut params = (0..).map(Value);
     for formal in &prototype.params {
         let param = lowering.gather(formal.ty, |_, _, _| Ok(params.next().unwrap_or(Value::NONE)))?;
@@ -142,9 +146,10 @@ pub fn function(
     decode(&mut lowering)?;
     lowering.fill_phis()?;
     verify::function(&lowering.builder)?;
+    lowering.builder.locations = std::mem::take(&mut lowering.locations.table);
+    lowering.house_variables();
     lowering.hoist_slots();
     lowering.drop_repeated_scopes();
-    function.locations = lowering.locations.table;
     function.compact();
     Ok(function)
 }
@@ -188,7 +193,7 @@ impl Lowering<'_> {
     pub fn locate_function(&mut self, nodes: &dyn Nodes, subprogram: NodeId) -> Result<()> {
         let function: &mut Function = &mut self.builder;
         function.origin.location = self.locations.of_subprogram(nodes, subprogram)?;
-        Ok(())
+        if self.unit.is_for_debugger { self.describe(nodes, subprogram) } else { Ok(()) }
     }
 
     pub fn add_block(&mut self) -> Block {

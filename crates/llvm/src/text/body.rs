@@ -9,7 +9,7 @@ use super::metadata::DebugText;
 use super::{Index, Parser, Scope};
 use crate::constants::{Constant, LocalId, Operand, Tables, Term};
 use crate::debug::NodeId;
-use crate::lower::{Argument, Lowered, Lowering};
+use crate::lower::{Argument, Lowered, Lowering, Meaning};
 use crate::tags::TagPart;
 use crate::types::Ty;
 use crate::unit::Definition;
@@ -105,6 +105,8 @@ impl<'a> Scope<'a> for InBody<'a, '_, '_> {
 /// Whether an instruction ends its block.
 pub enum Outcome {
     Value(Lowered),
+    /// That of an `invoke`, which ends it too.
+    LastValue(Lowered),
     EndOfBlock,
 }
 
@@ -163,12 +165,25 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
     fn statement(&mut self) -> Result<Outcome> {
         // Debug records, such as `#dbg_value(...)`.
         while self.eat(b'#') {
-            self.word();
-            self.skip_brackets()?;
+            self.debug_record()?;
         }
         let (start, position) = (self.at, self.position());
         self.scope.lowering.begin(position);
         self.named_instruction().map_err(|error| self.name_culprit(error, start).or_at(position))
+    }
+
+    fn debug_record(&mut self) -> Result<()> {
+        let meaning = match self.word() {
+            b"dbg_declare" if self.scope.lowering.unit.is_for_debugger => Meaning::Address,
+            b"dbg_value" if self.scope.lowering.unit.is_for_debugger => Meaning::Contents,
+            _ => return self.skip_brackets().map(drop),
+        };
+        for before in *b"(,," {
+            self.expect(before).and_then(|()| self.wrapped())?;
+        }
+        self.expect(b',').and_then(|()| self.skip_metadata()).and_then(|()| self.expect(b')'))?;
+        self.scope.lowering.note(meaning, 0..0);
+        Ok(())
     }
 
     /// Lowering knows locals only by number. The name of one that it refused is in the instruction from `start` on.
@@ -192,7 +207,7 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
         }
         let outcome = self.instruction()?;
         match outcome {
-            Outcome::Value(value) if value.ty != Ty::VOID => {
+            Outcome::Value(value) | Outcome::LastValue(value) if value.ty != Ty::VOID => {
                 let id = self.scope.define(name)?;
                 self.scope.lowering.define(id, value)?;
             }

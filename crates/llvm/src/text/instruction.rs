@@ -9,7 +9,8 @@ use super::body::{InBody, Outcome};
 use super::{Parser, Scope};
 use crate::attributes::{Attributes, Formal};
 use crate::constants::{Operand, Operation, Term};
-use crate::lower::{Argument, Call, Lowered, Memory};
+use crate::debug::NodeId;
+use crate::lower::{Argument, Call, Lowered, Memory, Wrapped};
 use crate::types::{Shape, Ty};
 use crate::unit;
 
@@ -50,7 +51,9 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
             b"br" => return self.branch().map(|()| Outcome::EndOfBlock),
             b"switch" => return self.switch().map(|()| Outcome::EndOfBlock),
             b"ret" => return self.ret().map(|()| Outcome::EndOfBlock),
-            // With no `invoke` there is no exception to resume, but rustc leaves such blocks in.
+            b"invoke" => return self.invoke(),
+            b"landingpad" => self.landing_pad(),
+            // No exception is ever caught, so none is resumed.
             b"unreachable" | b"resume" => {
                 if word == b"resume" {
                     self.operand()?;
@@ -58,8 +61,7 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
                 self.scope.lowering.unreachable();
                 return Ok(Outcome::EndOfBlock);
             }
-            b"invoke" | b"landingpad" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret"
-            | b"indirectbr" | b"callbr" => {
+            b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" | b"indirectbr" | b"callbr" => {
                 Err(self.error_at(at, format!("`{}` is not supported", word.escape_ascii())))
             }
             _ => match self.operation(word)? {
@@ -248,14 +250,41 @@ impl<'a> Parser<'a, InBody<'a, '_, '_>> {
         self.scope.lowering.call(&Call { callee, result, arguments, variadic_from, attributes, flags })
     }
 
+    fn invoke(&mut self) -> Result<Outcome> {
+        let value = self.call()?;
+        let normal = self.expect_word(b"to").and_then(|()| self.target())?;
+        let unwind = self.expect_word(b"unwind").and_then(|()| self.target())?;
+        self.scope.lowering.finish_invoke(normal, unwind);
+        Ok(Outcome::LastValue(value))
+    }
+
+    fn landing_pad(&mut self) -> Result<Lowered> {
+        let ty = self.ty()?;
+        self.eat_word(b"cleanup");
+        while self.eat_word(b"catch") || self.eat_word(b"filter") {
+            self.operand()?;
+        }
+        self.scope.lowering.landing_pad(ty)
+    }
+
     #[inline]
     fn argument(&mut self) -> Result<Argument> {
         let Formal { ty, attributes } = self.formal()?;
         if ty != Ty::Metadata {
             return Ok(Argument { operand: self.value(ty)?, attributes });
         }
-        if self.peek() == b'!' { self.skip_metadata() } else { self.operand().map(drop) }?;
+        self.wrapped()?;
         Ok(Argument { operand: Operand { ty, term: Term::Undef }, attributes: Attributes::default() })
+    }
+
+    /// What is passed as metadata.
+    pub(super) fn wrapped(&mut self) -> Result<()> {
+        let argument = match self.peek() {
+            b'!' => Wrapped::Node(self.scope.index.optional_reference(&mut self.cursor)?.unwrap_or(NodeId::NONE)),
+            _ => Wrapped::Value(self.operand()?),
+        };
+        self.scope.lowering.wrap(argument);
+        Ok(())
     }
 
     fn branch(&mut self) -> Result<()> {

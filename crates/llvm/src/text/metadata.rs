@@ -141,6 +141,10 @@ impl Nodes for DebugText<'_> {
         };
         self.fields(&mut cursor).map(make)
     }
+
+    fn detail(&self, id: NodeId) -> Result<crate::variables::Detail> {
+        self.read_detail(id)
+    }
 }
 
 impl TagNodes for DebugText<'_> {
@@ -197,7 +201,7 @@ impl DebugText<'_> {
     }
 }
 
-fn skip_field(cursor: &mut Cursor) -> Result<()> {
+pub(super) fn skip_field(cursor: &mut Cursor) -> Result<()> {
     loop {
         match cursor.peek() {
             b',' | b')' => return Ok(()),

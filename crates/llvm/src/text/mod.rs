@@ -6,6 +6,7 @@
 mod attributes;
 mod body;
 mod cursor;
+mod details;
 mod foreign;
 mod instruction;
 mod locals;

@@ -6,6 +6,7 @@ pub mod jump_threading;
 pub mod lower_switch;
 pub mod simplifycfg;
 pub mod speculate;
+pub mod split_calls;
 pub mod tail_calls;
 
 use raddle_analysis::Cfg;

@@ -289,8 +289,9 @@ impl Cloner<'_> {
     /// Where the copy of an instruction comes from: the call, for whatever the callee does not say.
     #[inline]
     fn origin(&self, value: Value) -> Origin {
-        let Origin { position, location } = self.callee.origin(value);
+        let Origin { position, location, heat } = self.callee.origin(value);
         let own = self.first_location.zip(location.some()).map(|(first, location)| LocationId(first + location.0));
-        Origin { position: position.or(self.site.position), location: own.unwrap_or(self.site.location) }
+        let heat = heat.at_call(self.callee.origin.heat, self.site.heat);
+        Origin { position: position.or(self.site.position), location: own.unwrap_or(self.site.location), heat }
     }
 }

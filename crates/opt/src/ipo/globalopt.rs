@@ -12,20 +12,12 @@ use raddle_ir::{
 use crate::manager::pass::ModuleContext;
 
 pub fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bool> {
-    let candidates =
-        View::from_iter(module.symbols.ids().filter(|&id| is_candidate(&module.symbols[id]) && !module.is_pinned(id)));
+    let is_written = |id| module.symbols[id].variable().is_some_and(|variable| !variable.is_constant);
+    let candidates = View::from_iter(module.symbols.ids().filter(|&id| is_written(id) && is_private(module, id)));
     if !candidates.any() {
         return Ok(false);
     }
-    let mut accesses = Accesses::default();
-    module
-        .symbols
-        .items()
-        .iter()
-        .flat_map(Symbol::relocations)
-        .for_each(|relocation| accesses.escape(relocation.symbol));
-    module.functions().for_each(|(id, body)| accesses.survey(id, body, &candidates));
-
+    let accesses = Accesses::of(module, &candidates);
     let mut changed = false;
     for id in candidates.iter().filter(|&id| !accesses.written.contains(id)) {
         if let Entity::Variable(variable) = &mut module.symbols[id].entity
@@ -44,26 +36,37 @@ pub fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bool> {
     Ok(changed)
 }
 
-fn is_candidate(symbol: &Symbol) -> bool {
+/// Whether a symbol is a variable that only this module's code can set.
+pub fn is_private(module: &Module, id: SymbolId) -> bool {
+    let symbol = &module.symbols[id];
     symbol.variable().is_some_and(|variable| {
         (symbol.linkage, variable.kind) == (Linkage::Internal, VariableKind::Plain)
             && variable.initializer.is_some()
-            && !(variable.is_constant || variable.externally_initialized)
+            && !(variable.externally_initialized || module.is_pinned(id))
     })
 }
 
+/// What the module does with some variables.
 #[derive(Default)]
-struct Accesses {
+pub struct Accesses {
     read: View<SymbolId>,
     written: View<SymbolId>,
+    /// Those whose addresses are put to any other use than a plain access. They count as read and written.
+    pub escaped: View<SymbolId>,
     /// Each is a variable, a function, and an instruction of it that does nothing but write the variable.
-    stores: Vec<(SymbolId, SymbolId, Value)>,
+    pub stores: Vec<(SymbolId, SymbolId, Value)>,
 }
 
 impl Accesses {
+    pub fn of(module: &Module, variables: &View<SymbolId>) -> Self {
+        let mut accesses = Self::default();
+        module.symbols.items().iter().flat_map(Symbol::relocations).for_each(|it| accesses.escape(it.symbol));
+        module.functions().for_each(|(id, body)| accesses.survey(id, body, variables));
+        accesses
+    }
+
     fn escape(&mut self, variable: SymbolId) {
-        self.read.insert(variable);
-        self.written.insert(variable);
+        [&mut self.read, &mut self.written, &mut self.escaped].into_iter().for_each(|view| _ = view.insert(variable));
     }
 
     fn survey(&mut self, id: SymbolId, body: &Function, candidates: &View<SymbolId>) {

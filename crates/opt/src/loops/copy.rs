@@ -6,6 +6,7 @@
 use raddle_analysis::{Forest, LoopShape};
 use raddle_base::Table;
 use raddle_ir::{Block, Builder, Function, Inst, LoopHints, Opcode, Origin, Shape, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::control::edges::redirect;
@@ -250,6 +251,25 @@ pub fn instruction(builder: &mut Builder, value: Value, map: impl Fn(&Function, 
     let operands = Carried::from_iter(builder.operands(value).map(|operand| map(builder, operand)));
     let list = builder.list(inst.opcode, inst.ty, operands);
     builder.emit(list.with_immediate(inst.immediate()).with_flags(inst.flags))
+}
+
+/// Copies instructions that are no phis and no terminators. `copies` has what stands for their operands, and gets them too.
+pub fn instructions(builder: &mut Builder, values: &[Value], copies: &mut FxHashMap<Value, Value>) {
+    for &value in values {
+        let copy = instruction(builder, value, |_, operand| copies.get(&operand).copied().unwrap_or(operand));
+        copies.insert(value, copy);
+    }
+}
+
+/// The instructions of a block, between its phis and its terminator.
+pub fn body(function: &Function, block: Block) -> Vec<Value> {
+    let is_within = |&value: &Value| function.opcode(value) != Opcode::Phi && value != function.terminator(block);
+    function.insts(block).filter(is_within).collect()
+}
+
+/// The first instruction of a block that is no phi.
+pub fn after_phis(function: &Function, block: Block) -> Value {
+    function.insts(block).find(|&value| function.opcode(value) != Opcode::Phi).expect("a terminator follows")
 }
 
 /// Removes the phis of a block that has one predecessor left.

@@ -3,15 +3,24 @@
 pub mod copy;
 pub mod counted;
 pub mod deletion;
+pub mod distribute;
+pub mod fusion;
 pub mod idiom;
 pub mod indvars;
 pub mod lcssa;
 pub mod licm;
+pub mod load_elimination;
+pub mod nest;
+mod one_by_one;
+pub mod predication;
 pub mod reduce;
+pub mod reroll;
 pub mod rotate;
 pub mod simplify;
+pub mod sink;
 pub mod unroll;
 pub mod unswitch;
+pub mod versioning;
 
 use std::cell::OnceCell;
 

@@ -42,6 +42,10 @@ pub struct Switches {
     pub snapshots: bool,
     /// Collect a span for each run.
     pub timing: bool,
+    /// What `pgo-instr-use` and `sample-profile` go by.
+    pub profile: Option<std::sync::Arc<crate::profile::Profile>>,
+    /// The file to which a program adds the counts of `pgo-instr-gen`, if not [the usual one](crate::profile::FILE).
+    pub profile_output: Option<Vec<u8>>,
 }
 
 impl Switches {
@@ -126,7 +130,8 @@ impl Manager<'_> {
             return Ok(false);
         }
         let start = self.switches.timing.then(Instant::now);
-        let changed = run(module, &mut ModuleContext { target: self.target, pass, options })?;
+        let changed =
+            run(module, &mut ModuleContext { target: self.target, switches: self.switches, report, pass, options })?;
         report.spans.extend(start.map(|start| Span::since(start, pass.name, "", changed)));
         if changed && self.switches.snapshots {
             report

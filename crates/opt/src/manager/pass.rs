@@ -4,7 +4,8 @@ use raddle_analysis::{Aliases, Analysis, AnalysisId, AnalysisSet, Cache, CallGra
 use raddle_base::{Result, Table, View};
 use raddle_ir::{Function, Module, OpcodeSet, Origin, Symbol, SymbolId, Symbols};
 
-use super::report::Remark;
+use super::Switches;
+use super::report::{Remark, Report};
 use crate::Target;
 
 /// What a pass is run on. Each level but the last nests within those before it.
@@ -170,6 +171,9 @@ impl std::fmt::Debug for Pass {
 /// What a pass on the whole module is given.
 pub(crate) struct ModuleContext<'a> {
     pub target: &'a dyn Target,
+    pub switches: &'a Switches,
+    /// For its text and its warnings.
+    pub report: &'a mut Report,
     pub(super) pass: &'static Pass,
     pub(super) options: &'a [u32],
 }

@@ -6,14 +6,14 @@
 //! option  = name "=" number
 //! ```
 //!
-//! A name is a pass, a level (`module`, `cgscc`, `function`, `loop`), `fixpoint` or `default<O0>` to `default<O3>`.
+//! A name is a pass, a level (`module`, `cgscc`, `function`, `loop`), `fixpoint` or a pipeline such as `default<O3>`.
 //! Steps that are too deep for where they stand are wrapped in the levels that they need.
 
 use std::fmt;
 use std::sync::OnceLock;
 
 use super::pass::{Level, Pass, PassOption};
-use crate::pipelines::{DEFAULT_PIPELINES, HOST_PIPELINES};
+use crate::pipelines::FAMILIES;
 use crate::table::{PASSES, find_pass};
 
 const MAX_NESTING: usize = 32;
@@ -47,19 +47,44 @@ impl Pipeline {
 
     /// The pipeline of `-O0` to `-O3`.
     pub fn for_level(level: usize) -> &'static Self {
-        static PARSED: [OnceLock<Pipeline>; 4] = [const { OnceLock::new() }; 4];
-        PARSED[level]
-            .get_or_init(|| Self::parse(DEFAULT_PIPELINES[level]).expect("the default pipelines are well formed"))
+        Self::named("default", level).expect("it is in the table")
     }
 
     /// The same for a CPU.
     pub fn for_host(level: usize) -> &'static Self {
-        static PARSED: [OnceLock<Pipeline>; 4] = [const { OnceLock::new() }; 4];
-        PARSED[level].get_or_init(|| Self::parse(HOST_PIPELINES[level]).expect("the host's pipelines are well formed"))
+        Self::named("host", level).expect("it is in the table")
+    }
+
+    /// The pipeline that is spelled `family<Olevel>`.
+    pub fn named(family: &str, level: usize) -> Option<&'static Self> {
+        static PARSED: [[OnceLock<Pipeline>; 4]; FAMILIES.len()] =
+            [const { [const { OnceLock::new() }; 4] }; FAMILIES.len()];
+        let index = FAMILIES.iter().position(|row| row.0 == family)?;
+        Some(
+            PARSED[index][level]
+                .get_or_init(|| Self::parse(FAMILIES[index].1[level]).expect("our pipelines are well formed")),
+        )
+    }
+
+    /// Every pipeline that has a name: its family, its level, and itself.
+    pub fn all() -> impl Iterator<Item = (&'static str, usize, &'static Self)> {
+        FAMILIES.iter().flat_map(|row| (0..4).filter_map(|level| Some((row.0, level, Self::named(row.0, level)?))))
+    }
+
+    /// Whether it has a pass anywhere.
+    pub fn runs(&self, pass: &Pass) -> bool {
+        self.0.iter().any(|step| step.runs(pass))
     }
 }
 
 impl Step {
+    fn runs(&self, wanted: &Pass) -> bool {
+        match self {
+            Self::Pass(pass, _) => *pass == wanted,
+            Self::Each(_, steps) | Self::Fixpoint(_, steps) => steps.iter().any(|step| step.runs(wanted)),
+        }
+    }
+
     /// The outermost level that the step needs to stand at.
     fn level(&self) -> Level {
         match self {
@@ -127,14 +152,13 @@ impl<'a> Parser<'a> {
             Ok(Step::Each(level, self.body(level, depth)?))
         } else if name == "fixpoint" {
             Ok(Step::Fixpoint(self.options(name, FIXPOINT_OPTIONS)?[0], self.body(within, depth)?))
-        } else if matches!(name, "default" | "host") {
+        } else if FAMILIES.iter().any(|row| row.0 == name) {
             self.expect('<')?;
             let word = self.word("`O0` to `O3`")?;
             let level = ["O0", "O1", "O2", "O3"].iter().position(|level| *level == word);
             let level = level.ok_or_else(|| start.error(format!("expected `{name}<O0>` to `{name}<O3>`")))?;
             self.expect('>')?;
-            let pipeline = if name == "host" { Pipeline::for_host(level) } else { Pipeline::for_level(level) };
-            Ok(Step::Each(Level::Module, pipeline.0.clone()))
+            Ok(Step::Each(Level::Module, Pipeline::named(name, level).expect("it is in the table").0.clone()))
         } else {
             let pass = find_pass(name).ok_or_else(|| start.error(unknown_pass(name)))?;
             Ok(Step::Pass(pass, self.options(name, pass.options)?))

@@ -11,6 +11,8 @@ use raddle_ir::{Function, Location, LocationId, Origin, Symbol, SymbolId, Symbol
 pub struct Report {
     /// The IR that was printed after passes, and the lines of a bisection.
     pub dump: String,
+    /// What is wrong with the profile.
+    pub warnings: Vec<String>,
     /// Decisions of passes.
     pub remarks: Vec<Remark>,
     /// What they have done to which part of the input, if there are remarks.
@@ -133,6 +135,7 @@ impl Report {
     /// Appends the report of later work.
     pub fn append(&mut self, later: Self) {
         self.dump += &later.dump;
+        self.warnings.extend(later.warnings);
         self.remarks.extend(later.remarks);
         self.deeds.extend(later.deeds);
         self.snapshots.extend(later.snapshots);

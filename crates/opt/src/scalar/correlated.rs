@@ -177,7 +177,9 @@ impl Planner<'_> {
         let holds = |predicate| self.ranges.compare(predicate, left, right, self.block);
         let same = |value| Rewrite::Resized(value, ZExt);
         match inst.opcode {
-            ICmp => holds(inst.int_predicate()).map(|outcome| Rewrite::Constant(outcome.into())),
+            ICmp => holds(inst.int_predicate())
+                .or_else(|| self.without_overflow(inst, y))
+                .map(|outcome| Rewrite::Constant(outcome.into())),
             UMin | UMax | SMin | SMax => self.chosen_operand(inst, self.block).map(same),
             Abs if x.is_non_negative() => Some(same(left)),
             And if x.possible() & !y.ones == 0 => Some(same(left)),
@@ -195,6 +197,14 @@ impl Planner<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The outcome of a test for an overflow that cannot happen.
+    fn without_overflow(&self, test: Inst, limit: &Known) -> Option<bool> {
+        let operation = self.function.inst(self.function.tested_for_overflow(test.args[0])?);
+        let [x, y] = [0, 1].map(|index| self.ranges.at(operation.args[index], self.block));
+        let signs = Known::between(limit.bits, 0, limit.mask() >> 1);
+        x?.no_wrap(operation.opcode, &y?).contains(Flags::NSW).then(|| signs.compare(test.int_predicate(), limit))?
     }
 
     fn narrowed(&self, value: Value, inst: Inst, operands @ [x, y]: &[Known; 2]) -> Option<Rewrite> {

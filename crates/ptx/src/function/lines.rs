@@ -1,11 +1,22 @@
 //! The `.loc` directives that tie instructions to the user's source.
 
-use raddle_ir::LocationId;
+use raddle_ir::{Block, Function, LocationId, SymbolId};
 use smallvec::SmallVec;
 
 use super::Emitter;
+use super::plan::{Plan, Step};
+use crate::module::debug::{self, Marks};
 use crate::module::lines::{FunctionName, INLINED_AT, shows_inlining};
 use crate::text::put;
+
+/// With no label yet.
+pub fn marks(id: SymbolId, function: &Function, plan: &Plan) -> Marks {
+    let slots = function.insts(Block::ENTRY).filter_map(|value| match plan.steps[value] {
+        Step::Slot(offset) => Some((function.variable_in(value)?, offset)),
+        _ => None,
+    });
+    Marks { function: id, locations: function.locations.clone(), labels: Vec::new(), slots: slots.collect() }
+}
 
 impl Emitter<'_> {
     /// Says that what follows comes from `location`, unless that is known or there is none.
@@ -13,7 +24,18 @@ impl Emitter<'_> {
     pub fn locate(&mut self, location: LocationId) {
         if location != self.location && location != LocationId::NONE {
             self.location = location;
+            self.mark(location);
             self.announce(location);
+        }
+    }
+
+    /// For a debugger, sets a label where the scope changes. With no location, the function ends.
+    pub fn mark(&mut self, location: LocationId) {
+        let Some(marks) = &mut self.marks else { return };
+        let scope = |id| marks.locations.get(id).map(|it| (it.inlined_at, it.within.scope));
+        if marks.labels.last().is_none_or(|&last| scope(last) != scope(location)) {
+            put!(self.text, &*debug::label(marks.function, marks.labels.len()), ":\n");
+            marks.labels.extend(location.some());
         }
     }
 

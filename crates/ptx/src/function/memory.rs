@@ -9,9 +9,9 @@ use raddle_ir::{
     VariableKind,
 };
 
+use super::Emitter;
 use super::operands::{Operand, Source};
 use super::plan::Step;
-use super::{Emitter, FRAME};
 use crate::Needs;
 use crate::abi::{Convention, MODERN_SM};
 use crate::module::{Context, home_space, parameter_owner};
@@ -239,7 +239,7 @@ impl<'a> Emitter<'a> {
                 (Start::Register(self.in_register(self.operand(pointer), Class::B64)), offset)
             }
             (Base::Slot(slot), offset) => match self.plan.steps[slot] {
-                Step::Slot(start) => (Start::Name(FRAME), offset + i64::from(start)),
+                Step::Slot(start) => (Start::Name(self.frame), offset + i64::from(start)),
                 _ => unreachable!("the plan gives every slot that is used its offset"),
             },
             (Base::Symbol(id), offset) => (Start::Name(self.refer_to(id)?), offset),

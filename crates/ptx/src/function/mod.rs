@@ -22,6 +22,7 @@ use smallvec::SmallVec;
 
 use crate::abi::{Convention, Slots};
 use crate::module::Context;
+use crate::module::debug::{self, Marks};
 use crate::registers::{Class, is_packed, parts};
 use crate::text::{Text, put, statement};
 use crate::{Needs, PtxVersion, select};
@@ -39,6 +40,8 @@ pub(crate) struct Definition {
     pub version: PtxVersion,
     /// The symbols that it names, perhaps with repeats.
     pub referenced: Vec<SymbolId>,
+    /// If it is compiled for a debugger.
+    pub marks: Option<Box<Marks>>,
 }
 
 /// What one thread keeps from function to function.
@@ -59,7 +62,11 @@ pub(crate) fn define(
     let convention = context.convention(id);
     let order = &layout::arrange(function, cfg);
     let plan = Plan::new(context, function, convention, order)?;
+    let is_for_debugger = context.options.debug && function.origin.location != LocationId::NONE;
+    let frame = is_for_debugger.then(|| debug::frame(id));
     let mut emitter = Emitter {
+        frame: frame.as_deref().unwrap_or(FRAME),
+        marks: is_for_debugger.then(|| Box::new(lines::marks(id, function, &plan))),
         context,
         function,
         name: &context.names[id],
@@ -84,6 +91,7 @@ pub(crate) fn define(
     emitter.text.clear();
     emitter.text.reserve(function.value_count() * 24);
     emitter.body(order)?;
+    emitter.mark(LocationId::NONE);
 
     let mut text =
         Text::with_capacity(emitter.text.len() + 512 + (emitter.slots.params.len() + 1) * (emitter.name.len() + 32));
@@ -95,13 +103,15 @@ pub(crate) fn define(
     text.extend_from_slice(&emitter.text);
     put!(text, "}\n\n");
     scratch.text = emitter.text;
-    Ok(Definition { text, version, referenced: emitter.referenced })
+    Ok(Definition { text, version, referenced: emitter.referenced, marks: emitter.marks })
 }
 
 struct Emitter<'a> {
     context: &'a Context<'a>,
     function: &'a Function,
     name: &'a str,
+    frame: &'a str,
+    marks: Option<Box<Marks>>,
     convention: Convention,
     slots: Slots,
     plan: &'a Plan,
@@ -196,7 +206,7 @@ impl Emitter<'_> {
         let inst = function.inst(value);
         let step = self.plan.steps[value];
         if !function.locations.is_empty() && !matches!(step, Step::Alias | Step::Phi(_)) {
-            self.locate(function.origin(value).location);
+            self.locate(function.line_of(value).unwrap_or(LocationId::NONE));
         }
         self.operands[value] = match (step, inst.opcode) {
             (Step::Rule(rule), _) => self.apply_rule(rule, value, &inst)?,
@@ -273,7 +283,7 @@ impl Emitter<'_> {
 
     fn declarations(&self, text: &mut Text) {
         if let Some(frame) = self.plan.frame {
-            statement!(*text, ".local .align ", frame.align, " .b8 ", FRAME, "[", frame.size.max(1), "]");
+            statement!(*text, ".local .align ", frame.align, " .b8 ", self.frame, "[", frame.size.max(1), "]");
         }
         for class in Class::ALL.into_iter().filter(|&class| self.registers[class as usize] > 0) {
             statement!(*text, ".reg ", class.name(), " ", class.prefix(), "<", self.registers[class as usize] + 1, ">");

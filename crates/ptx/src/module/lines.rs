@@ -70,6 +70,11 @@ impl Lines {
         (file, function.unwrap_or(0))
     }
 
+    /// The number of a scope's file.
+    pub fn file(&self, scope: &DebugScope) -> u32 {
+        self.files.numbers.get(&path(scope)).copied().unwrap_or(0)
+    }
+
     /// Whether the target is to say `debug`. That keeps ptxas from optimizing, and is of no use without lines.
     pub fn is_for_debugger(&self, options: &Options) -> bool {
         options.debug && !self.scopes.is_empty()
@@ -85,10 +90,6 @@ impl Lines {
                 put!(*text, FunctionName(number), ":\n.b8 ", List(name.bytes().chain([0]).map(u32::from)), "\n");
             }
             put!(*text, "\t}\n");
-        }
-        if self.is_for_debugger(options) {
-            // ptxas refuses a `debug` target without these sections.
-            put!(*text, "\t.section\t.debug_abbrev\t{\t}\n\t.section\t.debug_info\t{\t}\n");
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Writes a module: the header, then declarations in the order that ptxas demands, then the functions.
 
+pub(crate) mod debug;
 mod forms;
 pub(crate) mod lines;
 mod names;
@@ -80,6 +81,9 @@ impl Context<'_> {
         put!(text, if declarations.is_empty() { "" } else { "\n" });
         definitions.iter().for_each(|done| text.extend_from_slice(&done.text));
         self.lines.write(self.options, &mut text);
+        if self.lines.is_for_debugger(self.options) {
+            self.write_debug(definitions.iter().filter_map(|done| done.marks.as_deref()), &mut text);
+        }
         Ok(String::from_utf8(text).expect("every piece is UTF-8"))
     }
 

@@ -203,7 +203,7 @@ impl Buffer {
         let unwinding = self.unwinding.iter().map(|(mark, it)| (self.position(*mark), it.clone())).collect();
         let lines = self.lines.iter().map(|&(mark, location)| (self.position(mark), location)).collect();
         let origins = self.origins.iter().map(|&(mark, origin)| (self.position(mark), origin)).collect();
-        Blob { bytes, size, relocations, unwinding, lines, origins, locations: Table::new() }
+        Blob { bytes, size, relocations, unwinding, lines, origins, locations: Table::new(), variables: Vec::new() }
     }
 }
 

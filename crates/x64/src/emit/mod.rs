@@ -35,6 +35,8 @@ pub struct Blob {
     /// Where the code of each line starts. The first is the function's own.
     pub lines: Vec<(u32, LocationId)>,
     pub locations: Table<LocationId, Location>,
+    /// Where each variable is, from the arguments on the stack.
+    pub variables: Vec<(LocationId, i32)>,
     /// Where the code of each position starts, if the options ask.
     pub origins: Vec<(u32, Position)>,
 }
@@ -84,8 +86,14 @@ pub fn function(
         emitter.buffer.bind(block);
         emitter.block(block, blocks.get(index + 1).copied());
     }
-    let Emitter { forward, .. } = emitter;
-    Ok(Blob { locations: std::mem::take(&mut function.locations), ..buffer.finish(code, |label| forward[label]) })
+    let Emitter { forward, frame, .. } = emitter;
+    let variables =
+        code.variables.iter().map(|&(location, slot)| (location, frame.slot(slot).1 - frame.incoming().1)).collect();
+    Ok(Blob {
+        variables,
+        locations: std::mem::take(&mut function.locations),
+        ..buffer.finish(code, |label| forward[label])
+    })
 }
 
 impl Emitter<'_> {
@@ -154,7 +162,7 @@ impl Emitter<'_> {
         let mut rest = insts.iter().enumerate();
         while let Some((index, inst)) = rest.next() {
             let is_prologue = index == 0 && block == code.order[0];
-            let location = has_lines.then(|| self.function.origin(inst.source).location.some()).flatten();
+            let location = has_lines.then(|| self.function.line_of(inst.source)).flatten();
             location.filter(|_| !is_prologue).into_iter().for_each(|location| self.buffer.line(location));
             if self.keeps_origins {
                 self.buffer.origin(self.function.origin(inst.source).position);

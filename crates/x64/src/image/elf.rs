@@ -73,6 +73,7 @@ impl Image {
 /// Its number and its name.
 pub(super) fn relocation_type(form: Form) -> (u32, &'static str) {
     match form {
+        Form::InThread => (elf::R_X86_64_DTPOFF64, "DTPOFF64"),
         Form::Absolute(4) => (elf::R_X86_64_32, "32"),
         Form::Absolute(_) => (elf::R_X86_64_64, "64"),
         Form::Relative(Reach::Direct) => (elf::R_X86_64_PC32, "PC32"),

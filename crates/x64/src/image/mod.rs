@@ -84,6 +84,8 @@ pub(crate) enum Form {
     Relative(Reach),
     /// An address of so many bytes.
     Absolute(u8),
+    /// Eight bytes of offset among the variables of a thread, for a debugger.
+    InThread,
 }
 
 /// A function in its section.
@@ -133,7 +135,9 @@ impl Image {
                 }
             }
         }
-        dwarf::add_lines(&mut image, &functions);
+        if context.options.destination != Destination::Memory {
+            dwarf::add_debug(&mut image, module, defined, &functions);
+        }
         dwarf::add_unwinding(&mut image, &mut functions);
         Ok(image)
     }

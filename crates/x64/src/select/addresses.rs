@@ -83,7 +83,11 @@ impl Selector<'_> {
     fn base(&mut self, value: Value, has_index: bool) -> Address {
         if self.is_slot(value) {
             let (own, layout) = (Virtual::new(value.index()), self.function.slot_layout(value));
-            let slot = *self.tables.homes.entry(own).or_insert_with(|| self.code.slots.push(layout));
+            let slot = *self.tables.homes.entry(own).or_insert_with(|| {
+                let slot = self.code.slots.push(layout);
+                self.code.variables.extend(self.function.variable_in(value).map(|location| (location, slot)));
+                slot
+            });
             return Address::of(Base::Slot(slot));
         }
         match self.operand(value) {

@@ -202,6 +202,9 @@ impl Selector<'_> {
         let are_pointers = operands.iter().all(|&operand| function.ty(operand).is_pointer());
         match (stem, &operands[..], ty) {
             _ if name == intrinsics::UNLIKELY => {}
+            _ if name == intrinsics::INVOKE => {
+                bail!(Position::NONE, "`invoke` is not supported; if nothing throws, put `lower-invoke` in -fpasses")
+            }
             ("va_end" | "prefetch", _, Type::VOID) => {}
             ("trap", [], Type::VOID) => self.fixed(&[], &[0x0f, 0x0b], None, 0),
             ("debugtrap", [], Type::VOID) => self.fixed(&[], &[0xcc], None, 0),

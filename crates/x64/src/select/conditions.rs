@@ -95,8 +95,9 @@ impl Selector<'_> {
         let (least, most) = (i128::from(i64::MIN), i128::from(i64::MAX));
         let if_set = |holds: bool| if holds { Condition::OVERFLOW } else { Condition::OVERFLOW.inverse() };
         if matches!((predicate, limit), (Slt | Sge, 0) | (Sgt | Sle, -1)) && matches!(ty, Type::I32 | Type::I64) {
-            let (op, operands) = self.checked_operation(tested)?;
-            let [a, b] = operands.map(|operand| self.register(operand).into());
+            let result = self.function.tested_for_overflow(tested).filter(|_| self.is_part(tested, Opcode::And))?;
+            let op = if self.function.opcode(result) == Opcode::Add { Op::TryAdd } else { Op::Compare };
+            let [a, b] = [0, 1].map(|index| self.register(self.function.operand(result, index)).into());
             self.act(op, exact_size(ty), a, b);
             return Some(if_set(matches!(predicate, Slt | Sle)));
         }
@@ -115,20 +116,6 @@ impl Selector<'_> {
         let tested = self.register(tested).into();
         self.act(Op::Compare, 8, tested, subtracted);
         Some(if_set(holds))
-    }
-
-    /// `(a ^ r) & (b ^ r)` where `r` is `a + b`, or `(a ^ r) & (a ^ b)` where it is `a - b`.
-    fn checked_operation(&self, signs: Value) -> Option<(Op, [Value; 2])> {
-        let pair = |value| [0, 1].map(|index| self.function.operand(value, index));
-        let xors = self.is_part(signs, Opcode::And).then(|| pair(signs))?;
-        let [first, second] = xors.iter().all(|&it| self.function.opcode(it) == Opcode::Xor).then(|| xors.map(pair))?;
-        let are = |found: [Value; 2], [a, b]: [Value; 2]| found == [a, b] || found == [b, a];
-        let matches = |one, other| (are(first, one) && are(second, other)) || (are(first, other) && are(second, one));
-        first.into_iter().chain(second).find_map(|result| match self.function.opcode(result) {
-            Opcode::Add => Some((Op::TryAdd, pair(result))).filter(|&(_, [a, b])| matches([a, result], [b, result])),
-            Opcode::Sub => Some((Op::Compare, pair(result))).filter(|&(_, [a, b])| matches([a, result], [a, b])),
-            _ => None,
-        })
     }
 
     fn compared(&mut self, [a, b]: [Value; 2], may_load: bool) -> [Operand; 2] {

@@ -17,11 +17,11 @@ mod switches;
 
 use std::borrow::Cow;
 
+use raddle_analysis::Frequencies;
 use raddle_base::{Id, Result, Table, View};
 use raddle_ir::{Block, Effects, Function, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::frequency::Estimate;
 use crate::legalize::is_word;
 use crate::machine::{self, Action, Code, Inst, Label, Op, Operand, Pinned, Slot, Transfer, Virtual};
 use crate::registers::{Register, Registers};
@@ -50,7 +50,7 @@ pub struct Tables {
 struct Selector<'a> {
     function: &'a Function,
     context: &'a Context<'a>,
-    estimate: Option<&'a Estimate>,
+    estimate: Option<&'a Frequencies>,
     tables: &'a mut Tables,
     code: &'a mut Code,
     /// The instruction at hand, and its block.
@@ -67,7 +67,7 @@ struct Selector<'a> {
 pub fn function(
     function: &Function,
     order: &[Block],
-    estimate: Option<&Estimate>,
+    estimate: Option<&Frequencies>,
     context: &Context,
     tables: &mut Tables,
     code: &mut Code,

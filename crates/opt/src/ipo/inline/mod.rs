@@ -9,6 +9,7 @@
 //! functions is then copied and optimized once, and not once for each of its levels.
 
 mod cost;
+pub mod partial;
 mod refusal;
 
 use raddle_analysis::CallGraph;
@@ -34,6 +35,8 @@ const HINT_FACTOR: u32 = 3;
 const SLOT_FACTOR: u32 = 3;
 /// The limit for a call that only leads to a trap.
 const COLD_LIMIT: u32 = 64;
+/// The multiple for a call that a profile shows to be hot. One that never ran gets only what is [`TINY`].
+const HOT_FACTOR: u32 = 4;
 /// A callee with so many times more values than the limit is not examined.
 const HOPELESS_FACTOR: usize = 8;
 /// How often inlining may reveal the target of an indirect call that is then inlined in turn.
@@ -169,6 +172,11 @@ impl<'a> Policy<'a> {
             return Some(Refusal::TooDeep { limit: MAX_DEPTH });
         }
         let threshold = self.threshold.filter(|_| wish != Inlining::Always)?;
+        let heat = function.origin(call).heat;
+        let threshold = threshold.saturating_mul(HOT_FACTOR.pow(heat.is_hot().into()));
+        if heat.is_never() && !function.arguments(call).any(|argument| Known::of(function, argument) == Known::Slot) {
+            return Some(Refusal::NeverRan);
+        }
         let is_cold = function.block_of(call).is_some_and(|block| is_cold(function, block));
         // Hardly any body costs more than it has values.
         if !is_cold && size <= threshold as usize {

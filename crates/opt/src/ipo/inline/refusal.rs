@@ -16,6 +16,7 @@ pub enum Refusal {
     Variadic,
     Mismatch,
     GrowsStack,
+    NeverRan,
     /// The callee has `size` values, and costs more than `limit`.
     Costly {
         size: usize,
@@ -76,6 +77,7 @@ impl fmt::Display for Refusal {
                 write!(f, "it has {size} values, and would cost more than the limit of {limit} instructions; {INSIST}")
             }
             Self::Cold { size } => write!(f, "it has {size} values, and the call only leads to a trap; {INSIST}"),
+            Self::NeverRan => write!(f, "the profile shows that the call never ran; {INSIST}"),
             Self::CallerFull { limit } => write!(f, "the caller would have over {limit} values"),
             Self::TooDeep { limit } => write!(f, "{limit} levels of calls are inlined into it already"),
         }

@@ -75,6 +75,23 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     Ok(changed)
 }
 
+/// Tells of each loop whose pragma has not been followed.
+pub fn warn(function: &mut Function, context: &mut Context) -> Result<bool> {
+    let forest = simplify::analyses(function, context);
+    for this in forest.loops.inner_first() {
+        for &latch in
+            forest.cfg.predecessors(forest.loops.header(this)).iter().filter(|&&it| forest.loops.contains(this, it))
+        {
+            if let Unroll::Enable | Unroll::Full | Unroll::Count(_) = forest.hints(function, this, latch).unroll {
+                let origin = function.origin(function.terminator(latch));
+                context
+                    .remark(function, origin, || "this loop is not unrolled, although its pragma asks for that".into());
+            }
+        }
+    }
+    Ok(false)
+}
+
 /// The loops to unroll in this round. A refusal comes with the branch that closes its loop.
 fn choose(
     threads: &Threads,

@@ -27,6 +27,8 @@ const COUNT_COST: u32 = 16;
 /// What one run may spend.
 pub struct Limits {
     pub allows_factors: bool,
+    /// Whether only loops that a profile shows to be hot get a factor.
+    needs_heat: bool,
     /// The size of a loop that is unrolled in full.
     full: u64,
     /// The size of a body that is unrolled by a factor.
@@ -39,7 +41,7 @@ impl Limits {
     pub fn new(function: &Function, context: &Context) -> Self {
         let full = context.option("threshold").into();
         let left = (1 << 19) + 16 * function.value_count() as u64;
-        Self { allows_factors: false, full, partial: full * 4 / 9, left }
+        Self { allows_factors: false, needs_heat: context.option("hot") != 0, full, partial: full * 4 / 9, left }
     }
 }
 
@@ -94,6 +96,7 @@ enum Cause {
     HasInnerLoop,
     OtherExits,
     FunctionTooLarge,
+    Seldom,
 }
 
 pub(in crate::loops) fn decide(
@@ -189,7 +192,12 @@ impl Planner<'_> {
                 Err(Some(Cause::TooLarge { size: each, trips: None }))
             };
         }
-        if self.has_inner_loop() || self.size.has_call {
+        let function = self.threads.function;
+        let is_short = self.shape.measured_trips(function).is_some_and(|trips| trips < 2.0 * RUN_TIME_FACTOR as f32);
+        let is_hot = function.origin(function.terminator(self.shape.latch)).heat.is_hot();
+        if self.wish < Unroll::Enable && (is_short || (self.limits.needs_heat && !is_hot)) {
+            return Err(Some(Cause::Seldom));
+        } else if self.has_inner_loop() || self.size.has_call {
             return Err(Some(if self.size.has_call { Cause::HasCall } else { Cause::HasInnerLoop }));
         }
         let fitting = Some(self.limits.partial / each).filter(|&factor| factor >= 2);
@@ -301,6 +309,7 @@ impl fmt::Display for Refusal {
                 "its barrier, warp operation or inline assembly keeps iterations from overlapping; {BY_FACTOR}"
             ),
             Cause::HasCall => write!(f, "its call or division outweighs its own test; {BY_FACTOR}"),
+            Cause::Seldom => write!(f, "the profile shows too few iterations; {BY_FACTOR}"),
             Cause::HasInnerLoop => write!(f, "a loop remains within it; {BY_FACTOR}"),
             Cause::OtherExits => {
                 write!(f, "it can leave before its end, so each copy would keep its tests; {BY_FACTOR}")

@@ -29,6 +29,8 @@ use reduction::Reduction;
 
 /// A load may skip so many elements, less one.
 const MAX_STRIDE: i64 = 4;
+/// A loop that a profile shows to be shorter does not repay its checks.
+const MIN_TRIPS: f32 = 8.0;
 
 struct Plan<'a> {
     this: Counted<'a>,
@@ -105,6 +107,8 @@ fn plan<'a>(facts: &Facts, forest: &'a Forest, shape: &'a LoopShape) -> Result<P
         return Err("it has an access that not every iteration makes");
     } else if !lcssa::can_close(function, shape) {
         return Err("it has a value with several results");
+    } else if shape.measured_trips(function).is_some_and(|trips| trips < MIN_TRIPS) {
+        return Err("the profile shows too few iterations");
     }
     let (mut counters, mut reductions) = (Vec::new(), Vec::new());
     for phi in function.phis(shape.header) {

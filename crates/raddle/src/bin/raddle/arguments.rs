@@ -119,7 +119,7 @@ pub struct Launch {
     /// Show each line's instructions, divergence, memory transactions and bank conflicts
     #[arg(long)]
     pub profile: bool,
-    /// Count how often each part of the source runs, for `query` and `explore`
+    /// Count how often each part of the source runs, for `query`, `explore` and `--profile-use`
     #[arg(long, value_name = "PROFILE", conflicts_with = "profile")]
     pub save_profile: Option<PathBuf>,
     /// Do not check for races, uninitialized reads and divergent barriers
@@ -289,6 +289,9 @@ pub struct ManagerSwitches {
     /// Print the IR after these passes
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     print_after: Vec<String>,
+    /// Optimize by a profile, such as `launch --save-profile` writes
+    #[arg(long, value_name = "PROFILE")]
+    profile_use: Option<PathBuf>,
     /// Print the IR after each pass that changed it
     #[arg(long)]
     print_changed: bool,
@@ -337,7 +340,9 @@ impl ManagerSwitches {
         };
         switches.disable(self.disable_pass.iter().map(String::as_str)).map_err(failure)?;
         let pipeline = pipeline.as_deref().map(Pipeline::parse).transpose().map_err(failure)?;
-        Ok(Tuning { pipeline, switches, ..Tuning::default() })
+        let mut tuning = Tuning { pipeline, switches, ..Tuning::default() };
+        self.profile_use.iter().for_each(|path| crate::cc::instruments::guide(&mut tuning, path));
+        Ok(tuning)
     }
 }
 

@@ -14,8 +14,7 @@ pub fn table() -> String {
             pass.delivers.iter().map(|name| line(name, pass.level().name(), &format!("Delivered by {}", pass.name))),
         );
     }
-    text.extend((0..4).map(|level| format!("\ndefault<O{level}> = {}\n", Pipeline::for_level(level))));
-    text.extend((0..4).map(|level| format!("\nhost<O{level}> = {}\n", Pipeline::for_host(level))));
+    text.extend(Pipeline::all().map(|(family, level, pipeline)| format!("\n{family}<O{level}> = {pipeline}\n")));
     text
 }
 

@@ -1,6 +1,7 @@
 //! `raddle cc` and `raddle run`: C for the host, with gcc's options.
 
 mod gcc;
+pub mod instruments;
 pub mod link;
 mod make;
 pub mod options;
@@ -152,7 +153,11 @@ pub fn compile<T>(
     }
     tuning.pipeline = request.passes.as_deref().map(Pipeline::parse).transpose().map_err(complaint)?;
     (tuning.switches.timing, tuning.switches.verify_each) = (request.reports_time, request.verifies);
+    if request.goal > Goal::Check {
+        request.instruments.apply(&mut tuning)?;
+    }
     let result = work(&mut program, &mut tuning);
+    request.instruments.report(&tuning, path);
     tuning.warnings.retain(|warning| request.warnings.treatment(warning) != gcc::Treatment::Hide);
     eprint!("{}", show_warnings(&tuning.warnings));
     if request.reports_time {

@@ -10,7 +10,7 @@ use raddle_x64::Destination;
 
 use super::gcc::{self, Standard};
 use super::response::Words;
-use super::{complaint, link, make};
+use super::{complaint, instruments, link, make};
 use crate::Failure;
 
 pub const HELP: &str = include_str!("help.txt");
@@ -85,6 +85,7 @@ pub struct Request {
     pub listing: Listing,
     pub make: make::Settings,
     pub link: link::Settings,
+    pub instruments: instruments::Settings,
     pub assembler_options: Vec<OsString>,
     pub passes: Option<String>,
     /// Those of a program that is run.
@@ -160,6 +161,7 @@ impl Request {
             listing: Listing::Marked,
             make: make::Settings::default(),
             link: link::Settings::default(),
+            instruments: instruments::Settings::default(),
             assembler_options: Vec::new(),
             passes: None,
             arguments: Vec::new(),
@@ -197,8 +199,11 @@ impl Request {
             _ if text.strip_prefix("-O").is_some_and(|it| it.parse::<u8>().is_ok()) => {
                 self.options.opt_level = OptLevel::O3
             }
-            _ if text.starts_with("-g") => self.options.line_info = text != "-g0",
-            _ if self.warnings.flag(text) => {}
+            _ if text.starts_with("-g") => {
+                self.options.line_info = text != "-g0";
+                self.options.debug = !matches!(text, "-g0" | "-g1" | "-gline-tables-only");
+            }
+            _ if self.warnings.flag(text) || self.instruments.flag(text)? => {}
             "-ansi" => self.standard = Some(Standard::named("c89")?),
             "-pthread" => {
                 self.options.macros.push(Macro::Define("_REENTRANT".into()));

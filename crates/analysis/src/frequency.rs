@@ -1,8 +1,9 @@
-//! Guesses how often each block runs (after Ball and Larus, 1993, and Wu and Larus, 1994).
+//! How often each block runs: by a profile, or else by guesses (after Ball and Larus, 1993, and Wu and Larus, 1994).
 
-use raddle_analysis::{Cfg, Dominators, Loop, Loops, layout};
 use raddle_base::{Table, View};
 use raddle_ir::{Block, FloatPredicate, Function, IntPredicate, Opcode, Value, intrinsics};
+
+use crate::{Cfg, Dominators, Loop, Loops, layout};
 
 /// The odds for a branch to go to a block that is cold, that leaves a loop, that calls, or that returns.
 const COLD: f32 = 1.0 / 500.0;
@@ -16,7 +17,8 @@ const TRIPS: [f32; 2] = [32.0, 3.0];
 /// A loop around so many levels of others is not looked into.
 const MAX_HEIGHT: u32 = 8;
 
-pub struct Estimate {
+/// How often the blocks of a function run.
+pub struct Frequencies {
     /// The blocks, with those of each loop together.
     pub order: Vec<Block>,
     /// For each run of the function.
@@ -26,7 +28,8 @@ pub struct Estimate {
     cold: View<Block>,
 }
 
-impl Estimate {
+impl Frequencies {
+    /// Those of the function with this graph.
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
         let loops = Loops::new(cfg, &Dominators::new(cfg));
         let [frequencies, probabilities] = [0.0, 0.5].map(|first| Table::filled(function.block_count(), first));
@@ -40,6 +43,10 @@ impl Estimate {
                 this.probabilities[block] = odds / (1.0 + odds);
             }
         }
+        if let Some(entries) = function.origin.heat.get().filter(|&entries| entries > 0.0) {
+            this.measure(function, cfg, &loops, entries);
+            return this;
+        }
         let mut trips = Table::<Loop, f32>::new();
         for inner in loops.inner_first() {
             let start = ranks[loops.header(inner)];
@@ -52,6 +59,38 @@ impl Estimate {
         }
         this.flow(function, 0..this.order.len(), &ranks, |block| Some(trips[loops.headed_by(block)?]));
         this
+    }
+
+    /// Takes the blocks' heat. A copy of code keeps all the heat of the original, so that is only an upper bound, and so
+    /// is the heat of a block's predecessors, and of where it jumps to.
+    fn measure(&mut self, function: &Function, cfg: &Cfg, loops: &Loops, entries: f32) {
+        let own = |block| function.origin(function.terminator(block)).heat.get().map_or(f32::MAX, |it| it / entries);
+        for &block in cfg.order() {
+            let sources = cfg.predecessors(block);
+            let inflow =
+                match loops.headed_by(block).is_some() || sources.iter().any(|&it| cfg.rank(it) > cfg.rank(block)) {
+                    _ if block == Block::ENTRY => 1.0,
+                    true if own(block) != f32::MAX => f32::MAX,
+                    _ => sources.iter().map(|&source| self.frequencies[source]).sum(),
+                };
+            let outflow = if let &[next] = function.successors(block) { own(next) } else { f32::MAX };
+            self.frequencies[block] = own(block).min(inflow).min(outflow).min(1e12);
+        }
+        for &block in cfg.order().iter().filter(|&&it| function.opcode(function.terminator(it)) == Opcode::Branch) {
+            let (all, targets) = (self.frequencies[block], [0, 1].map(|side| function.successors(block)[side]));
+            let mut flows = targets.map(|to| self.frequencies[to].min(all));
+            // A join's count may come by other edges, so the edge to it gets what the other edge leaves.
+            let is_join = targets.map(|to| cfg.predecessors(to).len() > 1);
+            let doubtful =
+                if is_join == [true; 2] { usize::from(flows[1] > flows[0]) } else { usize::from(is_join[1]) };
+            if is_join[doubtful] {
+                flows[doubtful] = (all - flows[1 - doubtful]).clamp(flows[doubtful] / 32.0, flows[doubtful]);
+            }
+            if flows[0] + flows[1] > 0.0 && (is_join != [true; 2] || flows[1 - doubtful] < all) {
+                self.probabilities[block] = (flows[0] / (flows[0] + flows[1])).clamp(COLD, 1.0 - COLD);
+            }
+        }
+        self.frequencies.items_mut().iter_mut().for_each(|frequency| *frequency = frequency.max(1e-4));
     }
 
     /// Sends one run through some blocks, and gives how much of it comes back to the first.
@@ -90,8 +129,8 @@ impl Estimate {
     }
 }
 
-/// Those that are marked as unlikely, or never come back, or lead only to others that are cold.
-fn cold_blocks(function: &Function, cfg: &Cfg) -> View<Block> {
+/// The blocks that are marked as unlikely, or never come back, or lead only to others that are cold.
+pub fn cold_blocks(function: &Function, cfg: &Cfg) -> View<Block> {
     let calls = function.view(&const { raddle_ir::OpcodeSet::of(&[Opcode::Intrinsic]) });
     let marks = calls.iter().filter(|&call| function.intrinsic_name(call) == Some(intrinsics::UNLIKELY));
     let mut cold = View::from_iter(marks.filter_map(|mark| function.block_of(mark)));

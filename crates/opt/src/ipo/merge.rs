@@ -1,0 +1,138 @@
+//! Keeps one of each set of equal constants, and of equal functions.
+//!
+//! Two symbols have two addresses, and a program may compare them. So a symbol goes only if nothing can see its address, or if it
+//! is a literal, whose address the language leaves open. Any other function becomes a call of its twin.
+
+use raddle_analysis::CallGraph;
+use raddle_base::{Result, Table, View};
+use raddle_ir::{Block, Builder, Function, Linkage, Module, Opcode, Properties, Shape, SymbolId, Value};
+use rustc_hash::FxHashMap;
+
+use super::globalopt::{Accesses, is_private};
+use crate::manager::pass::ModuleContext;
+
+/// A function with no more values is as small as a call.
+const TINY: usize = 12;
+
+pub fn constants(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
+    let is_plain = |id| {
+        module.symbols[id].variable().is_some_and(|it| it.is_constant && !it.thread_local)
+            && module.symbols[id].placement.is_none()
+    };
+    let candidates = View::from_fn(module.symbols.len(), |id| is_plain(id) && is_private(module, id));
+    let (escaped, mut firsts) = (Accesses::of(module, &candidates).escaped, FxHashMap::<_, Vec<SymbolId>>::default());
+    let mut twins = Table::from_iter(module.symbols.ids());
+    for (id, variable) in candidates.iter().filter_map(|id| Some((id, module.symbols[id].variable()?))) {
+        let is_literal = ["$literal", ".str"].iter().any(|start| module.symbols[id].name.starts_with(start));
+        let known = firsts
+            .entry((variable.space.number(), variable.layout.size, variable.initializer.as_ref().map(|it| &it.bytes)))
+            .or_default();
+        let is_twin = |it: &&SymbolId| {
+            module.symbols[**it]
+                .variable()
+                .is_some_and(|it| it.initializer == variable.initializer && it.layout.align >= variable.layout.align)
+        };
+        match known.iter().find(is_twin).filter(|_| is_literal || !escaped.contains(id)) {
+            Some(&twin) => twins[id] = twin,
+            None => known.push(id),
+        }
+    }
+    Ok(replace(module, &twins))
+}
+
+pub fn functions(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
+    module.bodies.items_mut().iter_mut().flatten().for_each(Function::compact);
+    let (graph, mut firsts, mut pairs) = (CallGraph::new(module), FxHashMap::<_, Vec<SymbolId>>::default(), Vec::new());
+    for (id, body) in module.functions() {
+        let symbol = &module.symbols[id];
+        if !(symbol.is_kernel()
+            || symbol.linkage.is_replaceable()
+            || symbol.linkage == Linkage::AvailableExternally
+            || symbol.placement.is_some())
+        {
+            let known = firsts.entry((&body.signature, spelling(id, body))).or_default();
+            match known
+                .iter()
+                .find(|&&it| module.bodies[it].as_ref().is_some_and(|other| agree_in_details(body, other)))
+            {
+                Some(&twin) => pairs.push((id, twin)),
+                None => known.push(id),
+            }
+        }
+    }
+    let (mut twins, mut changed) = (Table::from_iter(module.symbols.ids()), false);
+    for (id, twin) in pairs {
+        if module.symbols[id].linkage.is_discardable() && !graph.address_taken.contains(id) && !module.is_pinned(id) {
+            twins[id] = twin;
+        } else if let Some(body) =
+            module.bodies[id].as_mut().filter(|it| it.value_count() > TINY && it.signature.variadic_from.is_none())
+        {
+            *body = forwarder(body, twin);
+            changed = true;
+        }
+    }
+    Ok(replace(module, &twins) | changed)
+}
+
+/// A compact function as numbers, but for its callees and tags. A call of itself is spelled alike in any function.
+fn spelling(id: SymbolId, body: &Function) -> Vec<u32> {
+    let mut words = Vec::new();
+    for value in body.blocks().flat_map(|block| body.insts(block)) {
+        let inst = body.inst(value);
+        words.extend([inst.opcode as u32, inst.ty.code().into(), body.operands(value).len() as u32]);
+        for (from_end, operand) in body.operands(value).rev().enumerate() {
+            let leaf = body.inst(operand);
+            match body.as_constant(operand) {
+                _ if from_end == 0 && body.direct_callee(value) == Some(id) => words.push(u32::MAX),
+                Some(bits) => words.extend(
+                    [leaf.ty.code().into()].into_iter().chain([0, 32, 64, 96].map(|shift| (bits >> shift) as u32)),
+                ),
+                None if leaf.opcode.is_constant() => words
+                    .extend([leaf.opcode as u32, leaf.ty.code().into()].into_iter().chain(leaf.args.map(|it| it.0))),
+                None => words.push(operand.0),
+            }
+            words.push(leaf.opcode as u32);
+        }
+        words.extend(body.targets(value).iter().map(|block| block.0));
+        match inst.opcode.shape() {
+            _ if !body.targets(value).is_empty() || inst.opcode.is(Properties::CALLS) => {}
+            Shape::List => words.push(inst.immediate()),
+            _ => words.extend(inst.args[inst.opcode.arity()..].iter().map(|it| it.0)),
+        }
+    }
+    words
+}
+
+fn agree_in_details(a: &Function, b: &Function) -> bool {
+    let insts = |body: &Function| Vec::from_iter(body.blocks().flat_map(|block| body.insts(block)));
+    let tag = |body: &Function, value: Value| body.tags.of(body.inst(value).access()).cloned();
+    a.tags.domains() == b.tags.domains()
+        && insts(a).into_iter().zip(insts(b)).all(|(ours, theirs)| match a.opcode(ours) {
+            _ if ours != theirs || a.inst(ours).flags != b.inst(theirs).flags => false,
+            opcode if opcode.is(Properties::CALLS) => a.callee(ours) == b.callee(theirs),
+            Opcode::Load | Opcode::Store | Opcode::AtomicRmw => tag(a, ours) == tag(b, theirs),
+            _ => true,
+        })
+}
+
+fn forwarder(body: &Function, target: SymbolId) -> Function {
+    let (mut function, signature) = (Function::new(body.signature.clone()), &body.signature);
+    (function.origin, function.locations) = (body.origin, body.locations.clone());
+    let builder = &mut Builder::at_end(&mut function, Block::ENTRY, body.origin);
+    let call = builder.call_symbol(target, signature.clone(), &Vec::from_iter(body.params()));
+    let results =
+        Vec::from_iter(signature.result_types().zip(0..).map(|(ty, number)| builder.result(call, number, ty)));
+    builder.ret(&results);
+    function
+}
+
+/// Removes the symbols that have a twin.
+fn replace(module: &mut Module, twins: &Table<SymbolId, SymbolId>) -> bool {
+    let kept = View::from_fn(twins.len(), |id| twins[id] == id);
+    if kept.count() < twins.len() {
+        module.symbols.items_mut().iter_mut().for_each(|symbol| symbol.remap_symbols(|id| twins[id]));
+        module.bodies.items_mut().iter_mut().flatten().for_each(|body| body.remap_symbols(|id| twins[id]));
+        module.retain(&kept);
+    }
+    kept.count() < twins.len()
+}
