@@ -45,7 +45,6 @@ impl Unit<'_> {
                 (_, None) => dw::DW_TAG_inlined_subroutine,
                 _ => dw::DW_TAG_lexical_block,
             };
-            // ptxas crashes unless a function's addresses are its first attributes.
             let entry = self.add(parent.unwrap_or(self.dwarf.unit.root()), tag, "");
             self.cover(entry, &scope.ranges);
             if tag != dw::DW_TAG_lexical_block {
@@ -70,6 +69,8 @@ impl Unit<'_> {
         let (location, parent) = (&code.locations[scope.witness], scope.parent);
         let symbol = if parent.is_some() { &location.scope.function } else { code.name };
         let name = location.within.subprogram.as_ref().map_or(symbol, |it| &it.name);
+        // ptxas takes the first name for the symbol, and crashes if it is none.
+        self.set_text(entry, dw::DW_AT_MIPS_linkage_name, if name == symbol { "" } else { symbol });
         self.set_text(entry, dw::DW_AT_name, name);
         let place = code.locations.get(scope.key.0).unwrap_or(location);
         let [file, line] = if parent.is_some() {
@@ -79,9 +80,6 @@ impl Unit<'_> {
         };
         self.set(entry, file, (self.file)(&place.scope));
         self.set(entry, line, AttributeValue::Udata(place.line.into()));
-        if name != symbol {
-            self.set_text(entry, dw::DW_AT_MIPS_linkage_name, symbol);
-        }
         if let Some(subprogram) = &location.within.subprogram {
             self.set_type(entry, &subprogram.types, subprogram.result);
             self.set(entry, dw::DW_AT_prototyped, AttributeValue::Flag(true));
