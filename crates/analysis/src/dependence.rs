@@ -55,6 +55,11 @@ impl Stream {
         (ours.base, &ours.start.terms, self.step) == (theirs.base, &theirs.start.terms, other.step)
     }
 
+    /// Whether their addresses can be compared at run time.
+    pub fn shares_space_with(&self, other: &Self, function: &Function) -> bool {
+        function.ty(function.operand(self.access, 0)) == function.ty(function.operand(other.access, 0))
+    }
+
     /// How `other` lies to this.
     pub fn dependence(&self, other: &Self, function: &Function, aliases: &Aliases) -> Dependence {
         if !self.writes && !other.writes {

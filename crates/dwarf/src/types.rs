@@ -1,11 +1,9 @@
 //! Types. A table is written whole, when something first refers to it.
 
-use std::sync::Arc;
-
 use gimli::write::{AttributeValue, Expression, UnitEntryId};
 use gimli::{DwTag, constants as dw};
 use raddle_base::Table;
-use raddle_ir::debug::{Entry, EntryId, Kind, Types};
+use raddle_ir::debug::{Entry, EntryId, Kind, SharedTypes, Types};
 
 use crate::Unit;
 
@@ -34,8 +32,9 @@ fn tag(kind: Kind) -> (DwTag, bool) {
 }
 
 impl Unit<'_> {
-    pub(crate) fn set_type(&mut self, entry: UnitEntryId, types: &Arc<Types>, ty: EntryId) {
-        let key = Arc::as_ptr(types);
+    pub(crate) fn set_type(&mut self, entry: UnitEntryId, types: &SharedTypes, ty: EntryId) {
+        let Some(types) = types.get() else { return };
+        let key = std::ptr::from_ref(types);
         let entries = self.types.remove(&key).unwrap_or_else(|| self.add_types(types));
         self.refer(entry, &entries, ty);
         self.types.insert(key, entries);

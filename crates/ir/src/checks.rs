@@ -66,8 +66,12 @@ impl Builder<'_> {
     }
 }
 
-/// Adds the checks on pointers, and turns all into branches. `locate` gives the file, the line and the column of a position.
-pub fn lower<'a>(module: &mut Module, checks: Checks, locate: impl Fn(Position) -> Option<(&'a str, u32, u32)>) {
+/// Adds the checks on pointers, turns all into branches, and gives their number. `locate` gives the file, the line and the column of a position.
+pub fn lower<'a>(
+    module: &mut Module,
+    checks: Checks,
+    locate: impl Fn(Position) -> Option<(&'a str, u32, u32)>,
+) -> usize {
     let signature = Arc::new(Signature::of(&[Type::I32], &[]));
     let (defined, mut blames) = (View::from_fn(module.symbols.len(), |id| module.defines(id)), Vec::new());
     let report = module.add_private(REPORT, Function::new(signature.clone()), Inlining::Never);
@@ -91,19 +95,18 @@ pub fn lower<'a>(module: &mut Module, checks: Checks, locate: impl Fn(Position) 
     let index = code.cast(Opcode::ZExt, Value(0), Type::I64);
     faults::report(code, module, &blames, index);
     (module.bodies[report], module.symbols[report].used) = (Some(body), true);
-    module.symbols[report].name = format!("{REPORT}.of.{}", blames.len());
+    blames.len()
 }
 
-/// How many checks a module has had, and how many of those it still makes.
-pub fn count(module: &Module) -> Option<(usize, usize)> {
-    let asked = |name: &str| name.strip_prefix(REPORT)?.strip_prefix(".of.")?.parse().ok();
-    let (report, asked) = module.symbols.iter().find_map(|(id, symbol)| Some((id, asked(&symbol.name)?)))?;
+/// How many of its checks a module still makes.
+pub fn count(module: &Module) -> usize {
+    let report = module.symbols.iter().find_map(|(id, symbol)| symbol.name.starts_with(REPORT).then_some(id));
     let mut left = Vec::new();
     for (_, body) in module.functions() {
         for call in body
             .view(&const { OpcodeSet::of(&[Opcode::Call]) })
             .iter()
-            .filter(|&it| body.direct_callee(it) == Some(report))
+            .filter(|&it| report.is_some() && body.direct_callee(it) == report)
         {
             let index = body.operand(call, 0);
             left.extend([index].into_iter().chain(body.operands(index)).filter_map(|it| body.as_constant(it)));
@@ -111,7 +114,7 @@ pub fn count(module: &Module) -> Option<(usize, usize)> {
     }
     left.sort_unstable();
     left.dedup();
-    Some((asked, left.len()))
+    left.len()
 }
 
 fn branch(function: &mut Function, mark: Value, report: (SymbolId, &Arc<Signature>), index: usize) {

@@ -3,7 +3,7 @@
 //! A variable lives in the stack slot whose location names it, or in the symbol that does. So no pass has to keep track: one
 //! whose slot has gone, or has another size, is optimized out.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use raddle_base::Table;
 
@@ -24,6 +24,9 @@ raddle_base::id!(
 
 /// Types, which may refer to each other in cycles. [`EntryId::NONE`] is void.
 pub type Types = Table<EntryId, Entry>;
+
+/// The types of a module. A reader fills it in once it has met all functions.
+pub type SharedTypes = Arc<OnceLock<Types>>;
 
 /// A type or a part of one, much as DWARF has it.
 #[derive(Clone, Debug)]
@@ -81,8 +84,8 @@ impl Entry {
 pub struct Subprogram {
     /// Its name in the source.
     pub name: String,
-    /// Those that it refers to. Other functions may share them.
-    pub types: Arc<Types>,
+    /// Those of its module.
+    pub types: SharedTypes,
     /// The type of its result.
     pub result: EntryId,
     /// For each block, the one around it, which comes earlier. [`ScopeId::NONE`] is the function itself.
@@ -139,10 +142,10 @@ impl Function {
         }
     }
 
-    /// Where an instruction's code belongs in a table of lines. A variable's slot belongs nowhere.
+    /// Where an instruction's code belongs in a table of lines. A slot belongs nowhere.
     #[inline]
     pub fn line_of(&self, value: Value) -> Option<LocationId> {
-        self.origin(value).location.some().filter(|&id| self.locations[id].within.variable == VariableId::NONE)
+        self.origin(value).location.some().filter(|_| self.opcode(value) != crate::Opcode::Alloca)
     }
 
     /// The location of a slot that holds all of a variable.

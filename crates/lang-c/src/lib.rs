@@ -52,6 +52,8 @@ pub struct Compiled {
     pub lowered_names: Vec<String>,
     /// The counter of each node, if the options asked for counts.
     pub counted: Counted,
+    /// How many operations are checked, if the options asked for that.
+    pub checks: Option<usize>,
     /// The time of each stage: `(preprocess)`, `(parse)`, `(views)` and `(lower)`.
     pub stages: Vec<(&'static str, Duration)>,
 }
@@ -73,9 +75,9 @@ pub fn compile(name: &str, source: &[u8], last: Position, options: &Options) -> 
         Parsed::new(name, source, last, options);
     let lowered = views.map(|views| timed(&mut stages, "(lower)", || lower::module(&unit, &views, &origins, options)));
     let (module, extras) = lowered.and_then(|it| it.map_err(|error| diagnostics.push(error)).ok()).unzip();
-    let (lowered_names, counted) = extras.unwrap_or_default();
+    let lower::Extras { lowered_names, counted, checks } = extras.unwrap_or_default();
     let reports = diagnostics::render(&diagnostics, &origins, &unit.names, options.dialect);
-    Compiled { module, reports, files: origins.into_files(), dependencies, lowered_names, counted, stages }
+    Compiled { module, reports, files: origins.into_files(), dependencies, lowered_names, counted, checks, stages }
 }
 
 /// What `-E` writes.

@@ -53,6 +53,11 @@ pub trait Nodes {
     fn node(&self, id: NodeId) -> Result<Node>;
 
     fn detail(&self, id: NodeId) -> Result<crate::variables::Detail>;
+
+    /// Whether the number means the same node in every function.
+    fn outlasts_function(&self, _: NodeId) -> bool {
+        true
+    }
 }
 
 /// A scope with the node of its file, unless its compile unit wants no lines.

@@ -93,8 +93,16 @@ impl Reader {
 
     fn read_all(self, source: Source, threads: usize) -> Result<Module> {
         let threads = parallel::threads_for(source.bytes.len() / BYTES_PER_INSTRUCTION, threads);
-        let definitions = self.unit.definitions.iter().collect();
-        let bodies = parallel::map(threads, definitions, |worker, definition| self.body(source, definition, worker));
+        let definitions = self.unit.definitions.iter();
+        let bodies = if self.unit.is_for_debugger {
+            // One worker gathers the types of all functions.
+            let mut worker = None;
+            let bodies = definitions.map(|definition| self.body(source, definition, &mut worker)).collect();
+            worker.into_iter().for_each(|worker| worker.lower.source_types.finish());
+            bodies
+        } else {
+            parallel::map(threads, definitions.collect(), |worker, definition| self.body(source, definition, worker))
+        };
         let mut module = self.unit.module;
         for (definition, body) in self.unit.definitions.iter().zip(bodies) {
             module.bodies[definition.symbol] = Some(body?);

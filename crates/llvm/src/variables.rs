@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use raddle_base::{Result, Table};
-use raddle_ir::debug::{Entry, EntryId, Kind, ScopeId, Subprogram, Types, Variable, VariableId};
+use raddle_ir::debug::{Entry, EntryId, Kind, ScopeId, SharedTypes, Subprogram, Types, Variable, VariableId};
 use rustc_hash::FxHashMap;
 
 use crate::debug::{Node, NodeId, Nodes};
@@ -95,11 +95,27 @@ impl TypeNode {
     }
 }
 
+/// The types that the functions so far have referred to.
+#[derive(Default)]
+pub struct ModuleTypes {
+    types: Types,
+    entries: FxHashMap<NodeId, EntryId>,
+    shared: SharedTypes,
+}
+
+impl ModuleTypes {
+    /// Hands them to those functions.
+    pub fn finish(self) {
+        _ = self.shared.set(self.types);
+    }
+}
+
 /// The description of one function, in the making.
 pub struct Describer<'a> {
     nodes: &'a dyn Nodes,
     subprogram: NodeId,
-    types: Types,
+    module: &'a mut ModuleTypes,
+    /// The entries of the nodes that only this function sees.
     entries: FxHashMap<NodeId, EntryId>,
     pending: Vec<(NodeId, EntryId)>,
     parents: Table<ScopeId, ScopeId>,
@@ -109,12 +125,12 @@ pub struct Describer<'a> {
 }
 
 impl<'a> Describer<'a> {
-    pub fn new(nodes: &'a dyn Nodes, subprogram: NodeId) -> Self {
-        let (types, entries, pending, parents, variables) = Default::default();
+    pub fn new(nodes: &'a dyn Nodes, subprogram: NodeId, module: &'a mut ModuleTypes) -> Self {
+        let (entries, pending, parents, variables) = Default::default();
         Self {
             nodes,
             subprogram,
-            types,
+            module,
             entries,
             pending,
             parents,
@@ -160,8 +176,9 @@ impl<'a> Describer<'a> {
 
     /// The bytes of a variable's type, if it tells.
     pub fn size(&self, variable: VariableId) -> Option<u64> {
-        let chain =
-            std::iter::successors(self.types.get(self.variables[variable].ty), |entry| self.types.get(entry.of));
+        let chain = std::iter::successors(self.module.types.get(self.variables[variable].ty), |entry| {
+            self.module.types.get(entry.of)
+        });
         chain.take(limits::DEBUG_CHAIN).find_map(|entry| entry.bits).map(|bits| bits.div_ceil(8))
     }
 
@@ -169,9 +186,14 @@ impl<'a> Describer<'a> {
         let Detail::Subprogram { name, ty } = self.detail(self.subprogram)? else { return Ok(None) };
         let signature = self.entry(ty);
         self.fill()?;
-        let result = self.types.get(signature).map_or(EntryId::NONE, |it| it.of);
-        let subprogram =
-            Subprogram { name, types: Arc::new(self.types), result, scopes: self.parents, variables: self.variables };
+        let result = self.module.types.get(signature).map_or(EntryId::NONE, |it| it.of);
+        let subprogram = Subprogram {
+            name,
+            types: self.module.shared.clone(),
+            result,
+            scopes: self.parents,
+            variables: self.variables,
+        };
         Ok(Some(Arc::new(subprogram)))
     }
 
@@ -181,11 +203,12 @@ impl<'a> Describer<'a> {
 
     fn entry(&mut self, node: NodeId) -> EntryId {
         let add = || {
-            let id = self.types.push(Entry::new(Kind::Unknown, String::new(), EntryId::NONE));
+            let id = self.module.types.push(Entry::new(Kind::Unknown, String::new(), EntryId::NONE));
             self.pending.push((node, id));
             id
         };
-        node.some().map_or(EntryId::NONE, |node| *self.entries.entry(node).or_insert_with(add))
+        let entries = if self.nodes.outlasts_function(node) { &mut self.module.entries } else { &mut self.entries };
+        node.some().map_or(EntryId::NONE, |node| *entries.entry(node).or_insert_with(add))
     }
 
     fn fill(&mut self) -> Result<()> {
@@ -202,7 +225,7 @@ impl<'a> Describer<'a> {
             let of = if kind == Kind::Function && !parts.is_empty() { parts.remove(0) } else { ty.of };
             let is_sized = ty.bits > 0 || (matches!(kind, Kind::Struct | Kind::Union) && ty.flags & FORWARD == 0);
             let (of, parts) = (self.entry(of), parts.into_iter().map(|part| self.entry(part)).collect());
-            self.types[id] = Entry {
+            self.module.types[id] = Entry {
                 kind,
                 name: ty.name,
                 of,

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod aliases;
+mod code;
 mod control;
 mod dot;
 mod gpu;

@@ -37,8 +37,8 @@ pub static PASSES: &[Pass] = &[
         .mandatory(),
     Pass::new("strip-debug", "Removes the lines of the user's source", Run::Module(ipo::strip_debug)),
     Pass::new("strip", "Removes those lines, and the names of internal symbols", Run::Module(ipo::strip)),
-    Pass::new("constmerge", "Keeps one of each set of equal constants", Run::Module(ipo::merge::constants)),
-    Pass::new("mergefunc", "Keeps one of each set of equal functions", Run::Module(ipo::merge::functions)),
+    Pass::new("constmerge", "Keeps one of each set of equal constants", Run::Module(ipo::merge::constants::run)),
+    Pass::new("mergefunc", "Keeps one of each set of equal functions", Run::Module(ipo::merge::functions::run)),
     Pass::new(
         "globalsplit",
         "Makes a variable of each field of an internal one",
@@ -404,7 +404,7 @@ pub static PASSES: &[Pass] = &[
         .requires(&[Cfg, Dominators, Loops, Uses]),
     Pass::new("loop-idiom", "Turns loops that fill or copy memory into one operation", Run::Loop(loops::idiom::run))
         .works_on(WorksOn::new("store", OpcodeSet::of(&[Store])))
-        .requires(&[Cfg, Dominators, Loops]),
+        .requires(&[Cfg, Dominators, Loops, Uses]),
     Pass::new("loop-unswitch", "Moves branches on invariants out of loops", Run::Loop(loops::unswitch::run))
         .requires(&[Cfg, Dominators, Loops])
         .options(&[PassOption::new("threshold", 64, "the cost of the code that both versions of a loop may have")]),

@@ -17,6 +17,11 @@ pub trait Target: Sync {
     /// The size, in values, up to which a callee is worth inlining.
     fn inline_threshold(&self) -> u32;
 
+    /// Whether the C library's functions are there, and do what their names say.
+    fn has_library(&self) -> bool {
+        true
+    }
+
     /// The width of its registers.
     fn register_bits(&self) -> u32 {
         64

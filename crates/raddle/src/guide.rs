@@ -51,7 +51,7 @@ fn read(bytes: &[u8]) -> Result<Profile, String> {
 /// Each sample has a line such as `  sum.c:12`, which may go on in parentheses.
 fn read_samples(text: &str) -> Profile {
     let mut profile = Profile::default();
-    for (file, rest) in text.lines().filter_map(|line| line.split(" (").next()?.trim().rsplit_once(':')) {
+    for (file, rest) in text.split(['\n', '\r']).filter_map(|line| line.split(" (").next()?.trim().rsplit_once(':')) {
         if let (Ok(line @ 1..), true) = (rest.parse(), file.contains('.')) {
             profile.add_sample(file, line);
         }

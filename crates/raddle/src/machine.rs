@@ -79,6 +79,7 @@ impl Target for Gpu {
 pub(crate) struct Host {
     #[cfg_attr(not(feature = "native"), allow(dead_code))]
     pub has_avx2: bool,
+    pub lacks_library: bool,
 }
 
 impl Target for Host {
@@ -92,6 +93,10 @@ impl Target for Host {
 
     fn fuses(&self, _: Type) -> bool {
         false
+    }
+
+    fn has_library(&self) -> bool {
+        !self.lacks_library
     }
 
     fn inline_threshold(&self) -> u32 {
@@ -122,6 +127,13 @@ impl Target for Host {
 }
 
 impl Host {
+    /// A module that defines the functions which copies and fills call is a library itself.
+    pub fn new(module: &Module, tuning: &crate::program::Tuning) -> Self {
+        let is_library =
+            module.functions().any(|(id, _)| matches!(&*module.symbols[id].name, "memset" | "memcpy" | "memmove"));
+        Self { has_avx2: tuning.has_avx2, lacks_library: tuning.is_freestanding || is_library }
+    }
+
     #[cfg(feature = "native")]
     pub fn vectors(self) -> raddle_x64::Vectors {
         if self.has_avx2 { raddle_x64::Vectors::Avx2 } else { raddle_x64::Vectors::Sse2 }

@@ -34,7 +34,7 @@ impl Program {
             let options = raddle_x64::Options {
                 optimizes,
                 destination,
-                vectors: Host { has_avx2: tuning.has_avx2 }.vectors(),
+                vectors: Host::new(&module, tuning).vectors(),
                 keeps_frame_pointer,
                 keeps_origins: false,
                 verifies,
@@ -73,12 +73,12 @@ impl Program {
         ]
         .map(|(text, is_wanted)| is_wanted.then(|| Pipeline::parse(text).expect("the pipeline is valid")));
         for pipeline in [before.as_ref(), usual, proving.as_ref(), stripping.as_ref()].into_iter().flatten() {
-            let target = Host { has_avx2: tuning.has_avx2 };
+            let target = Host::new(&module, tuning);
             let result = raddle_opt::run(&mut module, pipeline, &target, &tuning.switches, &mut tuning.report);
             result.map_err(|error| self.locate(ErrorKind::Compilation, &error))?;
         }
         tuning.gather_warnings();
-        tuning.checks = is_checked.then(|| checks::count(&module)).flatten();
+        tuning.checks.iter_mut().for_each(|(_, left)| *left = checks::count(&module));
         Ok(module)
     }
 
@@ -111,7 +111,7 @@ impl Program {
         let (target, usual): (&dyn raddle_opt::Target, _) = if module.is_for_gpu() {
             (&gpu, Pipeline::for_level(level))
         } else {
-            (&Host { has_avx2: false }, self.host_pipeline(level))
+            (&Host::default(), self.host_pipeline(level))
         };
         let switches =
             raddle_opt::Switches { threads: gpu.0.threads, aliases: Some(Providers::at_level(level)), ..switches };

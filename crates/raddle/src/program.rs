@@ -85,6 +85,8 @@ pub struct Tuning {
     pub host: raddle_lang_c::HostOptions,
     /// Whether code for the host may use AVX2.
     pub has_avx2: bool,
+    /// Whether the optimizer must bring in no call of the C library, and know none.
+    pub is_freestanding: bool,
     /// The headers that the sources read from files.
     pub dependencies: Vec<raddle_lang_c::Dependency>,
     /// What to add to the code.
@@ -183,7 +185,7 @@ impl Program {
             self.check_back_end(options)?;
             let mut module = self.read(options, tuning)?;
             let gpu = Gpu::new(&module, options, self.size(&module));
-            let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host { has_avx2: tuning.has_avx2 } };
+            let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host::new(&module, tuning) };
             let failed = |error| self.locate(ErrorKind::Compilation, &error);
             if module.is_for_gpu() {
                 module = tuning.time("(libraries)", || self.link_libraries(module, &gpu))?;
@@ -244,6 +246,9 @@ impl Program {
             return Ok(module);
         }
         self.source_files.clear();
+        let first =
+            self.modules.iter().map(|module| &module.0).chain(self.sources.iter().map(|source| &source.name)).next();
+        tuning.switches.file = first.cloned().unwrap_or_default();
         let (mut linker, input_lines) = (None, tuning.input_lines);
         if !self.modules.is_empty() {
             tuning.time("(read)", || self.read_modules(&mut linker, options, input_lines))?;
@@ -269,7 +274,7 @@ impl Program {
             if let Instrument::Counts(name) = tuning.next_instrument()
                 && self.sources.iter().all(|source| source.language != Language::Brainfuck)
             {
-                let (_, functions) = raddle_opt::profile::count_blocks(&mut module, &name);
+                let (_, functions) = raddle_opt::profile::count_blocks(&mut module, &name, &tuning.switches.file);
                 tuning
                     .counters
                     .arrays

@@ -160,13 +160,14 @@ impl SourceFile {
     ) -> Result<(Module, Vec<File>), Error> {
         let options = self.front_end_options(program, options, tuning);
         let mut start = Instant::now();
-        let Compiled { module, reports, files, dependencies, lowered_names, counted, stages } =
+        let Compiled { module, reports, files, dependencies, lowered_names, counted, checks, stages } =
             raddle_lang_c::compile(&self.name, &self.bytes, last, &options);
         for (stage, duration) in stages.into_iter().filter(|_| tuning.switches.timing) {
             tuning.report.spans.push(Span { duration, ..Span::since(start, stage, "", true) });
             start += duration;
         }
         tuning.dependencies.extend(dependencies);
+        tuning.checks = checks.map(|checks| (checks, checks));
         tuning.add_counters(&options.instrument, counted);
         let mut module = module.ok_or_else(|| Error::of_source(&reports))?;
         tuning.warnings.extend(reports.into_iter().map(Warning));

@@ -33,7 +33,11 @@ impl Evolution<'_> {
         }
         let (cfg, dominators) = (&self.forest.cfg, &self.forest.dominators);
         let above = std::iter::successors(Some(self.shape.entry), |&block| dominators.parent(block));
-        let only_edge = |block| if let &[from] = cfg.predecessors(block) { Some((from, block)) } else { None };
+        let only_edge = |block| match *cfg.predecessors(block) {
+            [from] => Some((from, block)),
+            [from, latch] if dominators.dominates(block, latch) => Some((from, block)),
+            _ => None,
+        };
         let mut edges =
             [(self.shape.entry, self.shape.header)].into_iter().chain(above.take(GUARD_DEPTH).filter_map(only_edge));
         edges.any(|(from, to)| {

@@ -174,6 +174,10 @@ impl<'a, 'p> Body<'a, 'p> {
             };
             self.results[node.index() - self.first] = match facts.converted {
                 Ty::NONE => operand,
+                to if self.checks.contains(Checks::SHIFT) => {
+                    let operand = self.before_narrowing(node, operand)?;
+                    self.convert(operand, facts.ty, to)?
+                }
                 to => self.convert(operand, facts.ty, to)?,
             };
             if self.instruments.is_some() {

@@ -2,10 +2,11 @@
 
 use raddle_ir::checks::{Checks, Violation};
 use raddle_ir::{Flags, Inst, IntPredicate, Opcode, Type, Value};
-use raddle_syntax::NodeId;
+use raddle_syntax::{Node, NodeId};
 
+use super::Lowered;
 use super::body::{Body, Operand};
-use crate::types::{Length, Shape, Ty};
+use crate::types::{Length, Operator, Shape, Ty};
 use crate::unit::Kind;
 
 impl Body<'_, '_> {
@@ -77,27 +78,53 @@ impl Body<'_, '_> {
         }
     }
 
-    /// Before `array[index]`, which is the node `id`. Its address may be taken just past the end. A member of at most one element
-    /// is how C89 spells one of any length.
+    /// The count of a shift, before it becomes as narrow as the other operand. Any other operand stays as it is.
     #[cold]
-    pub fn check_index(&mut self, id: NodeId, [array, index]: [NodeId; 2]) {
+    pub fn before_narrowing(&mut self, node: NodeId, operand: Operand) -> Lowered<Operand> {
+        let (parent, ty) = (self.parent_of_last(node), self.unit.ty(node));
+        let is_count = matches!(parent.kind, Kind::Binary | Kind::Update)
+            && parent.operands()[1] == node
+            && Operator::of(parent.detail).is_shift();
+        if !is_count || !self.types.is_integer(ty) || self.types.ir(ty).bits() <= 32 {
+            return Ok(operand);
+        }
+        let Operand::Value(count) = self.load(operand, ty)? else { return Ok(operand) };
+        Ok(Operand::Value(self.builder.binary_constant(Opcode::UMin, count, u8::MAX.into())))
+    }
+
+    /// Before `array[index]`, which is the node `id`. Its address may be taken just past the end, and so may a row be named there.
+    #[cold]
+    pub fn check_indices(&mut self, id: NodeId) {
+        let (parent, [array, _]) = (self.parent_of_last(id), self.unit.tree[id].operands());
+        let is_row = |node| matches!(self.types.shape(self.unit.ty(node)), Shape::Array(..));
+        let may_be_end = (parent.kind == Kind::Address && parent.operands()[0] == id) || is_row(id);
+        if self.unit.tree[array].kind == Kind::Dereference && is_row(array) {
+            self.check_index(array, IntPredicate::Ult);
+        }
+        // If the row is indexed, it gets the stricter check then.
+        self.check_index(id, if may_be_end { IntPredicate::Ule } else { IntPredicate::Ult });
+    }
+
+    /// A member of at most one element is how C89 spells one of any length.
+    fn check_index(&mut self, element: NodeId, predicate: IntPredicate) {
+        let [array, index] = self.unit.tree[element].operands();
         let length = match self.types.shape(self.unit.ty(array)) {
             Shape::Array(_, Length::Fixed(length)) if length > u64::from(self.unit.field(array).is_some()) => {
-                self.builder.constant(Type::I64, length.into())
+                Operand::Value(self.builder.constant(Type::I64, length.into()))
             }
-            Shape::Array(_, Length::Variable(bound)) => match self.operand(bound) {
-                Operand::Value(length) => length,
-                _ => return,
-            },
+            Shape::Array(_, Length::Variable(bound)) => self.operand(bound),
             _ => return,
         };
-        let parent = &self.unit.tree[NodeId(id.0 + 1)];
-        let is_addressed = parent.kind == Kind::Address && parent.operands()[0] == id;
-        let holds = self.builder.icmp(
-            if is_addressed { IntPredicate::Ule } else { IntPredicate::Ult },
-            self.value(index),
-            length,
-        );
-        self.builder.check(holds, Violation::Index);
+        if let (Operand::Value(index), Operand::Value(length)) = (self.operand(index), length) {
+            let holds = self.builder.icmp(predicate, index, length);
+            self.builder.check(holds, Violation::Index);
+        }
+    }
+}
+
+impl<'p> Body<'_, 'p> {
+    /// The parent of a node, if that is its last child: nodes stand after their children.
+    fn parent_of_last(&self, node: NodeId) -> &'p Node<Kind> {
+        &self.unit.tree[NodeId(node.0 + 1)]
     }
 }

@@ -94,6 +94,7 @@ impl Body<'_, '_> {
             Kind::Head => {
                 let [exit, next, head] = [(); 3].map(|()| self.builder.add_block());
                 self.open_frame(exit, next, head).hints = self.unit.hints[second.index()];
+                self.add_stop();
                 self.continue_at(head);
             }
             Kind::Test => {
@@ -377,6 +378,7 @@ impl Body<'_, '_> {
     /// Jumps to where only so many duties remain.
     fn leave_for(&mut self, target: Block, kept: usize) -> Lowered<()> {
         self.leave_scopes(kept)?;
+        self.add_stop();
         self.builder.jump(target);
         self.go_nowhere();
         Ok(())

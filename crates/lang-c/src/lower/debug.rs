@@ -27,7 +27,7 @@ const UNSIGNED: i64 = 7;
 
 /// The types of all that a file compiles.
 pub struct Types {
-    entries: Arc<debug::Types>,
+    entries: debug::SharedTypes,
     numbers: FxHashMap<Ty, EntryId>,
 }
 
@@ -43,6 +43,7 @@ pub struct Description {
     /// Where variables that could be values are kept.
     pub homes: Homes,
     mirrors: FxHashMap<Local, Value>,
+    scratch: Option<Value>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,7 +86,7 @@ impl Types {
             }
         }
         maker.fill();
-        Self { entries: Arc::new(maker.entries), numbers: maker.numbers }
+        Self { entries: Arc::new(maker.entries.into()), numbers: maker.numbers }
     }
 
     fn get(&self, ty: Ty) -> EntryId {
@@ -346,6 +347,7 @@ impl Description {
             location: LocationId::NONE,
             homes,
             mirrors: FxHashMap::default(),
+            scratch: None,
         }
     }
 
@@ -374,6 +376,15 @@ impl Body<'_, '_> {
         let slot = self.builder.alloca(Type::PTR, ty.layout());
         self.house(id, slot);
         slot
+    }
+
+    /// Gives a line an instruction to stop at, where it would have just a jump that others lead past.
+    pub fn add_stop(&mut self) {
+        if let Some(description) = self.description.as_mut().filter(|it| it.homes != Homes::Values) {
+            let slot = *description.scratch.get_or_insert_with(|| self.builder.alloca(Type::PTR, Type::I8.layout()));
+            let zero = self.builder.int(Type::I8, 0);
+            self.builder.store(slot, zero, Access::aligned(1));
+        }
     }
 
     pub fn mirror_local(&mut self, id: EntityId, local: Local, ty: Type) {

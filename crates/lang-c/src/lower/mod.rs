@@ -63,13 +63,15 @@ struct Memo {
     tags: FxHashMap<Type, Arc<TypeTag>>,
 }
 
-/// The module, the symbol of each name expression, and the counters of nodes.
-pub fn module(
-    unit: &Unit,
-    views: &Views,
-    origins: &Origins,
-    options: &Options,
-) -> Lowered<(Module, (Vec<String>, Counted))> {
+/// What comes with a module: see [`Compiled`](crate::Compiled).
+#[derive(Default)]
+pub struct Extras {
+    pub lowered_names: Vec<String>,
+    pub counted: Counted,
+    pub checks: Option<usize>,
+}
+
+pub fn module(unit: &Unit, views: &Views, origins: &Origins, options: &Options) -> Lowered<(Module, Extras)> {
     let mut module = if unit.is_cpp() { Module::for_gpu() } else { Module::for_host() };
     let (mut counted, mut counters) = (Counted::new(), None);
     if let Instrument::Counts(name) = &options.instrument {
@@ -140,14 +142,13 @@ pub fn module(
         program.add_aliases()?;
         program.add_startup();
         program.keep_for_assembly();
-        if options.host.checks != Checks::NONE {
-            let locate = |position| origins.line(position).map(|line| (line.file, line.number, line.column));
-            raddle_ir::checks::lower(&mut program.module, options.host.checks, locate);
-        }
     }
     let symbols = Vec::from_iter(unit.name_expressions.iter().map(|&entity| program.symbol(entity)));
-    let names = symbols.into_iter().map(|symbol| program.module.symbols[symbol].name.clone()).collect();
-    Ok((program.module, (names, counted)))
+    let lowered_names = symbols.into_iter().map(|symbol| program.module.symbols[symbol].name.clone()).collect();
+    let locate = |position| origins.line(position).map(|line| (line.file, line.number, line.column));
+    let is_checked = options.host.checks != Checks::NONE && !unit.is_cpp();
+    let checks = is_checked.then(|| raddle_ir::checks::lower(&mut program.module, options.host.checks, locate));
+    Ok((program.module, Extras { lowered_names, counted, checks }))
 }
 
 impl Program<'_> {

@@ -264,7 +264,11 @@ impl Body<'_, '_> {
             (self.access(place, ty)?.with_volatile(false), self.builder.add_block(), self.builder.add_block());
         self.continue_at(retry);
         let old = self.load(Operand::Place(place), ty)?;
+        // Atomic arithmetic wraps around.
+        let checks = self.checks;
+        self.checks = checks.without(Checks::OVERFLOW);
         let new = self.updated(id, old)?;
+        self.checks = checks;
         let (Operand::Value(expected), Operand::Value(wanted)) = (old, new) else {
             unreachable!("an atomic object is a scalar")
         };

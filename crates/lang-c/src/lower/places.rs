@@ -104,10 +104,10 @@ impl Body<'_, '_> {
             }
             array = outer;
         }
+        if self.checks.contains(Checks::BOUNDS) {
+            self.check_indices(id);
+        }
         if index != NodeId::NONE {
-            if self.checks.contains(Checks::BOUNDS) {
-                self.check_index(id, [pointer, index]);
-            }
             place.address =
                 self.offset(Operator::Add, self.unit.facts[pointer].converted, [place.address, self.value(index)])?;
         }

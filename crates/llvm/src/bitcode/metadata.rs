@@ -251,6 +251,10 @@ impl<F: Fn(u64) -> Option<u64>> Nodes for WithLiterals<'_, F> {
     fn node(&self, id: NodeId) -> Result<Node> {
         self.0.node(id)
     }
+
+    fn outlasts_function(&self, id: NodeId) -> bool {
+        self.is_shared(id)
+    }
 }
 
 impl<F: Fn(u64) -> Option<u64>> WithLiterals<'_, F> {

@@ -74,6 +74,7 @@ pub struct Scratch {
     tags: TagReader,
     arguments: Vec<Value>,
     recent_fields: memory::RecentFields,
+    pub source_types: crate::variables::ModuleTypes,
 }
 
 impl Scratch {
@@ -90,6 +91,7 @@ impl Scratch {
             tags: TagReader::default(),
             arguments,
             recent_fields: memory::NO_FIELDS,
+            source_types: Default::default(),
         }
     }
 }

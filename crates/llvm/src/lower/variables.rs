@@ -37,13 +37,15 @@ struct Note {
     place: (Block, Option<Value>),
 }
 
+type Home = (VariableId, Note);
+
 #[derive(Default)]
 pub struct Notes {
     /// The last arguments of that type.
     pub wrapped: Vec<Wrapped>,
     notes: Vec<Note>,
     /// Once the metadata is read: the function, and the notes that give its variables homes.
-    settled: Option<(Arc<Subprogram>, Vec<(VariableId, Note)>)>,
+    settled: Option<(Arc<Subprogram>, Vec<Home>)>,
 }
 
 impl Lowering<'_> {
@@ -80,7 +82,8 @@ impl Lowering<'_> {
 
     /// Reads what the notes and the locations refer to.
     pub(super) fn describe(&mut self, nodes: &dyn Nodes, subprogram: NodeId) -> Result<()> {
-        let (mut describer, mut homes) = (Describer::new(nodes, subprogram), Vec::new());
+        let (mut describer, mut homes) =
+            (Describer::new(nodes, subprogram, &mut self.scratch.source_types), Vec::new());
         let numbers = describer.add_variables(self.notes.notes.iter().map(|note| note.variable))?;
         for mut note in std::mem::take(&mut self.notes.notes) {
             let (Some(&id), Some(mut value)) = (numbers.get(&note.variable), note.value) else { continue };

@@ -20,7 +20,7 @@ use raddle_ir::{Block, Builder, Effects, Function, Opcode, OpcodeSet, Properties
 use super::edges::{join_edges, redirect};
 use super::facts::{Facts, MAX_CASES};
 use super::{leading_to_convergent, remove_unreachable, simplifycfg};
-use crate::loops::copy;
+use crate::code;
 use crate::manager::pass::Context;
 use crate::ssa::{Variable, Variables};
 
@@ -261,11 +261,7 @@ fn bypass(function: &mut Function, plan: &Plan, bypasses: &mut Table<Block, Bloc
                 join(&mut builder, &incoming)
             } else {
                 let is_own = |function: &Function, operand| function.block_of(operand) == Some(plan.block);
-                copy::instruction(
-                    &mut builder,
-                    value,
-                    |function, it| if is_own(function, it) { copies[it] } else { it },
-                )
+                code::copy(&mut builder, value, |function, it| if is_own(function, it) { copies[it] } else { it })
             };
         }
         builder.origin = builder.origin(terminator);

@@ -1,17 +1,17 @@
 //! Copies a call to the two paths that meet just before it, if one of them gives it a constant. Each copy can then be inlined or
-//! specialized on its own. Threads that came by different paths would no longer make the call together, so it is not convergent.
+//! specialized on its own. Threads that came by different paths would no longer make the call together, so it must not be convergent.
 
 use raddle_base::Result;
 use raddle_ir::{Builder, Effects, Function, Opcode, OpcodeSet, Type, Value};
 
 use super::edges::{join_edges, replace_by_copies};
-use crate::loops::copy;
+use crate::code;
 use crate::manager::pass::Context;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let mut changed = false;
     for call in &function.view(&const { OpcodeSet::of(&[Opcode::Call]) }) {
-        let Some(block) = function.block_of(call).filter(|&block| copy::after_phis(function, block) == call) else {
+        let Some(block) = function.block_of(call).filter(|&block| code::after_phis(function, block) == call) else {
             continue;
         };
         let is_own_phi = |function: &Function, value| {
@@ -34,7 +34,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
             let on_path = |function: &Function, it| {
                 is_own_phi(function, it).then(|| function.incoming_from(it, arm)).flatten().unwrap_or(it)
             };
-            (arm, copy::instruction(&mut Builder::before(function, function.terminator(arm)), call, on_path))
+            (arm, code::copy(&mut Builder::before(function, function.terminator(arm)), call, on_path))
         });
         replace_by_copies(function, call, &copies);
         changed = true;

@@ -30,6 +30,8 @@ pub fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bool> {
     for &(variable, function, store) in accesses.stores.iter().filter(|store| !accesses.read.contains(store.0)) {
         if !context.target.is_gpu() || module.symbols[variable].space() == AddressSpace::SHARED {
             module.bodies[function].iter_mut().for_each(|body| body.remove(store));
+            // A debugger would show its first value.
+            module.symbols[variable].description = None;
             changed = true;
         }
     }

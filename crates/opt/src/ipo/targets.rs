@@ -9,12 +9,13 @@
 
 use raddle_analysis::CallGraph;
 use raddle_base::{Id, Result, Table, View};
-use raddle_ir::{Builder, Function, IntPredicate, Module, Opcode, OpcodeSet, SymbolId, Type, Value};
+use raddle_ir::{Builder, Function, IntPredicate, Module, Opcode, OpcodeSet, Signature, SymbolId, Type, Value};
+use rustc_hash::FxHashMap;
 
 use super::globalopt::Accesses;
 use super::reshape::closed_functions;
+use crate::code;
 use crate::control::edges::{make_conditional, replace_by_copies};
-use crate::loops::copy;
 use crate::manager::pass::ModuleContext;
 
 const MAX_TARGETS: usize = 4;
@@ -53,20 +54,27 @@ pub fn promote(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
             graph.calls[id].iter().filter_map(|site| module.bodies[site.caller].as_ref()?.origin(site.call).heat.get());
         entries[id] = (body.origin.heat.get().unwrap_or(0.0) - direct.sum::<f32>()).max(0.0);
     }
+    // For each signature: how many functions have it, their entries, and the one with the most.
+    let types =
+        |signature: &Signature| (Vec::from_iter(signature.param_types()), Vec::from_iter(signature.result_types()));
+    let mut groups = FxHashMap::<_, (usize, f32, SymbolId)>::default();
+    for (id, info) in graph
+        .address_taken
+        .iter()
+        .filter_map(|id| Some((id, module.symbols[id].function().filter(|it| !it.is_kernel)?)))
+    {
+        let (count, all, best) = groups.entry(types(&info.signature)).or_insert((0, 0.0, id));
+        (*count, *all, *best) = (*count + 1, *all + entries[id], if entries[id] > entries[*best] { id } else { *best });
+    }
     for (id, call) in calls {
         let function = module.bodies[id].as_mut().expect("a caller");
-        let fits = |&it: &SymbolId| {
-            module.symbols[it]
-                .function()
-                .is_some_and(|info| !info.is_kernel && function.callee(call).signature.fits(&info.signature))
-        };
-        let (candidates, heat) = (Vec::from_iter(graph.address_taken.iter().filter(fits)), function.origin(call).heat);
-        let all: f32 = candidates.iter().map(|&it| entries[it]).sum();
-        let target = candidates.iter().find(|&&it| match heat.get() {
-            Some(own) => heat.is_hot() && entries[it] >= LIKELY * all.max(own),
-            None => candidates.len() == 1,
-        });
-        target.into_iter().for_each(|&target| _ = try_target(function, call, target));
+        let heat = function.origin(call).heat;
+        let target =
+            groups.get(&types(&function.callee(call).signature)).filter(|&&(count, all, best)| match heat.get() {
+                Some(own) => heat.is_hot() && entries[best] >= LIKELY * all.max(own),
+                None => count == 1,
+            });
+        target.into_iter().for_each(|&(.., target)| _ = try_target(function, call, target));
         changed |= target.is_some();
     }
     Ok(changed)
@@ -101,7 +109,7 @@ fn try_target(function: &mut Function, call: Value, target: SymbolId) -> Value {
     let builder = &mut Builder::before(function, call);
     let address = builder.address(Type::PTR, target, 0);
     let is_target = builder.icmp(IntPredicate::Eq, pointer(builder, call), address);
-    let [direct, indirect] = [(); 2].map(|()| copy::instruction(builder, call, |_, operand| operand));
+    let [direct, indirect] = [(); 2].map(|()| code::copy(builder, call, |_, operand| operand));
     aim(function, direct, target);
     let [first, second] = make_conditional(function, is_target, direct, Some(indirect));
     replace_by_copies(function, call, &[(first, direct), (second, indirect)]);

@@ -8,16 +8,16 @@ use raddle_ir::{Function, Linkage, Module, Opcode, OpcodeSet, Type, Value};
 
 /// Offers `rewrite` each call of a function that the module only declares, by its name. Says whether it has changed any.
 ///
-/// The caller's body is out of the module meanwhile.
+/// An empty body stands in the module for the caller's meanwhile.
 fn rewrite_calls(module: &mut Module, mut rewrite: impl FnMut(&mut Module, &mut Function, Call) -> Option<()>) -> bool {
     let mut changed = false;
     for id in module.symbols.ids() {
         let Some(mut body) = module.bodies[id].take() else { continue };
+        module.bodies[id] = Some(Function::new(body.signature.clone()));
         let uses = raddle_analysis::Uses::new(&body);
         for value in &body.view(&const { OpcodeSet::of(&[Opcode::Call]) }) {
-            let is_declared = |&callee: &_| {
-                callee != id && !module.defines(callee) && module.symbols[callee].linkage == Linkage::External
-            };
+            let is_declared =
+                |&callee: &_| !module.defines(callee) && module.symbols[callee].linkage == Linkage::External;
             if let Some(name) =
                 body.direct_callee(value).filter(is_declared).map(|callee| module.symbols[callee].name.clone())
             {

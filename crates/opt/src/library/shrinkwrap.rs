@@ -28,20 +28,21 @@ const QUIET: &[(&str, [[f64; 2]; 2])] = &[
     ("exp2", [[-1022.0, 1023.0], [-126.0, 127.0]]),
 ];
 
-pub fn run(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
-    Ok(rewrite_calls(module, |_, function, call| {
-        let (name, ty) = (call.math(function, 1).filter(|_| !call.is_used)?, function.ty(call.value));
-        let bounds = QUIET.iter().find(|row| row.0 == name)?.1[usize::from(ty == Type::F32)];
-        let (argument, builder) = (function.operand(call.value, 0), &mut Builder::before(function, call.value));
-        let mut is_loud = builder.boolean(false);
-        for (bound, predicate) in
-            bounds.into_iter().zip([FloatPredicate::Olt, FloatPredicate::Ogt]).filter(|it| it.0 != ANY)
-        {
-            let bound = float(builder, ty, bound);
-            let is_beyond = builder.fcmp(predicate, Flags::NONE, argument, bound);
-            is_loud = builder.binary(Opcode::Or, is_loud, is_beyond);
-        }
-        make_conditional(function, is_loud, call.value, None);
-        Some(())
-    }))
+pub fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bool> {
+    Ok(context.target.has_library()
+        && rewrite_calls(module, |_, function, call| {
+            let (name, ty) = (call.math(function, 1).filter(|_| !call.is_used)?, function.ty(call.value));
+            let bounds = QUIET.iter().find(|row| row.0 == name)?.1[usize::from(ty == Type::F32)];
+            let (argument, builder) = (function.operand(call.value, 0), &mut Builder::before(function, call.value));
+            let mut is_loud = builder.boolean(false);
+            for (bound, predicate) in
+                bounds.into_iter().zip([FloatPredicate::Olt, FloatPredicate::Ogt]).filter(|it| it.0 != ANY)
+            {
+                let bound = float(builder, ty, bound);
+                let is_beyond = builder.fcmp(predicate, Flags::NONE, argument, bound);
+                is_loud = builder.binary(Opcode::Or, is_loud, is_beyond);
+            }
+            make_conditional(function, is_loud, call.value, None);
+            Some(())
+        }))
 }

@@ -17,13 +17,14 @@ const MATH: &[(&str, Opcode)] = &[
 
 pub fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bool> {
     let has_files = !context.target.is_gpu();
-    Ok(rewrite_calls(module, |module, function, call| {
-        let builder = &mut Builder::before(function, call.value);
-        let value = math(builder, call).or_else(|| strings(module, builder, call));
-        let value = value.or_else(|| (has_files && !call.is_used).then(|| output(module, builder, call))?)?;
-        function.replace(call.value, value);
-        Some(())
-    }))
+    Ok(context.target.has_library()
+        && rewrite_calls(module, |module, function, call| {
+            let builder = &mut Builder::before(function, call.value);
+            let value = math(builder, call).or_else(|| strings(module, builder, call));
+            let value = value.or_else(|| (has_files && !call.is_used).then(|| output(module, builder, call))?)?;
+            function.replace(call.value, value);
+            Some(())
+        }))
 }
 
 fn math(builder: &mut Builder, call: Call) -> Option<Value> {

@@ -5,10 +5,10 @@
 
 use raddle_analysis::{Forest, LoopShape};
 use raddle_base::Table;
-use raddle_ir::{Block, Builder, Function, Inst, LoopHints, Opcode, Origin, Shape, Type, Value};
-use rustc_hash::FxHashMap;
+use raddle_ir::{Block, Builder, Function, Inst, LoopHints, Opcode, Origin, Type, Value};
 use smallvec::SmallVec;
 
+use crate::code;
 use crate::control::edges::redirect;
 use crate::control::taken_successor;
 use crate::scalar::phis::only_value;
@@ -172,7 +172,7 @@ impl<'a> Copier<'a> {
         let (mut walk, terminator) = (self.builder.walk(block), self.builder.terminator(block));
         while let Some(value) = walk.next(&self.builder).filter(|&value| value != terminator) {
             if self.builder.opcode(value) != Opcode::Phi {
-                self.values[value] = instruction(&mut self.builder, value, |_, operand| copy_of(&self.values, operand));
+                self.values[value] = code::copy(&mut self.builder, value, |_, operand| copy_of(&self.values, operand));
             }
         }
     }
@@ -238,45 +238,4 @@ impl<'a> Copier<'a> {
 
 fn copy_of(values: &Table<Value, Value>, value: Value) -> Value {
     values.get(value).and_then(|copy| copy.some()).unwrap_or(value)
-}
-
-/// A folded copy of an instruction that is no phi and no terminator, with its operands mapped.
-pub fn instruction(builder: &mut Builder, value: Value, map: impl Fn(&Function, Value) -> Value) -> Value {
-    let mut inst = builder.inst(value);
-    builder.origin = builder.origin(value);
-    if inst.opcode.shape() != Shape::List {
-        inst.args[..inst.opcode.arity()].iter_mut().for_each(|operand| *operand = map(builder, *operand));
-        return builder.build(inst);
-    }
-    let operands = Carried::from_iter(builder.operands(value).map(|operand| map(builder, operand)));
-    let list = builder.list(inst.opcode, inst.ty, operands);
-    builder.emit(list.with_immediate(inst.immediate()).with_flags(inst.flags))
-}
-
-/// Copies instructions that are no phis and no terminators. `copies` has what stands for their operands, and gets them too.
-pub fn instructions(builder: &mut Builder, values: &[Value], copies: &mut FxHashMap<Value, Value>) {
-    for &value in values {
-        let copy = instruction(builder, value, |_, operand| copies.get(&operand).copied().unwrap_or(operand));
-        copies.insert(value, copy);
-    }
-}
-
-/// The instructions of a block, between its phis and its terminator.
-pub fn body(function: &Function, block: Block) -> Vec<Value> {
-    let is_within = |&value: &Value| function.opcode(value) != Opcode::Phi && value != function.terminator(block);
-    function.insts(block).filter(is_within).collect()
-}
-
-/// The first instruction of a block that is no phi.
-pub fn after_phis(function: &Function, block: Block) -> Value {
-    function.insts(block).find(|&value| function.opcode(value) != Opcode::Phi).expect("a terminator follows")
-}
-
-/// Removes the phis of a block that has one predecessor left.
-pub fn remove_single_phis(function: &mut Function, block: Block) {
-    while let Some(phi) = function.first(block).filter(|&it| function.opcode(it) == Opcode::Phi)
-        && function.targets(phi).len() == 1
-    {
-        function.replace(phi, function.operand(phi, 0));
-    }
 }

@@ -2,7 +2,7 @@
 //! access streams of memory.
 
 use raddle_analysis::{Evolution, Forest, Linear, LoopShape, Stream};
-use raddle_ir::{Builder, Function, IntPredicate, Opcode, Properties, Type, Value};
+use raddle_ir::{Builder, Function, IntPredicate, Opcode, Type, Value};
 
 /// The most instructions that one may have. Its accesses are compared in pairs.
 const MAX_VALUES: usize = 400;
@@ -25,12 +25,6 @@ pub struct Counted<'a> {
 pub fn innermost(function: &Function, forest: &Forest) -> Vec<LoopShape> {
     let loops = forest.loops.inner_first().filter(|&this| forest.loops.height(this) == 0);
     loops.filter_map(|this| forest.shape(function, this)).collect()
-}
-
-/// Whether an instruction is pure, a phi, a jump or a branch.
-pub fn only_computes(function: &Function, value: Value) -> bool {
-    let opcode = function.opcode(value);
-    opcode.is(Properties::PURE) || matches!(opcode, Opcode::Phi | Opcode::Jump | Opcode::Branch)
 }
 
 /// Builds `start + step * iterations`, of an integer or a pointer.
@@ -93,7 +87,7 @@ impl<'a> Counted<'a> {
                     let stream = Stream::of(function, &mut evolution, value);
                     streams.push(stream.ok_or("it has an access that is not plain, or does not advance evenly")?);
                 }
-                _ if only_computes(function, value) => {}
+                _ if crate::code::only_computes(function, value) => {}
                 _ => return Err("it has a call, a switch or an atomic operation"),
             }
         }

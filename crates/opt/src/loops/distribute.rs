@@ -11,9 +11,9 @@ use raddle_base::Result;
 use raddle_ir::{Builder, Function, Opcode, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::copy;
 use super::counted::Counted;
 use super::one_by_one::{self, Edit, Site};
+use crate::code;
 use crate::control::edges::redirect;
 use crate::manager::pass::Context;
 
@@ -70,13 +70,13 @@ fn slice(function: &Function, site: &Site, roots: &[Value]) -> Slice {
 
 fn split_off(function: &mut Function, site: &Site, slice: &Slice) {
     let (shape, branch) = (site.shape, function.terminator(site.shape.latch));
-    let (mut phis, mut body) = (Vec::from_iter(function.phis(shape.header)), copy::body(function, shape.header));
+    let (mut phis, mut body) = (Vec::from_iter(function.phis(shape.header)), code::body(function, shape.header));
     [&mut phis, &mut body].into_iter().for_each(|values| values.retain(|value| slice.contains(value)));
     let ([block, between], origin) = ([(); 2].map(|()| function.add_block()), function.origin(branch));
     let mut copies =
         FxHashMap::from_iter(phis.iter().map(|&phi| (phi, function.add_phi(block, function.ty(phi), origin))));
     let builder = &mut Builder::at_end(function, block, origin);
-    copy::instructions(builder, &body, &mut copies);
+    code::copy_all(builder, &body, &mut copies);
     let copy_of = |value| copies.get(&value).copied().unwrap_or(value);
     for phi in phis {
         let (start, next) = shape.start_and_next(builder, phi);

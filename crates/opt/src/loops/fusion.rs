@@ -10,9 +10,9 @@ use raddle_analysis::LoopShape;
 use raddle_base::Result;
 use raddle_ir::{Block, Builder, Function, Opcode};
 
-use super::copy;
-use super::counted::{self, Counted};
+use super::counted::Counted;
 use super::one_by_one::{self, Edit, Site};
+use crate::code;
 use crate::manager::pass::Context;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
@@ -42,12 +42,12 @@ fn look<'a>(function: &Function, site: &'a Site<'a>) -> Option<Edit<'a>> {
             block == site.shape.header || (Some(block) == between && function.opcode(value) == Opcode::Phi)
         })
     };
-    let waiting = between.map_or(Vec::new(), |between| copy::body(function, between));
+    let waiting = between.map_or(Vec::new(), |between| code::body(function, between));
     let is_free = |&value: &_| !function.operands(value).any(is_result);
     let is_crossed = |later: &raddle_analysis::Stream| {
         first.streams.iter().any(|earlier| later.may_precede(earlier, 1, function, site.aliases))
     };
-    let is_legal = waiting.iter().all(|it| is_free(it) && counted::only_computes(function, *it))
+    let is_legal = waiting.iter().all(|it| is_free(it) && code::only_computes(function, *it))
         && function.insts(header).all(|it| is_free(&it))
         && !second.streams.iter().any(is_crossed);
     is_legal.then_some(Box::new(move |function: &mut Function| join(function, site.shape, header)))
@@ -55,9 +55,9 @@ fn look<'a>(function: &Function, site: &'a Site<'a>) -> Option<Edit<'a>> {
 
 /// Moves the first loop's code to the top of the second, which its exit block leads to.
 fn join(function: &mut Function, first: &LoopShape, second: Block) {
-    let (between, top) = (first.exits[0].1, copy::after_phis(function, second));
-    copy::remove_single_phis(function, between);
-    copy::body(function, first.header).into_iter().for_each(|value| function.move_before(value, top));
+    let (between, top) = (first.exits[0].1, code::after_phis(function, second));
+    code::remove_single_phis(function, between);
+    code::body(function, first.header).into_iter().for_each(|value| function.move_before(value, top));
     for phi in Vec::from_iter(function.phis(first.header)) {
         let (start, next) = first.start_and_next(function, phi);
         function.move_before(phi, function.first(second).expect("it has its branch"));

@@ -3,7 +3,7 @@
 //! Every iteration must make the store, each just after the last, and nothing else in the loop may touch that memory or
 //! write the source. The functions that such operations call keep their loops, or they would call themselves.
 
-use raddle_analysis::{Aliases, Dependence, Stream};
+use raddle_analysis::{Aliases, Dependence, Stream, Uses};
 use raddle_base::Result;
 use raddle_ir::{Access, Builder, Function, Opcode, Type, Value};
 
@@ -19,17 +19,20 @@ enum Idiom<'a> {
 }
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
-    if ["memset", "memcpy", "memmove", "bzero", "bcopy"].iter().any(|name| context.symbol.name.contains(name)) {
+    let is_library =
+        ["memset", "memcpy", "memmove", "bzero", "bcopy"].iter().any(|name| context.symbol.name.contains(name));
+    if is_library || !context.target.has_library() {
         return Ok(false);
     }
     let (forest, aliases) = (simplify::analyses(function, context), context.aliases(function));
-    let shapes = counted::innermost(function, &forest);
+    let (shapes, uses) = (counted::innermost(function, &forest), context.analysis::<Uses>(function));
     let loops = Vec::from_iter(shapes.iter().filter_map(|shape| Counted::of(function, &forest, shape).ok()));
     let mut found = Vec::new();
     for this in &loops {
         let stores = this.streams.iter().filter(|it| it.writes && it.is_consecutive() && this.is_certain(function, it));
-        let idioms =
-            Vec::from_iter(stores.filter_map(|store| Some((store, recognize(function, &aliases, this, store)?))));
+        let idioms = Vec::from_iter(
+            stores.filter_map(|store| Some((store, recognize(function, &aliases, &uses, this, store)?))),
+        );
         found.extend((!idioms.is_empty()).then_some((this, idioms)));
     }
     for (this, idioms) in &found {
@@ -39,7 +42,13 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     Ok(!found.is_empty())
 }
 
-fn recognize<'a>(function: &Function, aliases: &Aliases, this: &'a Counted, store: &Stream) -> Option<Idiom<'a>> {
+fn recognize<'a>(
+    function: &Function,
+    aliases: &Aliases,
+    uses: &Uses,
+    this: &'a Counted,
+    store: &Stream,
+) -> Option<Idiom<'a>> {
     let stored = function.operand(store.access, 1);
     let (ty, source) = (function.ty(stored), this.streams.iter().find(|it| it.access == stored && it.is_consecutive()));
     let is_alone = |stream: &Stream| {
@@ -56,23 +65,13 @@ fn recognize<'a>(function: &Function, aliases: &Aliases, this: &'a Counted, stor
         let is_byte = ty == Type::I8 && this.forest.is_invariant(function, this.shape.id, stored);
         return (is_one_byte || is_byte).then_some(Idiom::Fill(stored));
     };
-    // The load must have no other use, as it would run after the copy.
-    let is_private =
-        this.shape.insts(function).all(|it| it == store.access || function.operands(it).all(|it| it != stored));
     match source.dependence(store, function, aliases) {
         _ if !is_alone(source) => None,
         Dependence::None => Some(Idiom::Copy(Opcode::MemCpy, source)),
-        // Each element is read before it is overwritten.
-        Dependence::Distance(..0) if is_private && !is_used_after(function, this, stored) => {
-            Some(Idiom::Copy(Opcode::MemMove, source))
-        }
+        // Each element is read before it is overwritten. The load must have no other use, as it would run after the copy.
+        Dependence::Distance(..0) if uses.of(stored) == [store.access] => Some(Idiom::Copy(Opcode::MemMove, source)),
         _ => None,
     }
-}
-
-fn is_used_after(function: &Function, this: &Counted, value: Value) -> bool {
-    let outside = function.blocks().filter(|&block| !this.forest.loops.contains(this.shape.id, block));
-    outside.flat_map(|block| function.insts(block)).any(|user| function.operands(user).any(|it| it == value))
 }
 
 fn replace(function: &mut Function, this: &Counted, store: &Stream, idiom: &Idiom, next: Value) {

@@ -32,6 +32,8 @@ fn look<'a>(function: &Function, site: &'a Site<'a>) -> Option<Edit<'a>> {
     Some(Box::new(move |function| {
         let builder = &mut Builder::before(function, function.terminator(site.shape.entry));
         let (last, mut all_pass) = (iteration(builder, &evolution, &end), builder.boolean(true));
+        // The first iteration may fail a check before it would branch on poison.
+        let last = builder.unary(Opcode::Freeze, last);
         for check in &checks {
             let fails_in = iteration(builder, &evolution, check);
             let passes = builder.icmp(IntPredicate::Ugt, fails_in, last);

@@ -11,9 +11,9 @@ use raddle_analysis::{Recurrence, Stream};
 use raddle_base::Result;
 use raddle_ir::{Builder, Function, Opcode, Properties, Shape, Value};
 
-use super::copy;
 use super::counted::{self, Counted};
 use super::one_by_one::{self, Edit, Site};
+use crate::code;
 use crate::manager::pass::Context;
 
 const MAX_FACTOR: usize = 16;
@@ -98,7 +98,7 @@ fn roll(function: &mut Function, this: &Counted, factor: usize, moving: &[(Value
         this.evolution.expand_from(builder, recurrence.base, &recurrence.start, ty)
     }));
     let counter = counted::recount(function, this.shape, back_edges);
-    let builder = &mut Builder::before(function, copy::after_phis(function, this.shape.header));
+    let builder = &mut Builder::before(function, code::after_phis(function, this.shape.header));
     for ((user, index, recurrence), start) in moving.iter().zip(starts) {
         let value = counted::advance(builder, start, recurrence.step.constant / factor as i64, counter);
         builder.set_operand(*user, *index, value);

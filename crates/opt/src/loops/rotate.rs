@@ -12,7 +12,8 @@ use raddle_analysis::{Forest, Loop};
 use raddle_base::{Result, Table};
 use raddle_ir::{Block, Builder, Effects, Function, LoopHints, Opcode, OpcodeSet, Type, Value};
 
-use super::{copy, simplify};
+use super::simplify;
+use crate::code;
 use crate::control::edges::join_edges;
 use crate::control::remove_unreachable;
 use crate::manager::pass::Context;
@@ -94,7 +95,7 @@ fn copy_header(function: &mut Function, rotation: &Rotation, copies: &mut Table<
     while let Some(value) = walk.next(&builder).filter(|&value| value != branch) {
         copies[value] = match builder.opcode(value) {
             Opcode::Phi => builder.incoming_from(value, preheader).expect("an operand for each predecessor"),
-            _ => copy::instruction(&mut builder, value, |function, operand| in_copy(function, copies, operand)),
+            _ => code::copy(&mut builder, value, |function, operand| in_copy(function, copies, operand)),
         };
     }
     let (condition, targets) = (in_copy(&builder, copies, builder.operand(branch, 0)), builder.targets(branch));
@@ -145,5 +146,5 @@ fn join_with_copies(function: &mut Function, rotations: &[Rotation], copies: &Ta
     }
     remove_unreachable(function);
     variables.finish(function);
-    rotations.iter().for_each(|rotation| copy::remove_single_phis(function, rotation.header));
+    rotations.iter().for_each(|rotation| code::remove_single_phis(function, rotation.header));
 }

@@ -13,8 +13,9 @@ use raddle_base::Result;
 use raddle_ir::{Block, Effects, Function, Opcode, Properties};
 use rustc_hash::FxHashSet;
 
-use super::copy::{self, Copier, Edge};
+use super::copy::{Copier, Edge};
 use super::{Threads, lcssa, simplify};
+use crate::code;
 use crate::control::remove_unreachable;
 use crate::manager::pass::Context;
 
@@ -41,7 +42,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
         let mut copier = Copier::new(function, &forest);
         chosen.iter().for_each(|(shape, block)| unswitch(&mut copier, &forest, shape, *block));
         remove_unreachable(function);
-        chosen.iter().flat_map(|(shape, _)| &shape.exits).for_each(|exit| copy::remove_single_phis(function, exit.1));
+        chosen.iter().flat_map(|(shape, _)| &shape.exits).for_each(|exit| code::remove_single_phis(function, exit.1));
         forest = simplify::with_single_edges(function, Forest::new(function));
     }
     Ok(function.block_count() != blocks)

@@ -63,7 +63,7 @@ fn place(function: &Function, site: &Site, this: &Counted, first: &Stream) -> Op
         };
         if accesses.iter().any(may_meet) {
             // The span of an access that is not sure to be made may be nonsense.
-            let has_span = this.is_certain(function, &other) && types(&other)[0] == types(first)[0];
+            let has_span = this.is_certain(function, &other) && other.shares_space_with(first, function);
             (has_span && !other.moves_with(first)).then(|| rivals.push(other))?;
         }
     }

@@ -44,6 +44,8 @@ pub struct Switches {
     pub timing: bool,
     /// What `pgo-instr-use` and `sample-profile` go by.
     pub profile: Option<std::sync::Arc<crate::profile::Profile>>,
+    /// The name of the input. In a profile, it tells the private functions of two files apart.
+    pub file: String,
     /// The file to which a program adds the counts of `pgo-instr-gen`, if not [the usual one](crate::profile::FILE).
     pub profile_output: Option<Vec<u8>>,
 }

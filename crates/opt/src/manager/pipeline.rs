@@ -272,7 +272,7 @@ mod tests {
 
     #[test]
     fn the_default_pipelines_read_back_as_themselves() {
-        for (level, text) in DEFAULT_PIPELINES.iter().enumerate() {
+        for (level, text) in FAMILIES[0].1.iter().enumerate() {
             assert_eq!(&spelled(&format!("default<O{level}>")), text);
             for pass in PASSES.iter().filter(|pass| pass.mandatory && pass.level() != Level::BackEnd) {
                 assert!(text.contains(pass.name), "-O{level} lacks the mandatory {}", pass.name);

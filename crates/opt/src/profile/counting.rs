@@ -12,7 +12,7 @@ use raddle_ir::{
 };
 
 use super::{FILE, HEADER, VERSION, key, shape};
-use crate::loops::copy;
+use crate::code;
 use crate::manager::pass::ModuleContext;
 
 const COUNTERS: &str = "__raddle_blocks";
@@ -34,7 +34,7 @@ pub(crate) fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bo
     if module.find(COUNTERS).is_some() || module.functions().next().is_none() {
         return Ok(false);
     }
-    let (counters, records) = count_blocks(module, COUNTERS);
+    let (counters, records) = count_blocks(module, COUNTERS, &context.switches.file);
     if let (false, raddle_ir::Entity::Variable(variable)) =
         (context.target.is_gpu(), &mut module.symbols[counters].entity)
     {
@@ -49,16 +49,16 @@ pub(crate) fn run(module: &mut Module, context: &mut ModuleContext) -> Result<bo
 }
 
 /// Gives each block a counter in an array with this name, which [`Module::add_counters`] makes.
-pub fn count_blocks(module: &mut Module, name: &str) -> (SymbolId, Vec<Record>) {
+pub fn count_blocks(module: &mut Module, name: &str, file: &str) -> (SymbolId, Vec<Record>) {
     let orders = Vec::from_iter(module.functions().map(|(id, body)| (id, cfg::reverse_post_order(body))));
     let (counters, is_atomic) =
         (module.add_counters(name, orders.iter().map(|it| it.1.len()).sum()), module.is_for_gpu());
     let mut indices = 0..;
     let records = orders.into_iter().map(|(id, order)| {
         let body = module.bodies[id].as_mut().expect("it has blocks");
-        let heading = format!("function {:016x} {}", shape(body, &order), key(&module.symbols[id].name));
+        let heading = format!("function {:016x} {}", shape(body, &order), key(&module.symbols[id], file));
         for (&block, index) in order.iter().zip(&mut indices) {
-            Builder::before(body, copy::after_phis(body, block)).count(counters, index, is_atomic);
+            Builder::before(body, code::after_phis(body, block)).count(counters, index, is_atomic);
         }
         Record { heading, blocks: order.len() }
     });

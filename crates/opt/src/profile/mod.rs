@@ -6,7 +6,7 @@ pub(crate) mod counting;
 pub(crate) mod samples;
 
 use raddle_base::{Result, Table};
-use raddle_ir::{Block, Function, Heat, Module, Opcode, Origin, cfg};
+use raddle_ir::{Block, Function, Heat, Linkage, Module, Opcode, Origin, Symbol, cfg};
 use rustc_hash::FxHashMap;
 
 use crate::manager::pass::ModuleContext;
@@ -24,7 +24,7 @@ const HOT_SHARE: f64 = 0.995;
 /// What runs of a program have shown.
 #[derive(Default, Debug)]
 pub struct Profile {
-    /// For each function's [key], the count of each block for each of its shapes. Private functions may share a name.
+    /// For each function's [key], the count of each block for each of its shapes.
     functions: FxHashMap<String, Vec<(u64, Vec<u64>)>>,
     /// For the last part of each file's name, the samples on each line.
     lines: FxHashMap<String, FxHashMap<u32, u64>>,
@@ -64,7 +64,7 @@ pub(crate) fn use_counts(module: &mut Module, context: &mut ModuleContext) -> Re
     let (mut stale, mut changed) = (Vec::new(), false);
     for (id, body) in module.bodies.iter_mut().filter_map(|(id, body)| Some((id, body.as_mut()?))) {
         let (name, order) = (&module.symbols[id].name, cfg::reverse_post_order(body));
-        let Some(known) = profile.functions.get(&key(name)) else { continue };
+        let Some(known) = profile.functions.get(&key(&module.symbols[id], &context.switches.file)) else { continue };
         let shape = shape(body, &order);
         match known.iter().find(|it| it.0 == shape && it.1.len() == order.len()) {
             Some((_, counts)) => set_heat(body, order.into_iter().zip(counts.iter().map(|&count| count as f32 / hot))),
@@ -83,9 +83,14 @@ pub(crate) fn use_counts(module: &mut Module, context: &mut ModuleContext) -> Re
     Ok(changed)
 }
 
-/// A function's name as one word.
-fn key(name: &str) -> String {
-    if name.is_empty() { "\\0".into() } else { name.escape_default().to_string().replace(' ', "\\u{20}") }
+/// A function's name as one word. That of a private one starts with the last part of its file's.
+fn key(symbol: &Symbol, file: &str) -> String {
+    let owner = if symbol.linkage == Linkage::Internal || symbol.name.is_empty() {
+        &format!("{}:", samples::last_part(file))
+    } else {
+        ""
+    };
+    [owner, &symbol.name].concat().escape_default().to_string().replace(' ', "\\u{20}")
 }
 
 /// The 64-bit FNV-1a hash, over words, of each block's number of calls and the ranks of its successors.

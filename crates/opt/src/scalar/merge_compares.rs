@@ -5,6 +5,7 @@
 //! ```
 //!
 //! All the loads are made in any case, in one block and with no write between them and the test. One side may be constants.
+//! A `select` will not do for the `and`, as it hides a second field that is poison.
 
 use raddle_analysis::{LinearAddress, conditions};
 use raddle_base::Result;
@@ -23,7 +24,8 @@ pub fn run(function: &mut Function, _: &mut Context) -> Result<bool> {
     for block in Vec::from_iter(function.blocks()) {
         let mut walk = function.walk(block);
         while let Some(root) = walk.next(function) {
-            changed |= function.ty(root) == Type::I1
+            changed |= matches!(function.opcode(root), Opcode::And | Opcode::Or)
+                && function.ty(root) == Type::I1
                 && [true, false].into_iter().any(|outcome| merge(function, root, outcome));
         }
     }

@@ -18,3 +18,11 @@ define void @keep_addresses() {
   call void @use(ptr @first, ptr @seen)
   ret void
 }
+
+@named = internal constant [3 x i8] c"cd\00"
+@.str.2 = private constant [3 x i8] c"cd\00"
+
+define void @keep_a_literal_apart_from_an_object() {
+  call void @use(ptr @named, ptr @.str.2)
+  ret void
+}

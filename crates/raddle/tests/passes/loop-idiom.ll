@@ -62,6 +62,7 @@ done:
   ret void
 }
 
+; Rule: no access passes one that it depends on.
 define void @keep_arrays_that_may_overlap(ptr %a, ptr %b, i64 %n) {
 entry:
   br label %loop

@@ -38,6 +38,7 @@ done:
   ret void
 }
 
+; Rule: no access passes one that it depends on.
 define void @keep_other_store(ptr %a, ptr %b, i64 %n) {
 entry:
   br label %loop

@@ -15,6 +15,7 @@ done:
   ret void
 }
 
+; Rule: a volatile access is made as often as it is written.
 define void @keep_volatile(ptr %sum, ptr %a, i64 %n) {
 entry:
   br label %loop

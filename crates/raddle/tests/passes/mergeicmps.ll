@@ -25,6 +25,7 @@ define i1 @keep_gap(ptr %a, ptr %b) {
   ret i1 %both
 }
 
+; Rule: no access passes one that it depends on.
 define i1 @keep_written(ptr %a, ptr %b) {
   %a0 = load i32, ptr %a
   %b0 = load i32, ptr %b
@@ -47,4 +48,15 @@ define i1 @letters(ptr %s) {
   %second = icmp ne i8 %y, 107
   %either = or i1 %first, %second
   ret i1 %either
+}
+
+; Rule: a select hides poison, which a wider load would not.
+define i1 @keep_select(ptr %s) {
+  %x = load i8, ptr %s
+  %next = getelementptr i8, ptr %s, i64 1
+  %y = load i8, ptr %next
+  %first = icmp eq i8 %x, 111
+  %second = icmp eq i8 %y, 107
+  %both = select i1 %first, i1 %second, i1 false
+  ret i1 %both
 }

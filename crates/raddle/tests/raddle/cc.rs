@@ -286,3 +286,18 @@ fn a_failure_says_why_and_leaves_files_as_they_were() {
         assert_eq!(shell.run("cat good.o a.out"), "preciousprecious");
     }
 }
+
+#[test]
+fn a_program_that_brings_its_own_library_gets_no_calls_of_it() {
+    let fill =
+        "__attribute__((noinline)) void fill(char *p, char c, long n) { for (long i = 0; i < n; i++) p[i] = c; }";
+    let own = format!("{fill} void *memset(void *p, int c, unsigned long n) {{ fill(p, c, n); return p; }}");
+    let puts = "int printf(const char *, ...); int puts(const char *s) { printf(\"%s\\n\", s); return 0; }";
+    let shell = crate::Shell::with(&[("bare.c", fill), ("own.c", &own), ("puts.c", puts)]);
+    let ir = |options| shell.run(&format!("raddle cc -O3 -S -emit-llvm {options} -o -"));
+    assert!(ir("bare.c").contains("llvm.memset"));
+    for options in ["-ffreestanding bare.c", "-fno-builtin-memset bare.c", "own.c"] {
+        assert!(!ir(options).contains("llvm.memset"), "{options}");
+    }
+    assert_eq!(ir("-fpasses=simplify-libcalls puts.c").matches("@puts").count(), 1);
+}

@@ -77,6 +77,28 @@ fn gdb_prints_arguments_locals_and_structs() {
 }
 
 #[test]
+fn gdb_stops_after_the_prologue_and_at_jumps() {
+    let source = "struct pair { long a, b, c; }; long use(struct pair pair) { return pair.a; }
+        long f(int a, int b, int c, int d, int e, int f, int last) {
+            for (; a < last; a++)
+                if (a == 5)
+                    continue;
+            return use((struct pair){ 0 }); }
+        int main(void) { return f(1, 2, 3, 4, 5, 6, 7); }";
+    let shell = Shell::with(&[("t.c", source)]);
+    shell.run("raddle cc -g t.c");
+    converse(
+        &shell,
+        &[
+            ("break f", "line 3"),
+            ("break 5", "line 5"),
+            ("run", "a=1, b=2, c=3, d=4, e=5, f=6, last=7"),
+            ("continue", "a=5"),
+        ],
+    );
+}
+
+#[test]
 fn the_same_holds_for_clangs_ir_as_text_and_as_bitcode() {
     let (shell, clang) = (Shell::with(&[("t.c", PROGRAM)]), llvm("clang"));
     let is_local = |row: &&(&str, &str)| {

@@ -40,7 +40,7 @@ fn runs_add_up_and_steer_inlining_and_splitting() {
     let shell = counted();
     let profile = shell.run("cat raddle.profile");
     assert_eq!(
-        Vec::from_iter(profile.lines().filter_map(|it| it.split_once(" twice ")).map(|it| it.1)),
+        Vec::from_iter(profile.lines().filter_map(|it| it.split_once(" t.c:twice ")).map(|it| it.1)),
         ["1000", "2000"]
     );
     let [plain, guided] =
@@ -73,8 +73,11 @@ fn a_stale_or_damaged_profile_only_warns() {
     let shell = counted();
     let expected = shell.run("gcc t.c && ./a.out 77");
     let cases = [
-        ("sed 's/return 3 \\* x/return x ? 3 * x : 0/' t.c > u.c; cp raddle.profile p", "is not used for `thrice`"),
-        ("cp t.c u.c; sed '3s/$/ x/' raddle.profile > p", "line 3 of the profile is damaged"),
+        (
+            "sed 's/return 3 \\* x/return x ? 3 * x : 0/' t.c > u.c; cp t.c v.c; mv u.c t.c; cp raddle.profile p",
+            "is not used for `thrice`",
+        ),
+        ("cp v.c t.c; sed '3s/$/ x/' raddle.profile > p", "line 3 of the profile is damaged"),
         ("sed 's/profile 1/profile 9/' raddle.profile > p", "has version 9"),
         ("head -c 5000 counted > p", "neither a profile"),
         ("rm p", "cannot read"),
@@ -84,7 +87,7 @@ fn a_stale_or_damaged_profile_only_warns() {
     ];
     for (change, warning) in cases {
         let (status, output, messages) =
-            shell.attempt(&format!("{change}; raddle cc -O2 -fprofile-use=p u.c && ./a.out 77"));
+            shell.attempt(&format!("{change}; raddle cc -O2 -fprofile-use=p t.c && ./a.out 77"));
         assert_eq!((status, &output), (0, &expected), "{change}: {messages}");
         assert!(
             messages.contains(warning) && messages.contains("p: warning: ") != warning.is_empty(),
@@ -99,6 +102,15 @@ fn the_profile_of_a_run_from_memory_guides_too() {
     let guided =
         shell.run("raddle run --profile=p t.c 900 > /dev/null && raddle cc -O2 -fprofile-use=p -S -emit-llvm t.c -o -");
     assert!(!main_of(&guided).contains("@large"));
+}
+
+#[test]
+fn private_functions_of_two_files_have_their_own_counts() {
+    let shell = Shell::with(&[
+        ("a.c", "static int own(void) { return 0; } int main(void) { return own(); }"),
+        ("b.c", "__attribute__((noinline)) static int own(void) { return 1; } int (*other)(void) = own;"),
+    ]);
+    assert!(shell.run("raddle cc -O2 -fprofile-generate a.c b.c && ./a.out && raddle cc -O2 -fprofile-use -S -emit-llvm b.c -o -").contains("; heat 0\n"));
 }
 
 #[test]

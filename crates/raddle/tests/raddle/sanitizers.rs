@@ -15,6 +15,8 @@ const BUGS: &[(&str, &str, i32, &str)] = &[
     ("bounds", "static int m[3][5]; r = m[0][n];", 4, INDEX),
     ("bounds", "static int m[3][5]; r = m[n][0];", 2, INDEX),
     ("bounds", "static struct { char name[6]; int after; } s; s.name[n] = 1;", 5, INDEX),
+    ("bounds", "static struct { int m[3][5], after[9]; } s; r = *s.m[n];", 2, INDEX),
+    ("bounds", "static int m[3][5]; r = m[n] - m[0];", 3, INDEX),
     ("bounds", "int v[one + 2]; v[n] = 1; r = v[n];", 2, INDEX),
     ("bounds", "r = &global[n] - global;", 8, INDEX),
     ("bounds", "for (int i = 0; i <= n; i++) global[i] = i;", 7, INDEX),
@@ -44,6 +46,8 @@ const BUGS: &[(&str, &str, i32, &str)] = &[
     ("integer", "r = 7u % (1 - n);", 0, "division by zero"),
     ("integer", "r = 1u << n;", 31, "the count of the shift"),
     ("integer", "r = 8L >> (2 - n);", 2, "the count of the shift"),
+    ("integer", "r = 1u << ((long)n << 32);", 0, "the count of the shift"),
+    ("integer", "long wide = (long)n << 32; one <<= wide;", 0, "the count of the shift"),
     ("integer", "r = 3 << n;", 29, "the shifted value"),
 ];
 const PRELUDE: &str = "#include <limits.h>\n#include <stdlib.h>\n#include <string.h>
@@ -98,6 +102,8 @@ fn old_idioms_pass() {
         int main(int count, char **words) {
             struct list *list = malloc(64);
             list->items[count + 5] = (long)&((struct list *)0)->items;
+            _Atomic int most = 2147483647;
+            most += count;
             unsigned wraps = -count * 4000000000u;
             return list->items[6] - 4 + !wraps;
         }";

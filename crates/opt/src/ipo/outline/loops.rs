@@ -5,7 +5,7 @@ use raddle_base::Result;
 use raddle_ir::{Function, Inlining, Module, Opcode};
 
 use super::Region;
-use crate::loops::counted::only_computes;
+use crate::code::only_computes;
 use crate::manager::pass::ModuleContext;
 
 /// Each costs a walk over its function.

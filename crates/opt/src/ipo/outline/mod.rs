@@ -1,7 +1,8 @@
 //! Makes a function of some blocks, which control enters at one of them.
 //!
 //! What they use from outside becomes parameters, and what they leave for others goes through stack slots. The function
-//! returns the number of the exit that it took. Nothing that speaks of the frame or of other threads may move.
+//! returns the number of the exit that it took. What speaks of the frame may not move. A convergent call may: the same
+//! threads reach it, under the same conditions, through a call that is convergent too.
 
 pub mod cold;
 pub mod loops;

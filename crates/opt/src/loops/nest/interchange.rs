@@ -11,8 +11,9 @@ use raddle_base::Result;
 use raddle_ir::{Builder, Function, Value};
 
 use super::{INNER, Nest, OUTER};
+use crate::code;
+use crate::loops::counted;
 use crate::loops::one_by_one::{self, Edit, Site};
-use crate::loops::{copy, counted};
 use crate::manager::pass::Context;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
@@ -26,7 +27,7 @@ fn look<'a>(function: &Function, site: &'a Site<'a>) -> Option<Edit<'a>> {
     let is_perfect = nest.grids.iter().all(|grid| function.block_of(grid.access) == Some(nest.inner.header));
     (is_perfect && dense(OUTER) > dense(INNER)).then_some(Box::new(move |function: &mut Function| {
         let (counts, outer) = nest.prepare(function, site);
-        let (above, top) = (copy::body(function, outer.header), copy::after_phis(function, nest.inner.header));
+        let (above, top) = (code::body(function, outer.header), code::after_phis(function, nest.inner.header));
         let slow = counted::recount(function, &outer, counts[INNER]);
         let fast = counted::recount(function, &nest.inner, counts[OUTER]);
         derive(function, &outer, &nest.counters, fast, top);

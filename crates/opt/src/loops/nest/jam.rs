@@ -12,7 +12,8 @@ use raddle_ir::{Builder, Function, Opcode, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Nest, OUTER};
-use crate::loops::copy::{self, Carried, Copier, Edge};
+use crate::code;
+use crate::loops::copy::{Carried, Copier, Edge};
 use crate::loops::counted;
 use crate::loops::one_by_one::{self, Edit, Site};
 use crate::manager::pass::Context;
@@ -59,9 +60,9 @@ fn peel_if_odd(function: &mut Function, site: &Site, shape: &LoopShape, back_edg
 }
 
 fn jam(function: &mut Function, nest: &Nest, outer: &LoopShape) {
-    copy::remove_single_phis(function, outer.latch);
+    code::remove_single_phis(function, outer.latch);
     let inner = &nest.inner;
-    let bodies = [outer.header, inner.header, outer.latch].map(|block| (block, copy::body(function, block)));
+    let bodies = [outer.header, inner.header, outer.latch].map(|block| (block, code::body(function, block)));
     let builder = &mut Builder::before(function, function.terminator(outer.header));
     let (one, phis) = (builder.int(Type::I64, 1), Carried::from_iter(builder.phis(inner.header)));
     let mut copies =
@@ -72,7 +73,7 @@ fn jam(function: &mut Function, nest: &Nest, outer: &LoopShape) {
     }
     for (block, body) in bodies {
         builder.go_before(builder.terminator(block));
-        copy::instructions(builder, &body, &mut copies);
+        code::copy_all(builder, &body, &mut copies);
     }
     let copy_of = |value| copies.get(&value).copied().unwrap_or(value);
     for phi in phis {

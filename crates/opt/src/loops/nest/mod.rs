@@ -12,6 +12,7 @@ use raddle_ir::{Block, Builder, Function, IntPredicate, Opcode, Type, Value};
 
 use super::counted;
 use super::one_by_one::Site;
+use crate::code;
 
 const MAX_VALUES: usize = 200;
 const OUTER: usize = 0;
@@ -51,7 +52,7 @@ impl<'a> Nest<'a> {
         let (count, ty) = within.exit_counts(function).pop()?.exact?;
         let count = evolution.of_inner(function, None, &count, ty).filter(Recurrence::is_invariant)?.start;
         let counts = [evolution.exit_counts(function).pop()?.exact?, (count, ty)];
-        let accesses = shape.insts(function).filter(|&value| !counted::only_computes(function, value));
+        let accesses = shape.insts(function).filter(|&value| !code::only_computes(function, value));
         let grids = accesses
             .map(|access| Grid::of(function, &mut evolution, &mut within, middle, access))
             .collect::<Option<_>>()?;

@@ -16,8 +16,9 @@ use raddle_base::{Result, View};
 use raddle_ir::{Block, Builder, Function, LoopHints, Origin, Unroll, Value};
 use rustc_hash::FxHashSet;
 
-use super::copy::{self, Copier};
+use super::copy::Copier;
 use super::{Threads, lcssa, simplify};
+use crate::code;
 use crate::control::remove_unreachable;
 use crate::manager::pass::Context;
 use plan::{Limits, Method, Plan};
@@ -139,7 +140,7 @@ fn unroll_all(function: &mut Function, forest: &Forest, chosen: &mut [(LoopShape
         rewrite::unroll(&mut copier, shape, plan).into_iter().for_each(|header| _ = finished.insert(header));
     }
     remove_unreachable(function);
-    chosen.iter().flat_map(|(shape, _)| &shape.exits).for_each(|&(_, exit)| copy::remove_single_phis(function, exit));
+    chosen.iter().flat_map(|(shape, _)| &shape.exits).for_each(|&(_, exit)| code::remove_single_phis(function, exit));
 }
 
 /// Where the source has the loop: the branch that closes it has the line of its `for`.

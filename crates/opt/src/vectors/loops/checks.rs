@@ -30,6 +30,9 @@ pub fn find(function: &Function, aliases: &Aliases, streams: &[Stream], lanes: u
                     return Err("an iteration touches memory that one shortly before has");
                 }
                 Dependence::Distance(_) | Dependence::None => {}
+                Dependence::Unknown if !earlier.shares_space_with(later, function) => {
+                    return Err("its arrays may overlap, and have pointers into different address spaces");
+                }
                 Dependence::Unknown => {
                     let [(first, from), (second, to)] = [earlier, later].map(group);
                     let offset =

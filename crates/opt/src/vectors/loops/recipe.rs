@@ -174,6 +174,7 @@ impl Writer<'_, '_> {
                 self.select(mask, arms)
             }
             ICmp | FCmp => self.comparison(value, bits)?,
+            Freeze if is_truth => return Err(UNSUPPORTED),
             Freeze | And | Or | Xor => self.on_lanes(value, ty)?,
             _ if is_truth => return Err(UNSUPPORTED),
             // No machine multiplies or shifts bytes.

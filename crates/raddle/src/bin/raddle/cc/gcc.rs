@@ -9,7 +9,7 @@ use crate::Failure;
 const HARMLESS: &str = "-W -pedantic -pipe -m64 -mtune= -msse -mavx -mfma -mfpmath=sse -mcmodel=small -momit- \
     -mno- -fno- -fdiagnostics- -fcolor-diagnostics -fmessage-length= -fmax-errors= -fstack-protector \
     -fstack-clash-protection -fcf-protection -ffunction-sections -fdata-sections -fasynchronous-unwind-tables \
-    -funwind-tables -fexceptions -flto -ffat-lto-objects -fpie -fPIE -fplt -fbuiltin -ffreestanding -fhosted \
+    -funwind-tables -fexceptions -flto -ffat-lto-objects -fpie -fPIE -fplt \
     -fsigned-char -fstrict- -funroll- -finline -ftree- -falign- -fipa- -fmerge- -fexcess-precision= -ffp-contract= \
     -ffast-math -fmath-errno -ffinite-math-only -ftls-model= -ffile-prefix-map= -fdebug-prefix-map= \
     -fmacro-prefix-map= -frandom-seed= -fsemantic-interposition -fpch- -fworking-directory -fdollars-in-identifiers \

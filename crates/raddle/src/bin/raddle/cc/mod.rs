@@ -136,6 +136,7 @@ pub fn compile<T>(
 ) -> Result<(T, Drafts), Failure> {
     let (mut program, mut tuning) =
         (Program::new(), Tuning { host: request.host.clone(), has_avx2: request.has_avx2, ..Tuning::default() });
+    tuning.is_freestanding = request.is_freestanding;
     let mut bytes = files::read(path)?;
     if request.goal == Goal::Run && bytes.starts_with(b"#!") {
         bytes[..2].copy_from_slice(b"//");

@@ -105,6 +105,7 @@ pub struct Request {
     avx: Option<bool>,
     avx2: Option<bool>,
     pub has_avx2: bool,
+    pub is_freestanding: bool,
     /// `-S` and `-emit-llvm`.
     wants_text: [bool; 2],
 }
@@ -177,6 +178,7 @@ impl Request {
             avx: None,
             avx2: None,
             has_avx2: false,
+            is_freestanding: false,
             wants_text: [false; 2],
         }
     }
@@ -214,6 +216,9 @@ impl Request {
             "-fwrapv" | "-fno-strict-overflow" | "-fno-wrapv" => self.host.wraps = text != "-fno-wrapv",
             "-fstrict-aliasing" | "-fno-strict-aliasing" => self.options.strict_aliasing = !text.starts_with("-fno"),
             "-fcommon" | "-fno-common" => self.host.shares_tentatives = text == "-fcommon",
+            "-fhosted" | "-fbuiltin" => self.is_freestanding = false,
+            "-ffreestanding" | "-fno-tree-loop-distribute-patterns" => self.is_freestanding = true,
+            _ if text.starts_with("-fno-builtin") => self.is_freestanding = true,
             "-fgnu89-inline" => self.host.has_old_inline = true,
             "-fomit-frame-pointer" | "-fno-omit-frame-pointer" => self.frame_pointer = Some(text.starts_with("-fno")),
             "-mno-avx" => (self.avx, self.avx2) = (Some(false), Some(false)),

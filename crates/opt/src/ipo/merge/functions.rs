@@ -1,46 +1,19 @@
-//! Keeps one of each set of equal constants, and of equal functions.
-//!
-//! Two symbols have two addresses, and a program may compare them. So a symbol goes only if nothing can see its address, or if it
-//! is a literal, whose address the language leaves open. Any other function becomes a call of its twin.
+//! Keeps one of each set of equal functions. One whose address may be seen stays, as a call of its twin.
 
 use raddle_analysis::CallGraph;
-use raddle_base::{Result, Table, View};
-use raddle_ir::{Block, Builder, Function, Linkage, Module, Opcode, Properties, Shape, SymbolId, Value};
+use raddle_base::{Result, Table};
+use raddle_ir::{
+    Block, Builder, Callee, Function, Linkage, Module, Opcode, OpcodeSet, Properties, Shape, SymbolId, Value,
+};
 use rustc_hash::FxHashMap;
 
-use super::globalopt::{Accesses, is_private};
+use super::replace;
 use crate::manager::pass::ModuleContext;
 
 /// A function with no more values is as small as a call.
 const TINY: usize = 12;
 
-pub fn constants(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
-    let is_plain = |id| {
-        module.symbols[id].variable().is_some_and(|it| it.is_constant && !it.thread_local)
-            && module.symbols[id].placement.is_none()
-    };
-    let candidates = View::from_fn(module.symbols.len(), |id| is_plain(id) && is_private(module, id));
-    let (escaped, mut firsts) = (Accesses::of(module, &candidates).escaped, FxHashMap::<_, Vec<SymbolId>>::default());
-    let mut twins = Table::from_iter(module.symbols.ids());
-    for (id, variable) in candidates.iter().filter_map(|id| Some((id, module.symbols[id].variable()?))) {
-        let is_literal = ["$literal", ".str"].iter().any(|start| module.symbols[id].name.starts_with(start));
-        let known = firsts
-            .entry((variable.space.number(), variable.layout.size, variable.initializer.as_ref().map(|it| &it.bytes)))
-            .or_default();
-        let is_twin = |it: &&SymbolId| {
-            module.symbols[**it]
-                .variable()
-                .is_some_and(|it| it.initializer == variable.initializer && it.layout.align >= variable.layout.align)
-        };
-        match known.iter().find(is_twin).filter(|_| is_literal || !escaped.contains(id)) {
-            Some(&twin) => twins[id] = twin,
-            None => known.push(id),
-        }
-    }
-    Ok(replace(module, &twins))
-}
-
-pub fn functions(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
+pub fn run(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
     module.bodies.items_mut().iter_mut().flatten().for_each(Function::compact);
     let (graph, mut firsts, mut pairs) = (CallGraph::new(module), FxHashMap::<_, Vec<SymbolId>>::default(), Vec::new());
     for (id, body) in module.functions() {
@@ -50,7 +23,7 @@ pub fn functions(module: &mut Module, _: &mut ModuleContext) -> Result<bool> {
             || symbol.linkage == Linkage::AvailableExternally
             || symbol.placement.is_some())
         {
-            let known = firsts.entry((&body.signature, spelling(id, body))).or_default();
+            let known = firsts.entry((&body.signature, spelling(id, body), callees(body))).or_default();
             match known
                 .iter()
                 .find(|&&it| module.bodies[it].as_ref().is_some_and(|other| agree_in_details(body, other)))
@@ -103,13 +76,16 @@ fn spelling(id: SymbolId, body: &Function) -> Vec<u32> {
     words
 }
 
+fn callees(body: &Function) -> Vec<&Callee> {
+    body.view(&const { OpcodeSet::having(Properties::CALLS) }).iter().map(|call| &**body.callee(call)).collect()
+}
+
 fn agree_in_details(a: &Function, b: &Function) -> bool {
     let insts = |body: &Function| Vec::from_iter(body.blocks().flat_map(|block| body.insts(block)));
     let tag = |body: &Function, value: Value| body.tags.of(body.inst(value).access()).cloned();
     a.tags.domains() == b.tags.domains()
         && insts(a).into_iter().zip(insts(b)).all(|(ours, theirs)| match a.opcode(ours) {
             _ if ours != theirs || a.inst(ours).flags != b.inst(theirs).flags => false,
-            opcode if opcode.is(Properties::CALLS) => a.callee(ours) == b.callee(theirs),
             Opcode::Load | Opcode::Store | Opcode::AtomicRmw => tag(a, ours) == tag(b, theirs),
             _ => true,
         })
@@ -124,15 +100,4 @@ fn forwarder(body: &Function, target: SymbolId) -> Function {
         Vec::from_iter(signature.result_types().zip(0..).map(|(ty, number)| builder.result(call, number, ty)));
     builder.ret(&results);
     function
-}
-
-/// Removes the symbols that have a twin.
-fn replace(module: &mut Module, twins: &Table<SymbolId, SymbolId>) -> bool {
-    let kept = View::from_fn(twins.len(), |id| twins[id] == id);
-    if kept.count() < twins.len() {
-        module.symbols.items_mut().iter_mut().for_each(|symbol| symbol.remap_symbols(|id| twins[id]));
-        module.bodies.items_mut().iter_mut().flatten().for_each(|body| body.remap_symbols(|id| twins[id]));
-        module.retain(&kept);
-    }
-    kept.count() < twins.len()
 }
