@@ -29,6 +29,7 @@ const PERIOD: usize = 8191;
 const BUDGET: u64 = 250_000;
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Options {
     #[command(flatten)]
     pub common: super::Options,

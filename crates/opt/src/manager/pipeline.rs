@@ -224,7 +224,8 @@ pub(crate) fn unknown_pass(name: &str) -> String {
     let is_part = |known: &str| known.split('-').any(|word| word == name);
     let similarity =
         |known: &&str| if is_part(known) { 90 } else { (strsim::jaro_winkler(name, known) * 100.0) as u32 };
-    match PASSES.iter().flat_map(Pass::names).max_by_key(similarity).filter(|known| similarity(known) >= 85) {
+    let rank = |known: &&str| (similarity(known), std::cmp::Reverse(known.len()));
+    match PASSES.iter().flat_map(Pass::names).max_by_key(rank).filter(|known| similarity(known) >= 85) {
         Some(known) => format!("there is no pass `{name}`; did you mean `{known}`?"),
         None => format!("there is no pass `{name}`; `raddle passes` lists them"),
     }
