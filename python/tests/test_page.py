@@ -97,7 +97,7 @@ def test_a_profile_gives_a_heat_map(show):
     tab.fill("#query", "call & hot")
     assert tab.locator("mark").all_text_contents() == ["square(i)"]
     row(tab, "source", "int sum").hover()
-    assert "cmp" in lit(tab, "code")
+    assert "test edi, edi" in lit(tab, "code")
 
 
 def test_text_stays_text(show, tmp_path):
@@ -116,7 +116,8 @@ def test_a_long_file_has_only_its_visible_rows_drawn(show):
     expect(tab.locator("#answer")).to_contain_text("1000 matches")
     tab.press("#query", "Shift+Enter")
     assert "a[i] * 999" in lit(tab, "source")
-    assert "999" in lit(tab, "ssa")
+    assert "load" in lit(tab, "ssa")
+    expect(tab.locator("#function option:checked")).to_have_text("f999")
     assert tab.locator(".row").count() < 120
 
 
@@ -124,10 +125,12 @@ def double(values):
     values[cuda.grid(1)] *= 2.5
 
 
-def test_a_numba_kernel_shows_in_a_notebooks_frame(show):
+def test_a_numba_kernel_shows_in_a_notebooks_frame_that_was_hidden_at_first(show):
     raddle.enable(device="simulator")
-    tab = show(raddle.explore(cuda.jit(double), signature="void(f8[::1])")._repr_html_())
+    tab = show(f"<div hidden>{raddle.explore(cuda.jit(double), signature='void(f8[::1])')._repr_html_()}</div>")
     frame = tab.frame_locator("iframe")
+    expect(frame.locator("#function option").first).to_be_attached()
+    tab.evaluate("document.querySelector('div').hidden = false")
     row(frame, "source", "*= 2.5").hover()
     assert "fmul" in lit(frame, "ssa")
     assert "mul.f64" in lit(frame, "code")

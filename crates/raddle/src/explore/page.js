@@ -27,7 +27,10 @@ class Pane {
     this.box.append(this.sheet);
     this.box.onscroll = () => this.draw();
     this.box.onmousemove = event => point(this.rows[event.target.closest(".row")?.dataset.index]?.spot ?? 0, this);
-    new ResizeObserver(() => this.draw()).observe(this.box);
+    new ResizeObserver(() => {
+      this.scrollTo(this.pending);
+      this.draw();
+    }).observe(this.box);
   }
 
   show(rows) {
@@ -55,6 +58,8 @@ class Pane {
   }
 
   scrollTo(index) {
+    // A frame's script may run before the frame has a size, and nothing scrolls until then.
+    this.pending = this.box.clientHeight ? undefined : index;
     const [start, end] = this.range();
     if (index >= 0 && (index < start || index >= end - 1)) this.box.scrollTop = index * ROW - this.box.clientHeight / 3;
   }
