@@ -52,13 +52,6 @@ def floats(count: int) -> NDArray[np.float32]:
     return np.arange(count, dtype=np.float32)
 
 
-def test_the_manual_runs(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(ROOT)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    [example] = [block for block in blocks if "raddle.launch(" in block]
-    exec(example, {})
-
-
 def test_numpy_is_not_imported_until_a_launch() -> None:
     subprocess.run([sys.executable, "-c", "import raddle, sys; assert 'numpy' not in sys.modules"], check=True)
 

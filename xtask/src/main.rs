@@ -7,9 +7,11 @@ mod corpus;
 mod difftest;
 mod driver;
 mod failures;
+mod fuzz;
 mod gpu;
 mod host;
 mod kernels;
+mod limits;
 mod memo;
 mod names;
 mod numbering;
@@ -50,6 +52,14 @@ enum Task {
     Test(Build),
     /// Stage the Python package under the target folder, and run Python with it
     Python(python::Options),
+    /// Install the last commit in each way that the manual gives, and use it from elsewhere
+    Install {
+        /// More arguments for pytest
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<std::ffi::OsString>,
+    },
+    /// Run Triton's kernels in the simulator, with raddle for its back end and with LLVM's
+    Triton(Build),
     /// Make the full sets of real inputs, once per machine
     Corpus {
         /// The sets to make [default: all]
@@ -79,6 +89,10 @@ enum Task {
     Csmith(host::csmith::Options),
     /// Run Numba's own tests on the simulator, or on a GPU
     Suite(suite::Options),
+    /// Fuzz each of our parsers
+    Fuzz(fuzz::Options),
+    /// Give the command inputs within and past each of its limits
+    Limits(limits::Options),
     /// Time raddle against libNVVM, LLVM, NVRTC, gcc and tcc
     Bench(bench::Options),
     /// Compile cases in a loop and do nothing else, for a profiler
@@ -117,6 +131,8 @@ fn perform(task: Task) -> Result<()> {
         Task::Lint => lint(),
         Task::Test(build) => test(build),
         Task::Python(options) => python::run(&options),
+        Task::Install { arguments } => python::test_installing(&arguments),
+        Task::Triton(build) => python::test_triton(&build),
         Task::Corpus { sets } => {
             let sets = if sets.is_empty() { Set::value_variants() } else { &sets };
             sets.iter().try_for_each(|set| set.make(Extent::Full).map(|folder| println!("{}", folder.display())))
@@ -133,6 +149,8 @@ fn perform(task: Task) -> Result<()> {
         Task::Programs(options) => host::programs::run(&options),
         Task::Csmith(options) => host::csmith::run(&options),
         Task::Suite(options) => suite::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
+        Task::Limits(options) => limits::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Spin(options) => bench::spin(&options),
         Task::Quality(options) => quality::run(&options),
@@ -156,6 +174,8 @@ fn lint() -> Result<()> {
 
 fn test(build: Build) -> Result<()> {
     setup::all()?;
+    // `raddle simulate` needs the library beside the command, where only a build puts it.
+    project::build("dev", &[])?;
     run(cargo().args(["test", "--workspace"]))?;
     python::test()?;
     difftest::slice(build.clone())?;
@@ -166,6 +186,7 @@ fn test(build: Build) -> Result<()> {
     host::torture::run(&host::torture::Options::slice(build.clone()))?;
     host::programs::run(&host::programs::Options::slice(build.clone()))?;
     host::csmith::run(&host::csmith::Options::slice(build.clone()))?;
+    limits::run(&limits::Options::all(build.clone()))?;
     suite::run(&suite::Options::slice())?;
     check::run(&check::Options::slice(build))
 }
@@ -181,4 +202,23 @@ fn print_ptx(case: Case, level: Option<Level>, build: &Build) -> Result<()> {
 #[test]
 fn every_task_has_sound_arguments() {
     <Task as clap::CommandFactory>::command().debug_assert();
+}
+
+#[test]
+fn the_manuals_tasks_parse() {
+    let pages = project::root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let pages =
+        pages.filter(|page| page.extension().is_some_and(|it| it == "md")).chain([project::root().join("README.md")]);
+    let text = String::from_iter(pages.map(|page| project::read_text(&page).unwrap()));
+    let lines = text.lines().filter_map(|line| line.strip_prefix("cargo xtask "));
+    let spans = text.split("`cargo xtask ").skip(1).filter_map(|rest| rest.split('`').next());
+    let is_pattern = |span: &&str| {
+        span.split([' ', '[', '.']).any(|word| word.len() > 2 && word.bytes().all(|it| it.is_ascii_uppercase()))
+    };
+    let commands = Vec::from_iter(lines.chain(spans.filter(|span| !is_pattern(span) && *span != "reduce")));
+    assert!(commands.len() > 40);
+    for command in commands {
+        let words = ["xtask".into()].into_iter().chain(shlex::split(command).unwrap());
+        Task::try_parse_from(words).map_err(|error| format!("{command}: {error}")).unwrap();
+    }
 }

@@ -61,8 +61,12 @@ impl Build {
     }
 }
 
+/// Everything, with the features that `cargo test --workspace` gives it. Any other choice would compile it all again.
+const AS_TESTED: &[&str] = &["--workspace", "--lib", "--examples", "--bin=raddle", "--bin=raddle-nvcc"];
+
 /// Runs `cargo build`, and returns the folder of its products.
 pub fn build(profile: &str, arguments: &[&str]) -> Result<PathBuf> {
+    let arguments = if profile == "dev" { AS_TESTED } else { arguments };
     run(cargo().args(["build", "--profile", profile]).args(arguments))?;
     output_path(if profile == "dev" { "debug" } else { profile })
 }

@@ -13,6 +13,9 @@ use clap::Args;
 use crate::project::{self, output_path, root};
 use crate::setup;
 
+const TRITON: &str = "triton==3.9.0";
+const MANUAL: &str = "python/tests/test_manual.py";
+
 #[derive(Args)]
 pub struct Options {
     /// The cargo profile to build the native half with
@@ -35,26 +38,52 @@ pub fn test() -> Result<()> {
     project::run(Package::stage("dev")?.python().args(["-m", "pytest", "--quiet"]))
 }
 
-/// The folder that holds a staged package.
-pub struct Package(PathBuf);
+/// Installs the last commit in each way that the manual gives, and uses it from elsewhere.
+pub fn test_installing(arguments: &[OsString]) -> Result<()> {
+    setup::python()?;
+    project::run(
+        Command::new(setup::interpreter()).args(["-m", "pytest", "-v", "-m", "install"]).arg(MANUAL).args(arguments),
+    )
+}
+
+/// Triton takes a gigabyte, so it stays out of the environment, in a folder of its own.
+pub fn test_triton(build: &project::Build) -> Result<()> {
+    let (package, folder) = (build.package()?, raddle_judges::cache().join(TRITON.replace("==", "-")));
+    if !folder.exists() {
+        let pip = ["-m", "pip", "install", "--quiet", "--no-deps", TRITON, "--target"];
+        project::run(Command::new(setup::interpreter()).args(pip).arg(&folder))?;
+    }
+    let path = env::join_paths([&package.folder, &folder])?;
+    project::run(package.python().env("PYTHONPATH", path).arg("tools/triton_kernels.py"))
+}
+
+/// A staged package.
+pub struct Package {
+    folder: PathBuf,
+    /// Where the command and the C libraries of the same profile lie.
+    products: PathBuf,
+}
 
 impl Package {
     /// Builds the native half, and puts it together with the Python half.
     pub fn stage(profile: &str) -> Result<Self> {
         setup::python()?;
-        let native = project::build(profile, &["--package", "raddle-python"])?.join("lib_native.so");
+        let products = project::build(profile, &["--package", "raddle-python"])?;
         let folder = output_path("python")?;
         copy_tree(&root().join("python/raddle"), &folder.join("raddle"))?;
-        replace(&native, &folder.join("raddle/_native.abi3.so"))?;
-        Ok(Self(folder))
+        replace(&products.join("lib_native.so"), &folder.join("raddle/_native.abi3.so"))?;
+        Ok(Self { folder, products })
     }
 
     /// A Python that imports the package.
     pub fn python(&self) -> Command {
         let mut command = Command::new(setup::interpreter());
-        command.env("PYTHONPATH", &self.0);
+        let path = [self.products.clone()]
+            .into_iter()
+            .chain(env::var_os("PATH").into_iter().flat_map(|it| Vec::from_iter(env::split_paths(&it))));
+        command.env("PYTHONPATH", &self.folder).env("PATH", env::join_paths(path).expect("they were joined before"));
         // Cargo puts its folders on this path. Numba would find our `libcuda.so` there, even when it wants a GPU.
-        if let (Some(path), Some(target)) = (env::var_os("LD_LIBRARY_PATH"), self.0.parent()) {
+        if let (Some(path), Some(target)) = (env::var_os("LD_LIBRARY_PATH"), self.folder.parent()) {
             let others = env::split_paths(&path).filter(|folder| !folder.starts_with(target));
             command.env("LD_LIBRARY_PATH", env::join_paths(others).expect("they were joined before"));
         }

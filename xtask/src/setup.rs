@@ -19,6 +19,8 @@ pub fn all() -> Result<()> {
         (format!("llvm-{LLVM_VERSION}"), ["opt", "llc", "lli", "llvm-as"].into_iter().any(lacks_llvm)),
         (format!("llvm-{LLVM_VERSION}-dev"), raddle_judges::find_llvm_intrinsics_header().is_none()),
         ("csmith".to_owned(), lacks("csmith")),
+        ("ccache".to_owned(), lacks("ccache")),
+        ("cmake".to_owned(), lacks("cmake")),
         ("gdb".to_owned(), lacks("gdb")),
         ("libcsmith-dev".to_owned(), find_csmith_include().is_none()),
         ("chromium".to_owned(), lacks("chromium")),

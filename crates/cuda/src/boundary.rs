@@ -12,7 +12,7 @@ macro_rules! entry_points {
         $(
             $(#[$attribute])*
             #[unsafe(no_mangle)]
-            unsafe extern "C" fn $name($($parameter: $type),*) -> $crate::status::Status {
+            pub unsafe extern "C" fn $name($($parameter: $type),*) -> $crate::status::Status {
                 $crate::boundary::contain(|| $body)
             }
         )*
@@ -74,6 +74,10 @@ impl Text {
         require(!self.0.is_null())?;
         // SAFETY: it is not null, so a NUL ends it.
         Ok(unsafe { CStr::from_ptr(self.0) }.to_bytes())
+    }
+
+    pub fn address(&self) -> *const u8 {
+        self.0.cast()
     }
 
     pub fn get(&self) -> Result<Cow<'_, str>> {

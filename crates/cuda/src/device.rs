@@ -12,8 +12,8 @@ pub const WARP_SIZE: u32 = 32;
 pub const DEFAULT_SHARED_BYTES: usize = 48 << 10;
 pub const PITCH_ALIGNMENT: usize = 512;
 
-const NAME: &str = "raddle simulator";
-const UUID: [u8; 16] = *b"raddle simulator";
+pub const NAME: &str = "raddle simulator";
+pub const UUID: [u8; 16] = *b"raddle simulator";
 const PCI_BUS_ID: &str = "0000:00:00.0";
 
 /// `CUdevice`.
@@ -104,7 +104,7 @@ pub fn compute_capability() -> Result<(u8, u8)> {
 }
 
 /// The value of a `CUdevice_attribute`. Features that the simulator lacks, and their limits, are zero.
-fn attribute(number: u32) -> Result<u32> {
+pub fn attribute(number: u32) -> Result<u32> {
     const YES: u32 = 1;
     Ok(match number {
         1..=3 => MAX_BLOCK_THREADS,       // threads in a block, and its x and y

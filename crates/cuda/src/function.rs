@@ -170,7 +170,7 @@ impl Function {
     }
 
     /// The value of a `CUfunction_attribute`.
-    fn attribute(&self, attribute: u32) -> Result<i32> {
+    pub fn attribute(&self, attribute: u32) -> Result<i32> {
         let signature = self.kernel.signature();
         let value = match attribute {
             0 => self.max_threads() as usize,

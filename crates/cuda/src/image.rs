@@ -1,4 +1,4 @@
-//! What clients hand over as code: PTX, or what our linker makes of several pieces of it in place of a cubin.
+//! What clients hand over as code: PTX, a fat binary, or what our linker makes of several pieces of it in place of a cubin.
 //!
 //! A linked image is text, since `cuModuleLoadData` is told no size. After its first line, each piece is a line with
 //! the lengths of its name and of its PTX, and then those two.
@@ -7,17 +7,11 @@ use std::fmt::Write;
 
 use raddle_sim::{Device, Module, Program};
 
+use crate::fat;
 use crate::status::Status;
 
 const SIGNATURE: &str = "raddle linked PTX, version ";
 const VERSION: &str = "1";
-
-/// The first bytes of the formats that hold machine code, or hold PTX in NVIDIA's own packing.
-const FOREIGN: [(&[u8], &str); 3] = [
-    (b"\x7fELF", "a cubin or an object file"),
-    (b"\x50\xed\x55\xba", "a fat binary"),
-    (b"\xb1\x43\x62\x46", "a fat binary"),
-];
 
 /// Why code was not loaded.
 pub struct Refusal {
@@ -38,14 +32,20 @@ impl Refusal {
 
 /// Loads an image.
 pub fn load(device: &Device, name: &str, image: &[u8]) -> Result<Program, Refusal> {
-    device.load(&unpack(name, image)?).map_err(Refusal::invalid_ptx)
+    with_pieces(name, image, |pieces| device.load(pieces))?.map_err(Refusal::invalid_ptx)
 }
 
-/// The pieces of PTX in an image, which ends at its first NUL.
-pub fn unpack<'a>(name: &'a str, image: &'a [u8]) -> Result<Vec<Module<'a>>, Refusal> {
-    if let Some((_, format)) = FOREIGN.iter().find(|(magic, _)| image.starts_with(magic)) {
-        return Err(Refusal::not_ptx(name, format));
+/// Does some work with the pieces of PTX in an image.
+pub fn with_pieces<T>(name: &str, image: &[u8], work: impl FnOnce(&[Module]) -> T) -> Result<T, Refusal> {
+    match image {
+        [0x7f, b'E', b'L', b'F', ..] => Err(Refusal::not_ptx(name, "a cubin or an object file")),
+        _ if image.starts_with(fat::MAGIC) => Ok(work(&[Module { name, text: &fat::ptx(name, image)? }])),
+        _ => Ok(work(&unpack(name, image)?)),
     }
+}
+
+/// The pieces of an image that is text, which ends at its first NUL.
+fn unpack<'a>(name: &'a str, image: &'a [u8]) -> Result<Vec<Module<'a>>, Refusal> {
     let invalid = |problem| Refusal { status: Status::INVALID_IMAGE, message: format!("{name} {problem}") };
     let text = image.split(|&byte| byte == 0).next().unwrap_or_default();
     let text = str::from_utf8(text).map_err(|_| invalid("is not PTX: it is not text in UTF-8"))?;

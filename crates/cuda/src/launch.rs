@@ -66,27 +66,27 @@ pub struct Configuration {
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Shape {
-    grid: [u32; 3],
-    block: [u32; 3],
-    shared_bytes: u32,
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
 }
 
 /// `CUlaunchAttribute`.
 #[repr(C, align(8))]
-struct Attribute {
+pub struct Attribute {
     id: u32,
     _padding: u32,
     value: [u32; 16],
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Grid {
+pub enum Grid {
     Plain,
     Cooperative,
 }
 
-fn read_attributes(attributes: &[Attribute]) -> Result<Grid> {
+pub fn read_attributes(attributes: &[Attribute]) -> Result<Grid> {
     attributes.iter().try_fold(Grid::Plain, |grid, attribute| match attribute.id {
         2 => Ok(if attribute.value[0] == 0 { Grid::Plain } else { Grid::Cooperative }),
         4 if attribute.value[..3] == [1; 3] => Ok(grid), // clusters of one block
@@ -95,7 +95,7 @@ fn read_attributes(attributes: &[Attribute]) -> Result<Grid> {
     })
 }
 
-fn launch(function: Handle, shape: Shape, grid: Grid, stream: Handle, arguments: Arguments) -> Result {
+pub fn launch(function: Handle, shape: Shape, grid: Grid, stream: Handle, arguments: Arguments) -> Result {
     stream::find(stream)?;
     let function = function::find(function)?;
     let settings = settings::current().map_err(|_| Status::NOT_INITIALIZED)?;
@@ -153,11 +153,11 @@ fn status_of(kind: FaultKind) -> Status {
 }
 
 /// The client's arguments, in one of two forms. Each pointer is null or as `cuLaunchKernel` describes it.
-struct Arguments {
+pub struct Arguments {
     /// A pointer to each argument.
-    list: *const *const u8,
+    pub list: *const *const u8,
     /// Keys and values, up to a zero key, that name a buffer of arguments which are already laid out.
-    extra: *const usize,
+    pub extra: *const usize,
 }
 
 impl Arguments {

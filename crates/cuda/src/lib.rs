@@ -1,4 +1,4 @@
-//! `libcuda`: the C interface of NVIDIA's `cuda.h`, over the simulator.
+//! `libcuda`: the C interface of NVIDIA's `cuda.h`, and the common part of its runtime's, over the simulator.
 //!
 //! There is one device, and all work is done before the call that asks for it returns. That is one of the orders that
 //! streams and events allow, so they need only be valid.
@@ -18,6 +18,7 @@ mod context;
 mod copy;
 mod device;
 mod driver;
+mod fat;
 mod function;
 mod image;
 mod launch;
@@ -27,6 +28,7 @@ mod memory;
 mod module;
 mod pool;
 mod report;
+mod runtime;
 mod settings;
 mod status;
 mod stream;

@@ -57,16 +57,15 @@ pub fn read_file(path: &Text) -> Result<Vec<u8>> {
 fn add(linker: Handle, kind: u32, name: &str, data: &[u8]) -> Result {
     let mut driver = Driver::lock()?;
     let linker = driver.linkers.get(linker)?;
-    let pieces = match kind {
-        0..=3 => image::unpack(name, data),
+    let added = match kind {
+        0..=3 => image::with_pieces(name, data, |pieces| pieces.iter().for_each(|piece| linker.pieces.add(piece))),
         // An archive has only machine code. The usual one is the device runtime, whose functions for cooperative groups
         // the simulator has built in. A call of any other is an undefined function.
-        4 => Ok(Vec::new()),
+        4 => Ok(()),
         5 => Err(Refusal::not_ptx(name, "LTO-IR")),
         _ => return Err(Status::INVALID_VALUE),
     };
-    pieces.map_err(|refusal| linker.log.refuse(refusal))?.iter().for_each(|piece| linker.pieces.add(piece));
-    Ok(())
+    added.map_err(|refusal| linker.log.refuse(refusal))
 }
 
 /// Finds undefined functions, and instructions that the simulator lacks, while there is a log to name them in.

@@ -1,12 +1,18 @@
 //! `cuGetProcAddress`: finds the variant of a function that a version of `cuda.h` means by its name.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use rustc_hash::FxHashMap;
 
 use crate::boundary::{Entry, Out, Text};
 use crate::status::Status;
-use crate::{context, copy, device, driver, function, launch, link, memory, module, pool, status, stream, unsupported};
+use crate::{
+    context, copy, device, driver, function, launch, link, memory, module, pool, report, status, stream, unsupported,
+};
+
+const NO_RUNTIME: &str = "NVIDIA's CUDA runtime cannot start on the simulator. Link the program with `-cudart shared` (in \
+     CMake, -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared), and run it under `raddle simulate`. If you have, it has called a function \
+     that the simulator lacks: raddle's docs/driver.md lists those that it has";
 
 const MODULES: [&[Entry]; 14] = [
     ENTRIES,
@@ -47,6 +53,13 @@ entry_points!(
         let found = find(&name.get()?, version);
         missing.offer(found.is_none().into());
         function.set(found.unwrap_or(0))
+    }
+
+    /// NVIDIA's runtime asks for these private tables as it starts.
+    fn cuGetExportTable() -> Result {
+        static SAID: Once = Once::new();
+        SAID.call_once(|| _ = report::complain(Status::NOT_SUPPORTED, NO_RUNTIME));
+        Err(Status::NOT_SUPPORTED)
     }
 
     fn cuGetProcAddress(name: Text, function: Out<usize>, version: i32, _flags: u64) -> Result {

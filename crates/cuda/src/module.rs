@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::boundary::{Out, Text, items_mut};
 use crate::driver::{Driver, Handle};
+use crate::fat;
 use crate::function::Function;
 use crate::image::{self, Refusal};
 use crate::link::{Log, read_file};
@@ -25,7 +26,11 @@ entry_points!(
     }
 
     fn cuModuleLoadData(module: Out<Handle>, image: Text) -> Result {
-        module.make(|| load(Owner::Context, UNNAMED, image.bytes()?, &Log::default()))
+        module.make(|| load_at(Owner::Context, &image, &Log::default()))
+    }
+
+    fn cuModuleLoadFatBinary(module: Out<Handle>, image: Text) -> Result {
+        module.make(|| load_at(Owner::Context, &image, &Log::default()))
     }
 
     fn cuModuleLoadDataEx(
@@ -37,7 +42,7 @@ entry_points!(
     ) -> Result {
         // SAFETY: the options are valid during the call.
         let log = unsafe { Log::new(count, keys, values) }?;
-        module.make(|| load(Owner::Context, UNNAMED, image.bytes()?, &log))
+        module.make(|| load_at(Owner::Context, &image, &log))
     }
 
     /// The library's own options, which follow, are hints.
@@ -50,7 +55,7 @@ entry_points!(
     ) -> Result {
         // SAFETY: the options are valid during the call.
         let log = unsafe { Log::new(count, keys, values) }?;
-        library.make(|| load(Owner::Process, UNNAMED, image.bytes()?, &log))
+        library.make(|| load_at(Owner::Process, &image, &log))
     }
 
     fn cuLibraryLoadFromFile(
@@ -118,12 +123,23 @@ entry_points!(
     }
 );
 
-enum Owner {
+pub enum Owner {
     Context,
     Process,
 }
 
-fn load(owner: Owner, name: &str, image: &[u8], log: &Log) -> Result<Handle> {
+/// Loads an image that comes with no size. Text ends at a NUL, and a fat binary says where it does.
+fn load_at(owner: Owner, image: &Text, log: &Log) -> Result<Handle> {
+    let start = image.bytes()?;
+    if !start.starts_with(fat::MAGIC) && !start.starts_with(fat::WRAPPER_MAGIC) {
+        return load(owner, UNNAMED, start, log);
+    }
+    // SAFETY: the client vouches for its image.
+    let linked = unsafe { fat::read_at(UNNAMED, image.address()) }.map_err(|refusal| log.refuse(refusal))?;
+    load(owner, UNNAMED, linked.0.as_bytes(), log)
+}
+
+pub fn load(owner: Owner, name: &str, image: &[u8], log: &Log) -> Result<Handle> {
     let context = match owner {
         Owner::Context => Some(Driver::in_context()?.1),
         Owner::Process => None,
@@ -133,13 +149,13 @@ fn load(owner: Owner, name: &str, image: &[u8], log: &Log) -> Result<Handle> {
     Ok(Driver::lock()?.modules.add(Module { context, program, functions: FxHashMap::default() }))
 }
 
-fn unload(module: Handle) -> Result {
+pub fn unload(module: Handle) -> Result {
     let mut driver = Driver::lock()?;
     let module = driver.modules.remove(module)?;
     module.functions.into_values().try_for_each(|function| driver.functions.remove(function).map(drop))
 }
 
-fn find_function(handle: Handle, name: &str) -> Result<Handle> {
+pub fn find_function(handle: Handle, name: &str) -> Result<Handle> {
     let driver = &mut *Driver::lock()?;
     let module = driver.modules.get(handle)?;
     if let Some(&function) = module.functions.get(name) {
@@ -166,8 +182,12 @@ fn enumerate(module: Handle, functions: &mut [Handle]) -> Result {
 }
 
 fn find_variable(address: &Out<u64>, size: &Out<usize>, module: Handle, name: &str) -> Result {
-    let extent = Driver::lock()?.modules.get(module)?.program.variable(name).ok_or(Status::NOT_FOUND)?;
+    let extent = variable(module, name)?;
     address.offer(extent.start);
     size.offer(extent.size);
     Ok(())
+}
+
+pub fn variable(module: Handle, name: &str) -> Result<raddle_sim::Extent> {
+    Driver::lock()?.modules.get(module)?.program.variable(name).ok_or(Status::NOT_FOUND)
 }

@@ -34,6 +34,15 @@ struct Spelling {
 
 impl Status {
     pub const SUCCESS: Self = Self(0);
+    // Only the runtime has these.
+    pub const INVALID_SYMBOL: Self = Self(13);
+    pub const MISSING_CONFIGURATION: Self = Self(52);
+    pub const INVALID_DEVICE_FUNCTION: Self = Self(98);
+
+    /// Whether a kernel has started, and gone wrong.
+    pub fn is_fault(self) -> bool {
+        (Self::ILLEGAL_ADDRESS.0..=Self::LAUNCH_FAILED.0).contains(&self.0) && self != Self::LAUNCH_OUT_OF_RESOURCES
+    }
 
     fn spelling(self) -> Result<&'static Spelling> {
         static SPELLINGS: LazyLock<Vec<Spelling>> = LazyLock::new(|| {
@@ -47,6 +56,12 @@ impl Status {
             errors.chain([Spelling { status: Status::SUCCESS, name, description }]).collect()
         });
         SPELLINGS.iter().find(|spelling| spelling.status == self).ok_or(Self::INVALID_VALUE)
+    }
+}
+
+impl From<Status> for Result {
+    fn from(status: Status) -> Self {
+        if status == Status::SUCCESS { Ok(()) } else { Err(status) }
     }
 }
 

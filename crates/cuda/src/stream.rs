@@ -28,8 +28,8 @@ pub struct Event {
     recorded: Option<Instant>,
 }
 
-type Callback = unsafe extern "C" fn(stream: Handle, status: Status, data: *mut c_void);
-type HostFunction = unsafe extern "C" fn(data: *mut c_void);
+pub type Callback = unsafe extern "C" fn(stream: Handle, status: Status, data: *mut c_void);
+pub type HostFunction = unsafe extern "C" fn(data: *mut c_void);
 
 entry_points!(
     fn cuStreamCreate(stream: Out<Handle>, flags: u32) -> Result {

@@ -1,8 +1,11 @@
-//! Strings across a C interface, for the drop-in libnvvm and libnvrtc. Each function gives `None` for a null pointer.
+//! What the drop-in libnvvm and libnvrtc share: their allocator, and strings across a C interface. Each function gives
+//! `None` for a null pointer.
 //!
 //! Internal to raddle: its interface may change in any release.
 
 #![allow(unsafe_code)]
+
+mod allocator;
 
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int};

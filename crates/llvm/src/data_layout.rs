@@ -9,14 +9,30 @@ use crate::types::Types;
 const NVVM: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-\
                     v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64";
 
-/// Refuses a layout that differs from ours, but for the older alignment of `i128`, which `types` then follows.
-pub fn adopt(layout: &str, triple: &str, types: &mut Types) -> Result<()> {
+/// The parts that make pointers into a small space short, as Triton and `clang -fcuda-short-ptr` do.
+const SHORT_POINTERS: [(&str, AddressSpace); 5] = [
+    ("-p3:32:32", AddressSpace::SHARED),
+    ("-p4:32:32", AddressSpace::CONSTANT),
+    ("-p5:32:32", AddressSpace::LOCAL),
+    ("-p7:32:32", AddressSpace::SHARED_CLUSTER),
+    ("-p101:32:32", AddressSpace::PARAM),
+];
+
+/// Refuses a layout that differs from ours, but for the older alignment of `i128`, which `types` then follows, and for short
+/// pointers. Those become long ones, which only memory and other modules could tell, so `types` keeps them out of both.
+pub fn adopt(layout: &mut String, triple: &str, types: &mut Types) -> Result<()> {
     if triple.starts_with("nvptx-") || triple == "nvptx" {
         refuse!("the 32-bit target `nvptx` is not supported: use `nvptx64`");
     }
     types.widest_int_align = 16;
     if layout.is_empty() || layout == NVVM {
         return Ok(());
+    }
+    for (part, space) in SHORT_POINTERS.into_iter().filter(|_| triple.starts_with("nvptx64")) {
+        if layout.contains(&format!("{part}-")) {
+            *layout = layout.replace(part, "");
+            types.short_spaces.push(space);
+        }
     }
     if let Some(part) = layout.split('-').find(|part| !agrees(part)) {
         refuse!(

@@ -27,6 +27,9 @@ pub const EXPANSION: usize = 1 << 22;
 /// By how much each byte of input raises [`EXPANSION`].
 pub const EXPANSION_PER_BYTE: usize = 64;
 
+/// The same within a function, where each value becomes several instructions.
+pub const VALUES_PER_BYTE: usize = 4;
+
 /// How long a chain of lexical scopes, or of inlined calls, may be in debug metadata.
 pub const DEBUG_CHAIN: usize = 1 << 14;
 
@@ -43,6 +46,10 @@ pub(crate) struct Fuel(usize);
 impl Fuel {
     pub fn for_input(bytes: usize) -> Self {
         Self(EXPANSION.saturating_add(bytes.saturating_mul(EXPANSION_PER_BYTE)))
+    }
+
+    pub fn for_function(bytes: usize) -> Self {
+        Self(EXPANSION.saturating_add(bytes.saturating_mul(VALUES_PER_BYTE)))
     }
 
     #[inline]

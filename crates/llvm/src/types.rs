@@ -108,6 +108,8 @@ pub struct Types {
     index: HashTable<(u64, CompoundId)>,
     /// The greatest alignment that the data layout gives an integer: 8 in older ones, and 16 or 32 in newer.
     pub widest_int_align: u32,
+    /// The spaces whose pointers have 32 bits by the data layout, and 64 for us.
+    pub short_spaces: Vec<AddressSpace>,
 }
 
 impl Types {
@@ -258,10 +260,20 @@ impl Types {
         Ok(self.measure(ty, 0)?.fields)
     }
 
+    /// Refuses a short pointer, where its size would show.
+    #[inline]
+    pub fn check_long(&self, ty: Type) -> Result<()> {
+        if !self.short_spaces.is_empty() && ty.element().space().is_some_and(|it| self.short_spaces.contains(&it)) {
+            refuse!("a `{ty}` of 32 bits is not supported in memory, in a struct, or between modules");
+        }
+        Ok(())
+    }
+
     #[inline]
     fn measure(&mut self, ty: Ty, depth: u32) -> Result<Measure> {
         match ty {
             Ty::Plain(ty) if ty.is_data() => {
+                self.check_long(ty)?;
                 let mut layout = ty.layout();
                 if self.widest_int_align == 8 && ty.is_int() {
                     layout.align = layout.align.min(8);

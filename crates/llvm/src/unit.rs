@@ -165,7 +165,7 @@ impl Unit {
     ///
     /// Variables come before functions, as they do in bitcode.
     pub fn finish(&mut self, order: &[GlobalId], size: usize) -> Result<()> {
-        data_layout::adopt(&self.module.data_layout, &self.module.triple, &mut self.tables.types)
+        data_layout::adopt(&mut self.module.data_layout, &self.module.triple, &mut self.tables.types)
             .map_err(|error| error.or_at(self.target_position))?;
         if self.has_llvm_producer {
             self.module.nvvm_version.clear();
@@ -232,6 +232,12 @@ impl Unit {
         if is_intrinsic {
             prototype.callee = Some(Arc::new(lower::intrinsic(&global.name, signature, attributes)));
             return Ok(());
+        }
+        if is_kernel || global.linkage != Linkage::Internal {
+            let mut passed = signature.param_types().chain(signature.result_types());
+            passed
+                .try_for_each(|ty| self.tables.types.check_long(ty))
+                .map_err(|error| error.in_function(&global.name))?;
         }
         let effects = attributes.effects(Code::Function) | Effects::READS.when(signature.passes_by_value());
         let callee =

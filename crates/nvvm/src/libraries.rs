@@ -3,21 +3,21 @@
 use std::sync::{Mutex, PoisonError};
 
 use raddle::Library;
+use twox_hash::XxHash3_128;
 
 const REMEMBERED: usize = 4;
 
-/// The library with this name and these bytes. Finding a recent one costs a comparison, and keeps the work done on it.
+/// The library with this name and these bytes. Finding a recent one keeps the work done on it.
+///
+/// It is known by a hash of 128 bits. To compare the bytes would read twice as much, which a small compilation feels.
 pub fn get(name: &str, bytes: &[u8]) -> Library {
     /// The most recently used comes first.
-    static RECENT: Mutex<Vec<Library>> = Mutex::new(Vec::new());
-    let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
-    // The lock is not held while bytes are compared or copied.
-    let candidates = recent().clone();
-    let known = candidates.into_iter().find(|known| known.name() == name && known.contents() == bytes);
-    let library = known.unwrap_or_else(|| Library::new(name, bytes));
-    let mut recent = recent();
-    recent.retain(|other| !std::ptr::eq(other.contents(), library.contents()));
-    recent.insert(0, library.clone());
+    static RECENT: Mutex<Vec<(u128, Library)>> = Mutex::new(Vec::new());
+    let hash = XxHash3_128::oneshot(bytes);
+    let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = recent.extract_if(.., |(known, library)| *known == hash && library.name() == name).next();
+    let library = known.map_or_else(|| Library::new(name, bytes), |known| known.1);
+    recent.insert(0, (hash, library.clone()));
     recent.truncate(REMEMBERED);
     library
 }

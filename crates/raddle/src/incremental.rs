@@ -11,7 +11,8 @@ use raddle_opt::Switches;
 use raddle_x64::{Destination, Image};
 use rustc_hash::FxHashMap;
 
-use crate::program::{Tuning, without_panic};
+use crate::bug::without_panic;
+use crate::program::Tuning;
 use crate::{Error, ErrorKind, OptLevel, Options, Program};
 
 /// A callee is copied in if it has no more values than this, and is no more calls away.

@@ -19,6 +19,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bug;
 mod counts;
 mod error;
 #[cfg(feature = "queries")]
@@ -63,6 +64,7 @@ pub mod internal {
     pub use raddle_ir::instrument::Instrument;
     pub use raddle_opt::Pipeline;
 
+    pub use crate::bug::spell_options;
     pub use crate::counts::{Counters, join_profiles, write_profile};
     pub use crate::error::show_warnings;
     #[cfg(jit)]
@@ -76,5 +78,5 @@ pub mod internal {
     #[cfg(feature = "simulator")]
     pub use crate::simulator::argument::round;
     pub use crate::source::RunTime;
-    pub use crate::toolkit::find_ptxas;
+    pub use crate::toolkit::{find_clang, find_libdevice, find_nvcc, find_program, find_ptxas};
 }

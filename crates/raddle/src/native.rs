@@ -8,8 +8,9 @@ use raddle_lang_c::Listing;
 use raddle_opt::{Pipeline, Providers};
 use raddle_x64::{Destination, Image};
 
+use crate::bug::{Work, without_panic};
 use crate::machine::Host;
-use crate::program::{Tuning, without_panic};
+use crate::program::Tuning;
 use crate::{Error, ErrorKind, Language, OptLevel, Options, Program, Warning};
 
 const PROVING: &str = "function(early-cse,correlated-propagation,dce,simplifycfg<speculate=0>)";
@@ -26,9 +27,9 @@ pub struct Native {
 #[doc(hidden)]
 impl Program {
     pub fn compile_natively(&mut self, options: &Options, native: Native, tuning: &mut Tuning) -> Result<Image, Error> {
-        without_panic(|| {
+        self.guarded(Work::Native, options, tuning, |program, tuning| {
             let (mut module, optimizes) =
-                (self.optimize(options, tuning)?, options.opt_level > OptLevel::O0 || self.is_always_optimized());
+                (program.optimize(options, tuning)?, options.opt_level > OptLevel::O0 || program.is_always_optimized());
             let Native { destination, keeps_frame_pointer } = native;
             let (verifies, threads) = (tuning.switches.verify_each || cfg!(debug_assertions), tuning.switches.threads);
             let options = raddle_x64::Options {
@@ -41,13 +42,15 @@ impl Program {
                 threads,
             };
             let image = tuning.time("(emit)", || raddle_x64::compile(&mut module, &options));
-            image.map_err(|error| self.locate(ErrorKind::Compilation, &error))
+            image.map_err(|error| program.locate(ErrorKind::Compilation, &error))
         })
     }
 
     /// The IR that would become machine code.
     pub fn show_host_ir(&mut self, options: &Options, tuning: &mut Tuning) -> Result<String, Error> {
-        without_panic(|| self.optimize(options, tuning).map(|module| raddle_ir::print::module(&module)))
+        self.guarded(Work::Native, options, tuning, |program, tuning| {
+            program.optimize(options, tuning).map(|module| raddle_ir::print::module(&module))
+        })
     }
 
     fn optimize(&mut self, options: &Options, tuning: &mut Tuning) -> Result<Module, Error> {

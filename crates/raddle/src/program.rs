@@ -1,6 +1,5 @@
 //! A compilation from end to end: read, link, optimize, emit.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use raddle_base::{Id, Place, Position, Sources, View};
@@ -9,6 +8,7 @@ use raddle_ir::{Entity, Linkage, Module, SymbolId};
 use raddle_llvm::Linker;
 use raddle_opt::{Pipeline, Providers, Report, Span, Switches, Target};
 
+use crate::bug::Work;
 use crate::counts::Counters;
 use crate::machine::{Gpu, Host};
 use crate::source::{DeviceFunctions, RunTime, SourceFile};
@@ -34,7 +34,7 @@ pub struct Program {
     pub(crate) headers: Vec<File>,
     /// The sources and all that they included when they were last read. Their positions follow those of the modules.
     pub(crate) source_files: Vec<File>,
-    libraries: Vec<Library>,
+    pub(crate) libraries: Vec<Library>,
     finds_libdevice: bool,
     /// What [`Self::verify`] read, which the next compilation takes over.
     verified: Option<Module>,
@@ -81,6 +81,10 @@ pub struct Tuning {
     pub input_lines: bool,
     /// Has sources compiled as by NVRTC, and not as by nvcc.
     pub run_time: Option<RunTime>,
+    /// Whether the modules are clang's of a whole CUDA program, whose device functions no other will call.
+    pub is_whole_cuda: bool,
+    /// Has the compiler panic once it has read the program, to show what a bug does.
+    pub feigns_bug: bool,
     /// What gcc's options say of C.
     pub host: raddle_lang_c::HostOptions,
     /// Whether code for the host may use AVX2.
@@ -165,12 +169,11 @@ impl Program {
     /// Checks that the modules and sources are valid and link. Without sources, a compilation that follows does not
     /// read the modules again.
     pub fn verify(&mut self, options: &Options) -> Result<(), Error> {
-        without_panic(|| {
-            let module = self.read(options, &mut Tuning::default())?;
-            self.verified = self.sources.is_empty().then_some(module);
-            self.libraries
-                .iter()
-                .try_for_each(|library| library.index().map(drop).map_err(|error| library.explain(&error)))
+        self.guarded(Work::Compile, options, &mut Tuning::default(), |program, tuning| {
+            let module = program.read(options, tuning)?;
+            program.verified = program.sources.is_empty().then_some(module);
+            let check = |library: &Library| library.index().map(drop).map_err(|error| library.explain(&error));
+            program.libraries.iter().try_for_each(check)
         })
     }
 
@@ -181,46 +184,46 @@ impl Program {
 
     #[doc(hidden)]
     pub fn compile_with(&mut self, options: &Options, tuning: &mut Tuning) -> Result<Output, Error> {
-        without_panic(|| {
-            self.check_back_end(options)?;
-            let mut module = self.read(options, tuning)?;
-            let gpu = Gpu::new(&module, options, self.size(&module));
-            let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host::new(&module, tuning) };
-            let failed = |error| self.locate(ErrorKind::Compilation, &error);
-            if module.is_for_gpu() {
-                module = tuning.time("(libraries)", || self.link_libraries(module, &gpu))?;
-                limit_registers(&mut module, options.max_registers);
-            } else if options.emit == Emit::Ptx {
-                return Err(failed(Host::refusal(&module)));
-            }
+        self.guarded(Work::Compile, options, tuning, |program, tuning| program.make_output(options, tuning))
+    }
 
-            tuning.switches.threads = gpu.0.threads;
-            tuning.switches.aliases.get_or_insert(Providers::at_level(options.opt_level as usize));
-            tuning.switches.remarks |= options.remarks;
-            let pipeline =
-                tuning.pipeline.as_ref().unwrap_or_else(|| tuning.usual_pipeline(options.opt_level as usize, false));
-            raddle_opt::run(&mut module, pipeline, target, &tuning.switches, &mut tuning.report).map_err(failed)?;
-            tuning.gather_warnings();
-            if options.emit == Emit::Ptx && tuning.switches.watches_passes() {
-                // The back end legalizes as it emits. To be watched, that step is taken first, which leaves it nothing to do.
-                let legalize =
-                    Pipeline::parse("legalize").map_err(|message| Error::new(ErrorKind::Internal, message))?;
-                raddle_opt::run(&mut module, &legalize, target, &tuning.switches, &mut tuning.report)
-                    .map_err(failed)?;
-            }
-            let text = tuning.time("(emit)", || match options.emit {
-                Emit::Ptx => raddle_ptx::emit(&mut module, &gpu.0).map_err(failed),
-                Emit::Llvm => Ok(raddle_ir::print::module(&module)),
-            });
-            Ok(Output {
-                text: text?,
-                warnings: tuning.warnings.clone(),
-                remarks: if options.remarks {
-                    self.explain(&tuning.report, |remark| !remark.is_routine)
-                } else {
-                    Vec::new()
-                },
-            })
+    fn make_output(&mut self, options: &Options, tuning: &mut Tuning) -> Result<Output, Error> {
+        self.check_back_end(options)?;
+        let mut module = self.read(options, tuning)?;
+        let gpu = Gpu::new(&module, options, self.size(&module));
+        let target: &dyn Target = if module.is_for_gpu() { &gpu } else { &Host::new(&module, tuning) };
+        let failed = |error| self.locate(ErrorKind::Compilation, &error);
+        if module.is_for_gpu() {
+            module = tuning.time("(libraries)", || self.link_libraries(module, &gpu))?;
+            limit_registers(&mut module, options.max_registers);
+        } else if options.emit == Emit::Ptx {
+            return Err(failed(Host::refusal(&module)));
+        }
+
+        tuning.switches.threads = gpu.0.threads;
+        tuning.switches.aliases.get_or_insert(Providers::at_level(options.opt_level as usize));
+        tuning.switches.remarks |= options.remarks;
+        let pipeline =
+            tuning.pipeline.as_ref().unwrap_or_else(|| tuning.usual_pipeline(options.opt_level as usize, false));
+        raddle_opt::run(&mut module, pipeline, target, &tuning.switches, &mut tuning.report).map_err(failed)?;
+        tuning.gather_warnings();
+        if options.emit == Emit::Ptx && tuning.switches.watches_passes() {
+            // The back end legalizes as it emits. To be watched, that step is taken first, which leaves it nothing to do.
+            let legalize = Pipeline::parse("legalize").map_err(|message| Error::new(ErrorKind::Internal, message))?;
+            raddle_opt::run(&mut module, &legalize, target, &tuning.switches, &mut tuning.report).map_err(failed)?;
+        }
+        let text = tuning.time("(emit)", || match options.emit {
+            Emit::Ptx => raddle_ptx::emit(&mut module, &gpu.0).map_err(failed),
+            Emit::Llvm => Ok(raddle_ir::print::module(&module)),
+        });
+        Ok(Output {
+            text: text?,
+            warnings: tuning.warnings.clone(),
+            remarks: if options.remarks {
+                self.explain(&tuning.report, |remark| !remark.is_routine)
+            } else {
+                Vec::new()
+            },
         })
     }
 
@@ -268,7 +271,11 @@ impl Program {
             link(&mut linker, module).map_err(|error| self.locate(ErrorKind::InvalidSource, &error))?;
         }
         let mut module = linker.ok_or_else(|| Error::new(ErrorKind::NoModule, "the program has no module"))?.finish();
+        if tuning.is_whole_cuda {
+            device_functions.gather(&module);
+        }
         device_functions.hide_in(&mut module);
+        assert!(!tuning.feigns_bug, "this one is feigned");
         if !tuning.counters.arrays.is_empty() {
             tuning.counters.files = [&self.modules[..], &self.source_files].concat();
             if let Instrument::Counts(name) = tuning.next_instrument()
@@ -423,13 +430,4 @@ fn limit_registers(module: &mut Module, limit: Option<u32>) {
             info.bounds.max_registers = limit.unwrap_or(0);
         }
     }
-}
-
-/// raddle lives in other people's processes, so a bug of its own is an error like any other.
-pub(crate) fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        let message = format!("raddle has a bug: {}; please report it, with this input", text.unwrap_or("it panicked"));
-        Err(Error::new(ErrorKind::Internal, message))
-    })
 }

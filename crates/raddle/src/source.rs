@@ -43,6 +43,15 @@ impl Language {
             _ => None,
         }
     }
+
+    pub(crate) fn extension(self) -> &'static str {
+        match self {
+            Self::Cuda => "cu",
+            Self::C => "c",
+            Self::Lisp => "lisp",
+            Self::Brainfuck => "bf",
+        }
+    }
 }
 
 /// What the drop-in libnvrtc asks of the front end, beyond the options.

@@ -1,4 +1,4 @@
-//! Finds NVIDIA's libdevice and ptxas where toolkits, wheels and conda put them.
+//! Finds NVIDIA's files where toolkits, wheels and conda put them, and the other programs that raddle works with.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 const IN_WHEELS: [&str; 2] = ["nvidia/cu13", "nvidia/cuda_nvcc"];
 
 /// The math library.
-pub(crate) fn find_libdevice() -> Option<PathBuf> {
+pub fn find_libdevice() -> Option<PathBuf> {
     // Its folder within a toolkit, a conda environment, and Debian's `/usr`.
     let folders =
         ["nvvm/libdevice", "Library/nvvm/libdevice", "lib/cuda/nvvm/libdevice", "lib/nvidia-cuda-toolkit/libdevice"];
@@ -17,8 +17,24 @@ pub(crate) fn find_libdevice() -> Option<PathBuf> {
 /// The assembler that `RADDLE_PTXAS` names, or else an installed one.
 pub fn find_ptxas() -> Option<PathBuf> {
     let file = format!("ptxas{}", env::consts::EXE_SUFFIX);
-    let on_path = || env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&file)).find(|at| at.is_file());
-    variable("RADDLE_PTXAS").or_else(|| find(&["bin", "Library/bin"], &file)).or_else(on_path)
+    variable("RADDLE_PTXAS").or_else(|| find(&["bin", "Library/bin"], &file)).or_else(|| find_program("ptxas"))
+}
+
+/// NVIDIA's compiler driver. It is known by the file beside it, since a program named `nvcc` may be a link to raddle.
+pub fn find_nvcc() -> Option<PathBuf> {
+    let installed = || find(&["bin", "Library/bin", "lib/nvidia-cuda-toolkit/bin"], "nvcc.profile");
+    variable("RADDLE_NVCC").or_else(|| Some(installed()?.with_extension(env::consts::EXE_EXTENSION)))
+}
+
+/// The clang whose IR raddle is tested with, or else any.
+pub fn find_clang() -> Option<PathBuf> {
+    variable("RADDLE_CLANG").or_else(|| find_program("clang-22")).or_else(|| find_program("clang"))
+}
+
+/// Looks a program up in `PATH`.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&file)).find(|at| at.is_file())
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
@@ -30,7 +46,9 @@ fn find(folders: &[&str], file: &str) -> Option<PathBuf> {
     let chosen =
         ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(variable);
     let path = env::var_os("PATH").unwrap_or_default();
-    let on_path = env::split_paths(&path).filter_map(|folder| Some(folder.parent()?.to_owned()));
+    // The environment that this program is installed in need not be activated.
+    let own = env::current_exe().ok().and_then(|own| Some(own.parent()?.to_owned()));
+    let on_path = own.into_iter().chain(env::split_paths(&path)).filter_map(|folder| Some(folder.parent()?.to_owned()));
     let personal = env::home_dir()
         .into_iter()
         .flat_map(|home| [home.join(".local")].into_iter().chain(newest_first(&home.join(".pyenv/versions"), "")));

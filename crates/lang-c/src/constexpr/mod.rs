@@ -21,6 +21,8 @@ use statements::Flow;
 
 /// How deep nodes may nest on the caller's stack, and on a large one.
 const MAX_DEPTHS: [u32; 2] = [256, 1 << 16];
+/// The steps for a value that could as well be computed at run time, and for one that must be a constant.
+const MAX_STEPS: [u64; 2] = [1 << 20, 1 << 24];
 
 /// Why a value is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,10 +61,19 @@ enum Operand {
     Place(Address, Option<Bits>),
 }
 
-/// The number that a node comes to, or else the node that stands in the way.
-pub fn number(unit: &Unit, images: &mut Images, node: NodeId, need: Need) -> Result<u128, NodeId> {
+/// Why there is no value.
+#[derive(Clone, Copy)]
+pub enum Obstacle {
+    /// The first node that had none, if that is known.
+    Node(Option<NodeId>),
+    Steps(u64),
+    Depth(u32),
+}
+
+/// The number that a node comes to.
+pub fn number(unit: &Unit, images: &mut Images, node: NodeId, need: Need) -> Result<u128, Obstacle> {
     let is_number = unit.types.is_real(unit.ty(node));
-    interpret(unit, images, need, |this| is_number.then(|| this.value(node))?).map_err(|it| it.unwrap_or(node))
+    interpret(unit, images, need, |this| is_number.then(|| this.value(node))?)
 }
 
 /// The bytes that a static variable starts with, if they hold no address.
@@ -75,10 +86,10 @@ fn interpret<T: Send>(
     images: &mut Images,
     need: Need,
     work: impl Fn(&mut Interpreter) -> Option<T> + Sync,
-) -> Result<T, Option<NodeId>> {
+) -> Result<T, Obstacle> {
     let mut attempt = |depth_left| {
         let (memory, frame, homes, results, is_too_deep, obstacle) = Default::default();
-        let steps_left = if need == Need::Optional { 1 << 20 } else { 1 << 24 };
+        let steps_left = MAX_STEPS[usize::from(need != Need::Optional)];
         let mut this = Interpreter {
             unit,
             images,
@@ -92,11 +103,15 @@ fn interpret<T: Send>(
             is_too_deep,
             obstacle,
         };
-        (work(&mut this).ok_or(this.obstacle), this.is_too_deep)
+        work(&mut this).ok_or(match this.steps_left {
+            _ if this.is_too_deep => Obstacle::Depth(depth_left),
+            0 => Obstacle::Steps(steps_left),
+            _ => Obstacle::Node(this.obstacle),
+        })
     };
     match attempt(MAX_DEPTHS[0]) {
-        (Err(obstacle), true) => stack::on_large(|| attempt(MAX_DEPTHS[1]).0).unwrap_or(Err(obstacle)),
-        (result, _) => result,
+        Err(deep @ Obstacle::Depth(_)) => stack::on_large(|| attempt(MAX_DEPTHS[1])).unwrap_or(Err(deep)),
+        result => result,
     }
 }
 
@@ -112,7 +127,9 @@ impl Interpreter<'_> {
     }
 
     fn spend(&mut self, steps: u64) -> Option<()> {
-        self.steps_left.checked_sub(steps).map(|left| self.steps_left = left)
+        let left = self.steps_left.checked_sub(steps);
+        self.steps_left = left.unwrap_or(0);
+        left.map(drop)
     }
 
     /// The bits of a scalar, or the address of a struct or an array.

@@ -8,7 +8,7 @@ use super::attributes::Attributes;
 use super::scopes::Space;
 use super::specifiers::Specifiers;
 use super::{Parsed, Parser, fail};
-use crate::constexpr::{self, Need};
+use crate::constexpr::{self, Need, Obstacle};
 use crate::diagnostics::Severity;
 use crate::entities::{EntityId, Marks, Role, ScopeId};
 use crate::types::{Argument, Length, Prototype, Qualifiers, Shape, Ty};
@@ -362,10 +362,16 @@ impl Parser<'_> {
             Ok(bits) => self.set_value(node, bits, Traits::CONSTANT),
             Err(obstacle) => {
                 let failed = self.error(token, complaint.into());
-                let at = self.tree[obstacle].token;
-                if at != token && !self.is_built_in(at) {
-                    self.report(Severity::Note, at, "it cannot be computed beyond this".into());
-                }
+                let note = match obstacle {
+                    Obstacle::Steps(most) => Some((token, format!("it takes more than {most} steps"))),
+                    Obstacle::Depth(most) => {
+                        Some((token, format!("its calls and their operands nest more than {most} deep")))
+                    }
+                    Obstacle::Node(obstacle) => Some(self.tree[obstacle.unwrap_or(node)].token)
+                        .filter(|&at| at != token && !self.is_built_in(at))
+                        .map(|at| (at, "it cannot be computed beyond this".into())),
+                };
+                note.into_iter().for_each(|(at, text)| self.report(Severity::Note, at, text));
                 return Err(failed);
             }
         }

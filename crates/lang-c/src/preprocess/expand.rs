@@ -44,6 +44,8 @@ pub enum Expanded {
 
 /// Each level copies the arguments of all that lie in it.
 const NESTING_LIMIT: usize = 2000;
+/// Each of the calls around a token holds a copy of it.
+const HELD_LIMIT: usize = 1 << 23;
 
 impl Preprocessor<'_> {
     /// Expands tokens to the output, up to the end of the file or of the directive, which it gives.
@@ -192,7 +194,9 @@ impl Preprocessor<'_> {
             self.release(call);
             return Ok(());
         }
-        if self.calls.len() == NESTING_LIMIT {
+        if !self.calls.is_empty() && self.written.len() > HELD_LIMIT {
+            return Err(self.stop(name, format!("the arguments of nested macros have more than {HELD_LIMIT} tokens")));
+        } else if self.calls.len() == NESTING_LIMIT {
             return Err(self.stop(name, format!("calls of macros nest more than {NESTING_LIMIT} deep")));
         }
         self.advance(call)

@@ -27,6 +27,8 @@ pub struct Parser<'a> {
     syntax: Syntax,
     /// The local names, the innermost last.
     scope: Vec<(Name, NodeId)>,
+    /// How many parts of syntax-quotes have been rewritten.
+    quoted: usize,
 }
 
 /// Where a form stands.
@@ -52,7 +54,7 @@ impl Machine {
 
 impl<'a> Parser<'a> {
     pub fn new(machine: &'a mut Machine, spans: &'a mut Spans, is_core: bool) -> Self {
-        Self { machine, spans, is_core, syntax: Syntax::default(), scope: Vec::new() }
+        Self { machine, spans, is_core, syntax: Syntax::default(), scope: Vec::new(), quoted: 0 }
     }
 
     pub fn top_level(mut self, form: Form) -> Outcome<Syntax> {
@@ -87,7 +89,7 @@ impl<'a> Parser<'a> {
             let Some(expansion) = self.expand_once(form)? else { return Ok(form) };
             form = expansion;
         }
-        Err(self.error(form, "this macro does not stop expanding"))
+        Err(self.error(form, &format!("this macro does not stop expanding, after {MOST_EXPANSIONS} times in a row")))
     }
 
     fn expand_once(&mut self, form: Form) -> Outcome<Option<Form>> {

@@ -8,10 +8,17 @@ use crate::read::{Form, words};
 use crate::runtime::conditions::Outcome;
 use crate::runtime::value::{Tag, Value};
 
+/// Each syntax-quote around another multiplies its size.
+const MOST_QUOTED: usize = 100_000;
+
 impl Parser<'_> {
     /// `fresh` has the symbol that each name with a final `#` stands for.
     pub(super) fn template(&mut self, form: Form, fresh: &mut Vec<(Name, Value)>) -> Outcome {
         self.machine.check_stack()?;
+        self.quoted += 1;
+        if self.quoted > MOST_QUOTED {
+            return Err(self.error(form, &format!("the syntax-quotes of this form have more than {MOST_QUOTED} parts")));
+        }
         let value = form.value;
         Ok(match self.marked(form) {
             Some((words::UNQUOTE, inner)) => inner.value,

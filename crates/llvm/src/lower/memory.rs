@@ -207,6 +207,9 @@ impl Lowering<'_> {
 
     #[inline]
     fn access(&mut self, ty: Ty, memory: Memory) -> Result<Access> {
+        if let Ty::Plain(ty) = ty {
+            self.scratch.tables.types.check_long(ty)?;
+        }
         let align = if memory.align == 0 { self.scratch.tables.types.layout(ty)?.align } else { memory.align };
         let access = Access::aligned(align).with_volatile(memory.volatile);
         match ty {

@@ -137,7 +137,7 @@ pub fn function(
     scratch.tags.begin_function();
     scratch.recent_fields = memory::NO_FIELDS;
     let builder = Builder::at_end(&mut function, Block::ENTRY, origin);
-    let (locations, fuel) = (Locations::default(), Fuel::for_input(size));
+    let (locations, fuel) = (Locations::default(), Fuel::for_function(size));
     let mut lowering =
         Lowering { unit, locations, notes: Default::default(), builder, scratch, fuel, first_value: 0, misused: None };
     let mut params = (0..).map(Value);

@@ -57,7 +57,7 @@ fn mistakes_at_the_top_level() {
         ("define void @f() {\nret void", "1:18: this bracket is never closed"),
         ("attributes #0 = { nounwindd }", "1:19: expected an attribute, found `nounwindd`"),
         ("target datalayout = \"E-i64:64\"", "1:21: the data layout is not supported, because of `E`"),
-        ("target datalayout = \"e-p3:32:32-i64:64\"", "1:21: the data layout is not supported, because of `p3:32:32`"),
+        ("target datalayout = \"e-p1:32:32-i64:64\"", "1:21: the data layout is not supported, because of `p1:32:32`"),
         ("target triple = \"nvptx-nvidia-cuda\"", "1:17: the 32-bit target `nvptx` is not supported"),
     ] {
         check(text, expected);

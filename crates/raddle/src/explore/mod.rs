@@ -15,8 +15,9 @@ use raddle_syntax::NodeId;
 use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
 
+use crate::bug::without_panic;
 use crate::names::source_name;
-use crate::program::{File, without_panic};
+use crate::program::File;
 use crate::query::Places;
 use crate::{Analysis, Error, Remark, input_lines, instructions};
 

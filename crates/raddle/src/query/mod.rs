@@ -13,9 +13,10 @@ use raddle_ir::instrument::Instrument;
 use raddle_syntax::{NodeId, Outline};
 use rustc_hash::FxHashMap;
 
+use crate::bug::without_panic;
 use crate::counts::{Profile, sources};
 use crate::line::Quoter;
-use crate::program::{File, Tuning, without_panic};
+use crate::program::{File, Tuning};
 use crate::{Error, ErrorKind, Language, Line, Options, Program};
 
 /// The views that every language has, though some are empty in some, and what a node in each is.

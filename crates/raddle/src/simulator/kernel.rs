@@ -7,9 +7,9 @@ use std::sync::Arc;
 use raddle_sim::Class;
 
 use super::{Argument, Context, Fault, Profile, invalid_launch};
+use crate::bug::without_panic;
 use crate::line::Quoter;
 use crate::options::default_threads;
-use crate::program::without_panic;
 use crate::{Error, ErrorKind};
 
 /// A kernel that is ready to run. It displays as its signature.

@@ -39,7 +39,8 @@ pub use kernel::{Checks, Kernel, Launch, Outcome, Parameter};
 pub use profile::{Counters, Profile};
 use raddle_sim::{Device, LoadError, Module};
 
-use crate::program::{File, Tuning, without_panic};
+use crate::bug::without_panic;
+use crate::program::{File, Tuning};
 use crate::{Emit, Error, ErrorKind, Options, Program};
 
 /// What reports call the PTX that a program's IR became.

@@ -17,7 +17,8 @@ define ptx_kernel void @wave(ptr %p, float %x) {
 fn every_example_assembles_at_every_level() {
     let mut count = 0;
     for entry in fs::read_dir(example("")).unwrap().map(Result::unwrap) {
-        for level in ["-O0", "-O1", "-O2", "-O3"] {
+        let is_kernel = entry.path().extension().is_some_and(|it| it == "cu" || it == "ll" || it == "lisp");
+        for level in ["-O0", "-O1", "-O2", "-O3"].into_iter().filter(|_| is_kernel) {
             let (status, ptx, messages) =
                 outcome(raddle().args(["compile", level, "--arch", "sm_90"]).arg(entry.path()));
             assert_eq!((status, &*messages), (0, ""));
@@ -26,7 +27,7 @@ fn every_example_assembles_at_every_level() {
             count += 1;
         }
     }
-    assert!(count >= 4);
+    assert!(count >= 4 * 6);
 }
 
 #[test]

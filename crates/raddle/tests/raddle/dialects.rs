@@ -184,3 +184,33 @@ fn old_and_new_dialects_serve_every_target() {
         assert_eq!(ptx(&old, arch), expected);
     }
 }
+
+#[test]
+fn short_pointers_work_until_their_size_would_show() {
+    let module = |more: &str, statement: &str| {
+        format!(
+            "target datalayout = \"e-p3:32:32-p5:32:32-i64:64\"\ntarget triple = \"nvptx64-nvidia-cuda\"\n{more}
+            @tile = internal addrspace(3) global [4 x i32] undef
+            define ptx_kernel void @k(ptr %out, i32 %index) {{
+                %at = getelementptr i32, ptr addrspace(3) @tile, i32 %index
+                call void asm sideeffect \"st.shared.b32 [$0], 7;\", \"r\"(ptr addrspace(3) %at)
+                %value = load i32, ptr addrspace(3) %at
+                store i32 %value, ptr %out
+                {statement}
+                ret void
+            }}"
+        )
+    };
+    let shell = crate::Shell::with(&[("k.ll", &module("", ""))]);
+    assert_eq!(shell.run("raddle launch k.ll --grid 1 --block 1 zeros:i32:1 3"), "argument 0: i32[1] = [7]\n");
+    raddle_judges::assemble(&shell.run("raddle compile k.ll")).unwrap();
+    for (more, statement) in [
+        ("", "store ptr addrspace(3) %at, ptr %out, align 4"),
+        ("", "%next = getelementptr { ptr addrspace(3), i32 }, ptr %out, i32 1"),
+        ("@kept = global ptr addrspace(3) @tile", ""),
+        ("declare void @other(ptr addrspace(3))", ""),
+    ] {
+        let error = crate::program(module(more, statement)).compile(&Default::default()).unwrap_err();
+        assert!(error.message().contains("of 32 bits is not supported"), "{error}");
+    }
+}

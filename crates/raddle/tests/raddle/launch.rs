@@ -53,25 +53,6 @@ impl Folder {
     }
 }
 
-/// A command in a `console` block must print the lines that follow it.
-#[test]
-fn the_manual_shows_what_its_commands_print() {
-    for page in ["README.md", "docs/command.md", "docs/queries.md", "docs/lisp.md"] {
-        let text = fs::read_to_string(example("..").join(page)).unwrap();
-        let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
-        let sessions = Vec::from_iter(blocks.flat_map(|block| block.split("\n$ ").skip(1)));
-        assert!(!sessions.is_empty(), "{page}");
-        for (command, shown) in sessions.into_iter().map(|session| session.split_once('\n').unwrap()) {
-            let arguments = command.strip_prefix("cargo run -qr -- ").or(command.strip_prefix("raddle ")).unwrap();
-            let line = ["-c", &format!("\"$0\" {arguments}"), env!("CARGO_BIN_EXE_raddle")];
-            let (status, output, messages) =
-                outcome(std::process::Command::new("sh").current_dir(example("..")).args(line));
-            assert_eq!((output + &messages).trim_end(), shown.trim_end(), "{page}: {command}");
-            assert_eq!(status, i32::from(shown.starts_with("error")));
-        }
-    }
-}
-
 #[test]
 fn the_cure_that_the_example_names_works() {
     let cured = fs::read_to_string(example("reverse.ll")).unwrap().replace("; The cure: ", "");

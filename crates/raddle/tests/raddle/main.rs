@@ -8,12 +8,14 @@ mod cuda_library;
 mod debugger;
 mod dialects;
 mod evaluation;
+mod failures;
 mod languages;
 mod launch;
 mod library;
 mod lisp;
 mod manager;
 mod numbering;
+mod nvcc;
 mod passes;
 mod profiles;
 mod query;
@@ -76,7 +78,7 @@ impl Shell {
     fn with(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
-        for name in ["raddle", "raddle-cc"] {
+        for name in ["raddle", "raddle-cc", "raddle-nvcc"] {
             std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_raddle"), folder.path().join(name)).unwrap();
         }
         Self(folder)
@@ -84,7 +86,9 @@ impl Shell {
 
     fn attempt(&self, line: &str) -> (i32, String, String) {
         let path = format!("{}:{}", self.0.path().display(), std::env::var("PATH").unwrap());
-        outcome(Command::new("sh").args(["-c", line]).current_dir(&self.0).env("PATH", path))
+        let mut command = Command::new("sh");
+        command.env("VIRTUAL_ENV", raddle_judges::venv()).env("XDG_CACHE_HOME", self.0.path().join(".cache"));
+        outcome(command.args(["-c", line]).current_dir(&self.0).env("PATH", path))
     }
 
     fn run(&self, line: &str) -> String {

@@ -22,4 +22,5 @@ int main(int count, char **arguments) {
         }
         report("frame", level, length, back);
     }
+    LZ4F_freeDecompressionContext(context);
 }

@@ -110,7 +110,11 @@ impl Parser<'_> {
         rule: impl FnOnce(&mut Self) -> Parsed<T> + Send,
     ) -> Parsed<T> {
         if self.cpp.instantiations >= MAX_DEPTH || self.templates[id].instances.len() >= MAX_INSTANCES {
-            let failed = self.error(token, "this template is instantiated without end".into());
+            let excess = match self.cpp.instantiations {
+                MAX_DEPTH.. => format!("more than {MAX_DEPTH} instances wait for each other"),
+                _ => format!("it has more than {MAX_INSTANCES} instances"),
+            };
+            let failed = self.error(token, format!("this template is instantiated without end: {excess}"));
             self.firm = self.diagnostics.len();
             return Err(failed);
         }

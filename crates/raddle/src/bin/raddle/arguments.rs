@@ -5,7 +5,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, ValueHint};
 use raddle::internal::Tuning;
 use raddle::simulator::{self, Checks};
 use raddle::{Arch, Emit, OptLevel, Options, PtxVersion};
@@ -38,9 +38,17 @@ pub enum Command {
         job: Job,
     },
     /// Compile and link C for x86-64 Linux, with gcc's options
-    Cc,
+    Cc(Foreign),
+    /// Compile and link CUDA C++ with nvcc's options, through clang's front end
+    Nvcc(Foreign),
+    /// Run a CUDA program with the simulator for its GPU
+    Simulate {
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = ValueHint::CommandWithArguments)]
+        words: Vec<OsString>,
+    },
     /// Compile C, Lisp or Brainfuck into memory, and run it
-    Run,
+    Run(Foreign),
     /// Read Lisp, run it and print its value, again and again
     Repl {
         /// Files to load first
@@ -65,6 +73,21 @@ pub enum Command {
     },
     /// List the passes and the default pipelines
     Passes,
+    /// Say what was found of libdevice, ptxas, a driver, Numba and the rest, and how to get what was not
+    Doctor,
+    /// Print a script that completes raddle's commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The words of a command with another compiler's options. Only completion looks at this.
+#[derive(Args)]
+pub struct Foreign {
+    /// Options and files
+    #[arg(value_name = "ARG", allow_hyphen_values = true)]
+    words: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -195,11 +218,18 @@ pub struct Code {
     /// Compile for a debugger. Line tables need only -lineinfo, or the IR's debug metadata
     #[arg(short = 'g')]
     debug: bool,
+    /// A limit on registers, for kernels that state none
+    #[arg(long, value_name = "N")]
+    maxrregcount: Option<u32>,
+    /// The share of its range that a switch must fill to get a jump table [default: none gets one]
+    #[arg(long, value_name = "PERCENT")]
+    jump_table_density: Option<u32>,
 }
 
 impl Code {
     pub fn apply(&self, mut options: Options) -> Options {
         (options.opt_level, options.ptx_version, options.debug) = (self.level, self.ptx_version, self.debug);
+        (options.max_registers, options.jump_table_density) = (self.maxrregcount, self.jump_table_density);
         options
     }
 }
@@ -310,6 +340,8 @@ pub struct ManagerSwitches {
     /// Print each pass's runs, changes and time, and each analysis's cache hits and misses
     #[arg(long)]
     pub stats: bool,
+    #[arg(long, hide = true)]
+    feign_bug: bool,
 }
 
 impl Compiler {
@@ -340,7 +372,7 @@ impl ManagerSwitches {
         };
         switches.disable(self.disable_pass.iter().map(String::as_str)).map_err(failure)?;
         let pipeline = pipeline.as_deref().map(Pipeline::parse).transpose().map_err(failure)?;
-        let mut tuning = Tuning { pipeline, switches, ..Tuning::default() };
+        let mut tuning = Tuning { pipeline, switches, feigns_bug: self.feign_bug, ..Tuning::default() };
         self.profile_use.iter().for_each(|path| crate::cc::instruments::guide(&mut tuning, path));
         Ok(tuning)
     }
@@ -350,13 +382,14 @@ impl ManagerSwitches {
 pub const MINUS: char = '\u{2212}';
 
 /// nvcc, gcc and LLVM's tools spell these options with one dash, and so do fingers that are used to them.
-const ONE_DASH: [&str; 12] = [
+const ONE_DASH: [&str; 13] = [
     "arch",
     "fmad",
     "fno-strict-aliasing",
     "ftz",
     "include",
     "lineinfo",
+    "maxrregcount",
     "passes",
     "prec-div",
     "prec-sqrt",
@@ -369,7 +402,9 @@ const ONE_DASH: [&str; 12] = [
 pub fn respell(arguments: Vec<OsString>) -> impl Iterator<Item = OsString> {
     let is_launch = arguments.get(1).is_some_and(|command| command == "launch");
     let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit()) || text.parse::<f64>().is_ok();
+    let is_foreign = arguments.get(1).is_some_and(|command| command == "simulate");
     arguments.into_iter().map(move |argument| match argument.to_str().and_then(|text| text.strip_prefix('-')) {
+        _ if is_foreign => argument,
         Some(rest) if rest.split('=').next().is_some_and(|name| ONE_DASH.contains(&name)) => format!("--{rest}").into(),
         // clap's own rule for negative numbers misses `-1e-3`, `-0x10` and `-inf`.
         Some(rest) if is_launch && !rest.starts_with('-') && is_number(rest) => format!("{MINUS}{rest}").into(),

@@ -4,9 +4,8 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
 use crate::Failure;
+use crate::scratch::Scratch;
 
 fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
@@ -43,7 +42,7 @@ pub struct Pending<T> {
     path: PathBuf,
     text: T,
     /// The text beside the file that it will replace. Pipes and devices have none: they are written directly.
-    draft: Option<NamedTempFile>,
+    draft: Option<Scratch>,
 }
 
 impl<T: AsRef<[u8]>> Pending<T> {
@@ -55,24 +54,18 @@ impl<T: AsRef<[u8]>> Pending<T> {
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let draft = || {
             let folder = target.parent().unwrap_or(Path::new("."));
-            let mut draft =
-                tempfile::Builder::new().prefix(".raddle").make_in(folder, |name| fs::File::create_new(name))?;
-            existing.map_or(Ok(()), |metadata| draft.as_file().set_permissions(metadata.permissions()))?;
-            draft.write_all(text.as_ref()).map(|()| draft)
+            let (draft, mut file) = Scratch::file_in(folder)?;
+            existing.map_or(Ok(()), |metadata| file.set_permissions(metadata.permissions()))?;
+            file.write_all(text.as_ref()).map(|()| draft)
         };
         let draft = Some(draft().map_err(|error| cannot_write(path, &error))?);
         Ok(Self { path: target, text, draft })
     }
 
-    pub fn with_permissions(self, permissions: fs::Permissions) -> Result<Self, Failure> {
-        let result = self.draft.as_ref().map_or(Ok(()), |draft| draft.as_file().set_permissions(permissions));
-        result.map_err(|error| cannot_write(&self.path, &error)).map(|()| self)
-    }
-
     pub fn commit(self) -> Result<(), Failure> {
         let bytes = self.text.as_ref();
         let result = match self.draft {
-            Some(draft) => draft.persist(&self.path).map(drop).map_err(|error| error.error),
+            Some(draft) => fs::rename(draft.path(), &self.path),
             None if is_standard(&self.path) => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
             None => fs::write(&self.path, bytes),
         };
@@ -80,6 +73,15 @@ impl<T: AsRef<[u8]>> Pending<T> {
         result.or_else(|error| {
             if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(cannot_write(&self.path, &error)) }
         })
+    }
+}
+
+impl Pending<Vec<u8>> {
+    /// What another program has made, which may be executable.
+    pub fn copy_of(made: &Path, path: &Path) -> Result<Self, Failure> {
+        let pending = Self::new(path, read(made)?)?;
+        let permit = |draft: &Scratch| fs::set_permissions(draft.path(), made.metadata()?.permissions());
+        pending.draft.as_ref().map_or(Ok(()), permit).map_err(|error| cannot_write(path, &error)).map(|()| pending)
     }
 }
 

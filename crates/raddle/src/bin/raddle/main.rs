@@ -5,19 +5,24 @@
 mod arguments;
 mod ask;
 mod cc;
+mod doctor;
 mod files;
 mod front_end;
 mod launch;
+mod libraries;
+mod nvcc;
 mod passes;
 mod report;
 #[cfg(jit)]
 mod run;
+mod scratch;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use arguments::{Command, CommandLine, Compiler, Job};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use files::Pending;
 use raddle::internal::{Tuning, show_warnings};
 use raddle::{Emit, Library, Options, Program};
@@ -31,11 +36,19 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 type Failure = String;
 
 fn main() -> ExitCode {
-    let words = Vec::from_iter(std::env::args_os());
-    let outcome = cc::intercept(&words).unwrap_or_else(|| dispatch(CommandLine::parse_from(arguments::respell(words))));
+    let mut words = Vec::from_iter(std::env::args_os());
+    // A link to the command that is named `raddle-cc` stands for `raddle cc`.
+    let name = words.first().and_then(|first| Path::new(first).file_stem()?.to_str());
+    if let Some(command @ ("cc" | "nvcc")) = name.and_then(|name| name.strip_prefix("raddle-")) {
+        words.insert(1, command.into());
+    }
+    let outcome = match words.get(1).and_then(|word| word.to_str()) {
+        Some("nvcc") => nvcc::run(&words[2..]),
+        _ => cc::intercept(&words).unwrap_or_else(|| dispatch(CommandLine::parse_from(arguments::respell(words)))),
+    };
     outcome.map_or_else(
         |failure| {
-            eprintln!("{failure}");
+            _ = writeln!(std::io::stderr(), "{failure}");
             ExitCode::FAILURE
         },
         |()| ExitCode::SUCCESS,
@@ -66,7 +79,16 @@ fn dispatch(line: CommandLine) -> Result<(), Failure> {
         #[cfg(not(jit))]
         Command::Repl { .. } => Err(cc::complaint(cc::CANNOT_RUN)),
         Command::Passes => files::write(None, passes::table()),
-        Command::Cc | Command::Run => unreachable!("their options are gcc's, and are read apart"),
+        Command::Simulate { words } => libraries::simulate(&words),
+        Command::Doctor => files::write(None, doctor::report()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), "raddle", &mut script);
+            files::write(None, script)
+        }
+        Command::Cc { .. } | Command::Run { .. } | Command::Nvcc { .. } => {
+            unreachable!("their options are gcc's and nvcc's, and are read apart")
+        }
     }
 }
 

@@ -7,7 +7,8 @@ use std::process::Command;
 use super::options::{Input, Request};
 use super::{Drafts, as_operand, complaint, execute};
 use crate::Failure;
-use crate::files::{self, Pending};
+use crate::files::Pending;
+use crate::scratch::Scratch;
 
 const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
 const SYSTEM_FOLDERS: [&str; 7] = [
@@ -92,8 +93,7 @@ pub fn link(request: &Request, objects: Vec<(Vec<u8>, Drafts)>) -> Result<(), Fa
     words.extend(
         settings.folders.iter().chain(&folders).map(|folder| OsString::from_iter(["-L".as_ref(), folder.as_os_str()])),
     );
-    let (scratch, (objects, drafts)): (_, (Vec<_>, Vec<_>)) =
-        (tempfile::tempdir().map_err(complaint)?, objects.into_iter().unzip());
+    let (scratch, (objects, drafts)): (_, (Vec<_>, Vec<_>)) = (Scratch::folder()?, objects.into_iter().unzip());
     let mut objects = objects.into_iter().enumerate();
     for input in &request.inputs {
         words.push(match input {
@@ -125,8 +125,7 @@ pub fn link(request: &Request, objects: Vec<(Vec<u8>, Drafts)>) -> Result<(), Fa
     let draft = scratch.path().join(output.file_name().unwrap_or("a.out".as_ref()));
     execute(Command::new(settings.linker.as_deref().unwrap_or("ld")).arg("-o").arg(&draft).args(words), request)?;
     if draft.exists() {
-        let permissions = draft.metadata().map_err(complaint)?.permissions();
-        Pending::new(output, files::read(&draft)?)?.with_permissions(permissions)?.commit()?;
+        Pending::copy_of(&draft, output)?.commit()?;
     }
     drafts.into_iter().flatten().try_for_each(Pending::commit)
 }

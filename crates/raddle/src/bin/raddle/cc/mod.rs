@@ -3,7 +3,7 @@
 mod gcc;
 pub mod instruments;
 pub mod link;
-mod make;
+pub mod make;
 pub mod options;
 mod response;
 
@@ -17,17 +17,16 @@ use raddle_base::parallel;
 use raddle_lang_c::Listing;
 
 use crate::files::{self, Pending};
+use crate::scratch::Scratch;
 use crate::{Failure, report};
 use options::{Goal, Input, Kind, Request};
 
 #[cfg(not(jit))]
 pub const CANNOT_RUN: &str = "programs run only on x86-64 Linux";
 
-/// Carries out the command line if it is one of these two. A link to the command that is named `raddle-cc` is the first.
+/// Carries out the command line if it is one of these two.
 pub fn intercept(words: &[OsString]) -> Option<Result<(), Failure>> {
-    let is_linked = words.first().and_then(|first| Path::new(first).file_stem()).is_some_and(|it| it == "raddle-cc");
     let (is_run, rest) = match words.get(1).and_then(|word| word.to_str()) {
-        _ if is_linked => (false, &words[1..]),
         Some(command @ ("cc" | "run")) => (command == "run", &words[2..]),
         // The line `#!raddle run -O2` arrives as one word.
         Some(line) if line.starts_with("run ") => {
@@ -76,8 +75,18 @@ pub fn each<T: Send>(
     work: impl Fn(&Path, Kind) -> Result<T, Failure> + Sync,
 ) -> Result<Vec<T>, Failure> {
     let threads = if files.len() > 1 { raddle::internal::default_threads().get() } else { 1 };
-    let results = parallel::map(threads, files.to_vec(), |(), (path, kind)| work(path, kind));
-    let failures = Vec::from_iter(results.iter().filter_map(|result| result.as_ref().err()).cloned());
+    in_parallel(threads, files.to_vec(), |(path, kind)| work(path, kind))
+}
+
+/// Does all the work, even past a failure.
+pub fn in_parallel<Item: Send, T: Send>(
+    threads: usize,
+    items: Vec<Item>,
+    work: impl Fn(Item) -> Result<T, Failure> + Sync,
+) -> Result<Vec<T>, Failure> {
+    let results = parallel::map(threads, items, |(), item| work(item));
+    let mut failures = Vec::from_iter(results.iter().filter_map(|result| result.as_ref().err()).cloned());
+    failures.dedup();
     if failures.is_empty() { results.into_iter().collect() } else { Err(failures.join("\n")) }
 }
 
@@ -106,9 +115,10 @@ fn object(request: &Request, path: &Path, kind: Kind) -> Result<(Vec<u8>, Drafts
         Kind::MacroAssembly => {
             let (text, drafts) =
                 compile(request, path, kind, |it, tuning| it.preprocess(&request.options, Listing::Marked, tuning))?;
-            let file = tempfile::NamedTempFile::new().map_err(complaint)?;
+            let scratch = Scratch::folder()?;
+            let file = scratch.path().join("preprocessed.s");
             std::fs::write(&file, text).map_err(complaint)?;
-            Ok((assemble(request, file.path())?, drafts))
+            Ok((assemble(request, &file)?, drafts))
         }
         _ => {
             let (image, drafts) = compile(request, path, kind, |it, tuning| {
@@ -121,10 +131,11 @@ fn object(request: &Request, path: &Path, kind: Kind) -> Result<(Vec<u8>, Drafts
 }
 
 fn assemble(request: &Request, path: &Path) -> Result<Vec<u8>, Failure> {
-    let (object, mut command) = (tempfile::NamedTempFile::new().map_err(complaint)?, Command::new("as"));
+    let scratch = Scratch::folder()?;
+    let (object, mut command) = (scratch.path().join("assembled.o"), Command::new("as"));
     command.arg("--64").args(request.options.include_paths.iter().flat_map(|folder| [Path::new("-I"), folder]));
-    execute(command.args(&request.assembler_options).arg("-o").arg(object.path()).arg(as_operand(path)), request)?;
-    files::read(object.path())
+    execute(command.args(&request.assembler_options).arg("-o").arg(&object).arg(as_operand(path)), request)?;
+    files::read(&object)
 }
 
 /// Reads a file and has it compiled, prints what that says, and drafts its rule for make.
@@ -136,7 +147,7 @@ pub fn compile<T>(
 ) -> Result<(T, Drafts), Failure> {
     let (mut program, mut tuning) =
         (Program::new(), Tuning { host: request.host.clone(), has_avx2: request.has_avx2, ..Tuning::default() });
-    tuning.is_freestanding = request.is_freestanding;
+    (tuning.is_freestanding, tuning.feigns_bug) = (request.is_freestanding, request.feigns_bug);
     let mut bytes = files::read(path)?;
     if request.goal == Goal::Run && bytes.starts_with(b"#!") {
         bytes[..2].copy_from_slice(b"//");

@@ -96,6 +96,7 @@ pub struct Request {
     pub is_verbose: bool,
     pub reports_time: bool,
     pub verifies: bool,
+    pub feigns_bug: bool,
     pub warnings: gcc::Warnings,
     /// What `-x` has said.
     kind: Option<Kind>,
@@ -171,6 +172,7 @@ impl Request {
             is_verbose: false,
             reports_time: false,
             verifies: false,
+            feigns_bug: false,
             warnings: gcc::Warnings::default(),
             kind: None,
             standard: None,
@@ -232,6 +234,7 @@ impl Request {
             "--watch" if self.goal == Goal::Run => self.watches = true,
             "--profile" if self.goal == Goal::Run => self.profile = Some(None),
             "-fverify-each" => self.verifies = true,
+            "-ffeign-bug" => self.feigns_bug = true,
             "-v" => {
                 eprintln!("{}Target: {TRIPLE}", version());
                 self.is_verbose = true;
