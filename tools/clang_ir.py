@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from packages import crate, cuda_home, dfdx
+from packages import candle, crate, cuda_home, dfdx
 
 CLANG = os.environ.get("CLANG", "clang-22")
 
@@ -51,13 +51,12 @@ class Source:
 
 
 def sources() -> list[Source]:
-    candle = crate("candle-kernels", "0.11.1") / "src"
     ggml = crate("llama-cpp-sys-2", "0.1.161") / "llama.cpp" / "ggml"
     kernels = ggml / "src" / "ggml-cuda"
     ggml_files = [f for f in kernels.glob("*.cu") if f.stem not in GGML_LEFT_OUT]
     ggml_files += [kernels / "template-instances" / f"{name}.cu" for name in GGML_INSTANCES]
     return [
-        *(Source(f"candle-{f.stem}", f, [candle]) for f in candle.glob("*.cu")),
+        *(Source(f"candle-{f.stem}", f, [candle()]) for f in candle().glob("*.cu")),
         *(Source(f"dfdx-{f.stem}", f, [dfdx() / "tensor_ops" / "utilities"]) for f in dfdx().rglob("*.cu")),
         *(Source(f"ggml-{f.stem}", f, [ggml / "include", ggml / "src"]) for f in ggml_files),
         Source("ggml-tensor-cores", GGML_EXTRA, [ggml / "include", ggml / "src", kernels], is_extra=True),

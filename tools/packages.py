@@ -21,6 +21,11 @@ def crate(name: str, version: str) -> Path:
 
 
 @functools.cache
+def candle() -> Path:
+    """The sources of candle's kernels."""
+    return crate("candle-kernels", "0.11.1") / "src"
+
+
 def dfdx() -> Path:
     """The sources of dfdx, which two sets take their kernels from."""
     return crate("dfdx", "0.13.0") / "src"

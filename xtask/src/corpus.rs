@@ -24,6 +24,8 @@ pub enum Set {
     Tinygrad,
     /// The sources of dfdx's kernels
     Dfdx,
+    /// The sources of candle's kernels
+    Candle,
     /// gcc's self-checking execution tests
     Torture,
     /// SQLite, Lua, zlib, bzip2 and LZ4
@@ -68,6 +70,7 @@ impl Set {
             Set::Clang => ("clang_ir.py", CLANG_SLICE),
             Set::Tinygrad => ("tinygrad_cuda.py", &["transformer-half"]),
             Set::Dfdx => ("dfdx_cuda.py", &[]),
+            Set::Candle => ("candle_cuda.py", &[]),
             Set::Torture => ("torture_c.py", &["25"]),
             Set::Programs => ("programs_c.py", &["lua"]),
             Set::Brainfuck => ("brainfuck_programs.py", &[]),

@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use xxhash_rust::xxh3::Xxh3;
+use twox_hash::XxHash3_128;
 
 /// What a judge says: an answer, or its complaint. The `Result` around it is for faults of the harness.
 pub type Verdict<T = ()> = Result<T, String>;
 
 /// A question to a judge.
 #[derive(Clone)]
-pub struct Question(Xxh3);
+pub struct Question(XxHash3_128);
 
 impl Question {
     /// `topic` names the question and the shape of its answer: change it when either changes.
@@ -29,13 +29,13 @@ impl Question {
 
     /// A question to a judge that is no file.
     pub fn about(topic: &str) -> Self {
-        Self(Xxh3::new()).with(topic)
+        Self(XxHash3_128::new()).with(topic)
     }
 
     /// Adds something that the answer depends on.
     pub fn with(mut self, part: impl AsRef<[u8]>) -> Self {
-        self.0.update(&part.as_ref().len().to_le_bytes());
-        self.0.update(part.as_ref());
+        self.0.write(&part.as_ref().len().to_le_bytes());
+        self.0.write(part.as_ref());
         self
     }
 
@@ -56,7 +56,7 @@ impl Question {
 
     /// Like [`Self::ask`], for an answer that is plain bytes.
     pub fn ask_bytes(self, judge: impl FnOnce() -> Result<Verdict<Vec<u8>>>) -> Result<Verdict<Vec<u8>>> {
-        let hash = format!("{:032x}", self.0.digest128());
+        let hash = format!("{:032x}", self.0.finish_128());
         let shelf = folder().join(&hash[..2]);
         let path = shelf.join(&hash[2..]);
         if let Ok(answer) = fs::read(&path) {

@@ -1,11 +1,42 @@
 //! What the outcome of one condition says of others.
 
 use raddle_ir::IntPredicate::{self, *};
-use raddle_ir::{Function, Opcode, Type, Value};
+use raddle_ir::{Block, Function, Opcode, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 /// How many parts of a condition are looked at.
 const MAX_PARTS: usize = 16;
+/// A wider switch is not searched for the case that leads to a block.
+pub const MAX_CASES: usize = 64;
+
+/// A predicate and its operands.
+pub type Comparison = (IntPredicate, Value, Value);
+
+/// The condition that decides whether control goes from `from` to `to`, and its outcome when it does.
+#[inline]
+pub fn edge_condition(function: &Function, from: Block, to: Block) -> Option<(Value, bool)> {
+    let branch = function.terminator(from);
+    match (function.opcode(branch), function.targets(branch)) {
+        (Opcode::Branch, &[if_true, if_false]) if (if_true == to) != (if_false == to) => {
+            Some((function.operand(branch, 0), to == if_true))
+        }
+        _ => None,
+    }
+}
+
+/// What a switch at the end of `from` tests, and the one case that leads to `to`.
+pub fn edge_case(function: &Function, from: Block, to: Block) -> Option<[Value; 2]> {
+    let switch = Some(function.terminator(from)).filter(|&it| function.opcode(it) == Opcode::Switch)?;
+    let targets = Some(function.targets(switch)).filter(|targets| targets.len() <= MAX_CASES)?;
+    let mut edges = (0..targets.len()).filter(|&index| targets[index] == to);
+    let (Some(index @ 1..), None) = (edges.next(), edges.next()) else { return None };
+    Some([0, index].map(|index| function.operand(switch, index)))
+}
+
+/// The predicate by which `second` compares the operands of `first`, if it has the same.
+pub fn on_operands_of((_, x, y): Comparison, (predicate, left, right): Comparison) -> Option<IntPredicate> {
+    if (x, y) == (left, right) { Some(predicate) } else { ((y, x) == (left, right)).then(|| predicate.swapped()) }
+}
 
 /// The outcomes that are certain when `condition` has this one: its own, then those of its parts.
 pub fn consequences(function: &Function, condition: Value, outcome: bool) -> impl Iterator<Item = (Value, bool)> {
@@ -35,7 +66,7 @@ pub fn parts(function: &Function, condition: Value, outcome: bool) -> [Option<(V
 
 /// The integers from `start` to `start + span`, around the circle. It is neither empty nor all.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Region {
+pub struct Interval {
     /// The first of them.
     pub start: u128,
     /// How many follow it.
@@ -43,7 +74,7 @@ pub struct Region {
     mask: u128,
 }
 
-impl Region {
+impl Interval {
     /// The integers of type `ty` that compare so with a constant.
     pub fn passing(predicate: IntPredicate, constant: u128, ty: Type) -> Option<Self> {
         let (mask, least) = (ty.mask(), if predicate.is_signed() { ty.sign_bit() } else { 0 });
@@ -75,7 +106,7 @@ impl Region {
         other.less(self.start).start.saturating_add(other.span) <= self.span
     }
 
-    /// The integers of both, if they form a region.
+    /// The integers of both, if they form an interval.
     pub fn union(self, other: Self) -> Option<Self> {
         [(self, other), (other, self)].into_iter().find_map(|(first, second)| {
             let distance = second.less(first.start).start;
@@ -126,7 +157,7 @@ mod tests {
             let outcomes = pairs().filter(|&(a, b)| holds(known, a, b)).map(|(a, b)| holds(asked, a, b));
             assert_eq!(known.decides(asked), common(outcomes), "{known:?} {asked:?}");
             for (a, b) in pairs() {
-                if let Some((inner, outer)) = Region::passing(known, a, TY).zip(Region::passing(asked, b, TY)) {
+                if let Some((inner, outer)) = Interval::passing(known, a, TY).zip(Interval::passing(asked, b, TY)) {
                     let outcomes = (0..8).filter(|&x| holds(known, x, a)).map(|x| holds(asked, x, b));
                     assert_eq!(inner.decides(outer), common(outcomes), "{known:?} {a} {asked:?} {b}");
                 }

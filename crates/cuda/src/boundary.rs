@@ -20,6 +20,13 @@ macro_rules! entry_points {
     };
 }
 
+/// A thread's own value that is never dropped. Clients call from destructors and `atexit`, when others would be gone.
+pub type Lasting<T> = std::mem::ManuallyDrop<std::cell::RefCell<T>>;
+
+pub const fn lasting<T>(value: T) -> Lasting<T> {
+    Lasting::new(std::cell::RefCell::new(value))
+}
+
 /// An exported function's name and address.
 pub type Entry = (&'static str, *const ());
 

@@ -1,8 +1,6 @@
 //! Contexts, and each thread's stack of them. All share the device's memory: a context only says who frees what.
 
-use std::cell::RefCell;
-
-use crate::boundary::{Out, require};
+use crate::boundary::{Lasting, Out, lasting, require};
 use crate::device::Ordinal;
 use crate::driver::{self, Driver, Handle};
 use crate::status::{Result, Status};
@@ -16,7 +14,7 @@ pub struct Context {
     limits: [usize; LIMITS.len()],
     cache_preference: u32,
     /// How many hold the primary context.
-    holders: usize,
+    pub holders: usize,
     /// Where `cuMemAllocAsync` allocates. The primary context keeps this for the device.
     pub pool: Handle,
 }
@@ -28,7 +26,7 @@ impl Default for Context {
 }
 
 thread_local! {
-    static STACK: RefCell<Vec<Handle>> = const { RefCell::new(Vec::new()) };
+    static STACK: Lasting<Vec<Handle>> = const { lasting(Vec::new()) };
 }
 
 entry_points!(
@@ -81,16 +79,18 @@ entry_points!(
             return Err(Status::INVALID_CONTEXT);
         }
         driver.clear(context);
-        with_stack(|stack| stack.pop_if(|top| *top == context)).map(drop)
+        with_stack(|stack| stack.pop_if(|top| *top == context));
+        Ok(())
     }
 
     fn cuCtxPushCurrent_v2(context: Handle) -> Result {
         check(context)?;
-        with_stack(|stack| stack.push(context))
+        with_stack(|stack| stack.push(context));
+        Ok(())
     }
 
     fn cuCtxPopCurrent_v2(context: Out<Handle>) -> Result {
-        context.offer(with_stack(Vec::pop)?.ok_or(Status::INVALID_CONTEXT)?);
+        context.offer(with_stack(Vec::pop).ok_or(Status::INVALID_CONTEXT)?);
         Ok(())
     }
 
@@ -99,7 +99,8 @@ entry_points!(
         with_stack(|stack| {
             stack.pop();
             stack.extend(top);
-        })
+        });
+        Ok(())
     }
 
     fn cuCtxGetCurrent(context: Out<Handle>) -> Result {
@@ -137,6 +138,7 @@ entry_points!(
     }
 
     fn cuCtxSetFlags(flags: u32) -> Result {
+        require(flags <= 0xff)?;
         with_current(|context| context.flags = flags)
     }
 
@@ -184,7 +186,7 @@ pub struct Extras {
 
 /// This thread's current context, which may have been destroyed.
 pub fn current() -> Option<Handle> {
-    with_stack(|stack| stack.last().copied()).ok()?
+    with_stack(|stack| stack.last().copied())
 }
 
 /// A live context: the one named, or the current one for null.
@@ -204,13 +206,12 @@ fn check(context: Handle) -> Result<Handle> {
 fn create(flags: u32, device: Ordinal) -> Result<Handle> {
     device.check()?;
     let context = Driver::lock()?.contexts.add(Context { flags, ..Context::default() });
-    with_stack(|stack| stack.push(context))?;
+    with_stack(|stack| stack.push(context));
     Ok(context)
 }
 
-/// Clients clean up in the destructors of their own thread-local variables, when ours may be gone.
-fn with_stack<T>(work: impl FnOnce(&mut Vec<Handle>) -> T) -> Result<T> {
-    STACK.try_with(|stack| work(&mut stack.borrow_mut())).map_err(|_| Status::DEINITIALIZED)
+fn with_stack<T>(work: impl FnOnce(&mut Vec<Handle>) -> T) -> T {
+    STACK.with(|stack| work(&mut stack.borrow_mut()))
 }
 
 fn with_current<T>(work: impl FnOnce(&mut Context) -> T) -> Result<T> {

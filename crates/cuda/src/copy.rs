@@ -254,11 +254,36 @@ fn copy_box(request: Option<Copy3d>, stream: Handle) -> Result {
     let Copy3d { from, to, width, height, depth } = request.ok_or(Status::INVALID_VALUE)?;
     let device = device(stream)?;
     for volume in [from, to] {
-        require((height <= 1 || width <= volume.pitch) && (depth <= 1 || height <= volume.height))?;
+        require(
+            (height <= 1 || width.saturating_add(volume.origin[0]) <= volume.pitch)
+                && (depth <= 1 || height <= volume.height),
+        )?;
     }
     // The last row goes first, so that a box that does not fit changes nothing.
     let mut rows = (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))).rev();
     rows.try_for_each(|(y, z)| transfer(&device, to.row(y, z)?, from.row(y, z)?, width))
+}
+
+/// A copy as the runtime describes it, with a `cudaMemcpyKind`. An end that is the host's has so many rows.
+pub unsafe fn copy_rows(
+    ends: [u64; 2],
+    pitches: [usize; 2],
+    width: usize,
+    height: usize,
+    direction: u32,
+    stream: Handle,
+) -> Result {
+    /// For each direction, the types of memory that it goes to and comes from.
+    const TYPES: [[u32; 2]; 5] = [[1, 1], [2, 1], [1, 2], [2, 2], [4, 4]];
+    let types = TYPES.get(direction as usize).ok_or(Status::INVALID_MEMCPY_DIRECTION)?;
+    if pitches.iter().any(|&pitch| pitch < width) {
+        return Err(Status::INVALID_PITCH_VALUE);
+    }
+    let [to, from] = [0, 1].map(|end| {
+        let base = Base { memory_type: types[end], host: ends[end], device: ends[end], _array: Handle::NULL };
+        Plane { x: 0, y: 0, base, pitch: pitches[end] }
+    });
+    copy_box(Some((&Copy2d { from, to, width, height: if width == 0 { 0 } else { height } }).into()), stream)
 }
 
 /// The shape of a fill. The width counts elements, and the pitch bytes.

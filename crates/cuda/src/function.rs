@@ -193,6 +193,7 @@ impl Function {
         match (attribute, value) {
             (MAX_DYNAMIC_SHARED_BYTES, 0..) if value as usize <= room => self.max_dynamic_shared_bytes = value as usize,
             (PREFERRED_CARVEOUT, -1..=100) => self.carveout = value,
+            (11..=17, 0) => {}
             (11..=17, _) => return Err(Status::NOT_SUPPORTED),
             _ => return Err(Status::INVALID_VALUE),
         }

@@ -23,7 +23,8 @@ entry_points!(
         extra: *const usize,
     ) -> Result {
         let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared_bytes };
-        launch(function, shape, Grid::Plain, stream, Arguments { list: arguments, extra })
+        // SAFETY: the client's arguments are as `cuda.h` describes them.
+        launch(function, shape, Grid::Plain, stream, unsafe { Arguments::new(arguments, extra) })
     }
 
     fn cuLaunchCooperativeKernel(
@@ -39,7 +40,8 @@ entry_points!(
         arguments: *const *const u8,
     ) -> Result {
         let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared_bytes };
-        launch(function, shape, Grid::Cooperative, stream, Arguments { list: arguments, extra: std::ptr::null() })
+        // SAFETY: the client's arguments are as `cuda.h` describes them.
+        launch(function, shape, Grid::Cooperative, stream, unsafe { Arguments::new(arguments, std::ptr::null()) })
     }
 
     fn cuLaunchKernelEx(
@@ -51,7 +53,8 @@ entry_points!(
         let &Configuration { shape, stream, attributes, count } = configuration.ok_or(Status::INVALID_VALUE)?;
         // SAFETY: there are `count` attributes.
         let grid = read_attributes(unsafe { items(attributes, count as usize) }?)?;
-        launch(function, shape, grid, stream, Arguments { list: arguments, extra })
+        // SAFETY: the client's arguments are as `cuda.h` describes them.
+        launch(function, shape, grid, stream, unsafe { Arguments::new(arguments, extra) })
     }
 );
 
@@ -90,7 +93,8 @@ pub fn read_attributes(attributes: &[Attribute]) -> Result<Grid> {
     attributes.iter().try_fold(Grid::Plain, |grid, attribute| match attribute.id {
         2 => Ok(if attribute.value[0] == 0 { Grid::Plain } else { Grid::Cooperative }),
         4 if attribute.value[..3] == [1; 3] => Ok(grid), // clusters of one block
-        0 | 1 | 3 | 5 | 6 | 8..=11 | 14 | 16 => Ok(grid), // hints about caches and scheduling
+        0 | 1 | 3 | 5 | 6 | 8..=11 | 14 | 16 | 17 => Ok(grid), // hints about caches and scheduling
+        13 | 18 if attribute.value[0] == 0 => Ok(grid),  // the defaults for graphs and shared memory
         _ => Err(Status::NOT_SUPPORTED),
     })
 }
@@ -152,15 +156,20 @@ fn status_of(kind: FaultKind) -> Status {
     }
 }
 
-/// The client's arguments, in one of two forms. Each pointer is null or as `cuLaunchKernel` describes it.
+/// The client's arguments, in one of two forms.
 pub struct Arguments {
     /// A pointer to each argument.
-    pub list: *const *const u8,
+    list: *const *const u8,
     /// Keys and values, up to a zero key, that name a buffer of arguments which are already laid out.
-    pub extra: *const usize,
+    extra: *const usize,
 }
 
 impl Arguments {
+    /// Each pointer is null or as `cuLaunchKernel` describes it.
+    pub unsafe fn new(list: *const *const u8, extra: *const usize) -> Self {
+        Self { list, extra }
+    }
+
     fn pack(&self, signature: &Signature) -> Result<Vec<u8>> {
         let mut packed = vec![0; signature.parameter_bytes];
         if !self.extra.is_null() {

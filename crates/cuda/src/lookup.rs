@@ -10,9 +10,9 @@ use crate::{
     context, copy, device, driver, function, launch, link, memory, module, pool, report, status, stream, unsupported,
 };
 
-const NO_RUNTIME: &str = "NVIDIA's CUDA runtime cannot start on the simulator. Link the program with `-cudart shared` (in \
-     CMake, -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared), and run it under `raddle simulate`. If you have, it has called a function \
-     that the simulator lacks: raddle's docs/driver.md lists those that it has";
+const NO_RUNTIME: &str = "NVIDIA's CUDA runtime cannot start on the simulator. Either the program has called a function that \
+     the simulator lacks, such as those for graphs and textures, or it is not linked with `-cudart shared` (in CMake, \
+     -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared) and run under `raddle simulate`";
 
 const MODULES: [&[Entry]; 14] = [
     ENTRIES,
@@ -58,6 +58,10 @@ entry_points!(
     /// NVIDIA's runtime asks for these private tables as it starts.
     fn cuGetExportTable() -> Result {
         static SAID: Once = Once::new();
+        #[cfg(target_os = "linux")]
+        if crate::runtime::may_do_without_tables() {
+            return Err(Status::NOT_SUPPORTED);
+        }
         SAID.call_once(|| _ = report::complain(Status::NOT_SUPPORTED, NO_RUNTIME));
         Err(Status::NOT_SUPPORTED)
     }

@@ -71,6 +71,7 @@ entry_points!(
     }
 
     fn cuMemHostAlloc(address: Out<u64>, size: usize, flags: u32) -> Result {
+        require(flags < 8)?;
         address.make(|| allocate(Kind::Pinned, size, flags))
     }
 
@@ -170,13 +171,13 @@ impl Driver {
         Ok(address)
     }
 
-    /// Frees an allocation, which must come from a pool or be of one of these kinds. Null is no error.
+    /// Frees an allocation, which must be of one of these kinds. A pool's counts as the device's. Null is no error.
     pub fn free(&mut self, address: u64, kinds: &[Kind]) -> Result {
         if address == 0 {
             return Ok(());
         }
         let (extent, allocation) = self.find(address).ok_or(Status::INVALID_VALUE)?;
-        require(allocation.pool.is_some() || kinds.contains(&allocation.kind))?;
+        require(kinds.contains(if allocation.pool.is_some() { &Kind::Device } else { &allocation.kind }))?;
         self.allocations.remove(&address).ok_or(Status::INVALID_VALUE)?;
         if let Some(pool) = allocation.pool.and_then(|pool| self.pools.get(pool).ok()) {
             pool.used -= extent.size;
@@ -190,7 +191,10 @@ impl Driver {
 
     fn find(&self, address: u64) -> Option<(Extent, Allocation)> {
         let extent = self.device.find(address)?;
-        Some((extent, self.allocations.get(&extent.start).copied().unwrap_or_default()))
+        // What we have not allocated is a module's variable.
+        let variable =
+            Allocation { kind: if extent.is_host { Kind::Managed } else { Kind::Device }, ..Allocation::default() };
+        Some((extent, self.allocations.get(&extent.start).copied().unwrap_or(variable)))
     }
 }
 
@@ -245,6 +249,7 @@ unsafe fn pointer_attribute(
         14 => Answer::Long(0),                           // the handles that it can be exported as
         16 => Answer::Int(if is_known { 3 } else { 0 }), // it can be read and written
         17 => handle(allocation.pool),
+        22 => Answer::Int(-1), // it lies in no one locality domain
         _ => return Err(Status::INVALID_VALUE),
     };
     // SAFETY: each attribute has its own type above, and the caller has room for it.

@@ -183,9 +183,8 @@ fn enumerate(module: Handle, functions: &mut [Handle]) -> Result {
 
 fn find_variable(address: &Out<u64>, size: &Out<usize>, module: Handle, name: &str) -> Result {
     let extent = variable(module, name)?;
-    address.offer(extent.start);
-    size.offer(extent.size);
-    Ok(())
+    // Either answer may be declined, but not both.
+    address.set(extent.start).or(size.set(extent.size))
 }
 
 pub fn variable(module: Handle, name: &str) -> Result<raddle_sim::Extent> {

@@ -16,6 +16,8 @@ pub struct Pool {
     /// Zero means no limit.
     max_size: usize,
     release_threshold: u64,
+    /// The ways to reuse memory that the client has ruled out. None is ever used.
+    forbids: [bool; 3],
     pub used: usize,
     most_used: usize,
 }
@@ -46,6 +48,7 @@ pub struct Access {
 }
 
 const ON_DEVICE: u32 = 1;
+const PINNED: u32 = 1;
 const MANAGED: u32 = 2;
 const READ_WRITE: u32 = 3;
 const RELEASE_THRESHOLD: u32 = 4;
@@ -83,8 +86,10 @@ entry_points!(
         let kind = match (properties.allocation_type, properties.location.kind) {
             _ if properties.export_types != 0 => return Err(Status::NOT_SUPPORTED),
             (MANAGED, _) => Kind::Managed,
-            (_, ON_DEVICE) => properties.location.id.check().map(|()| Kind::Device)?,
-            _ => Kind::Pinned,
+            (PINNED, ON_DEVICE) => properties.location.id.check().map(|()| Kind::Device)?,
+            (PINNED, 2 | 3) => Kind::Pinned, // the host, or one of its nodes
+            (PINNED, 6) => return Err(Status::NOT_SUPPORTED), // a part of the device
+            _ => return Err(Status::INVALID_VALUE),
         };
         pool.make(|| Ok(Driver::lock()?.pools.add(Pool { kind, max_size: properties.max_size, ..Pool::default() })))
     }
@@ -109,7 +114,8 @@ entry_points!(
         // SAFETY: there is room for the attribute's type.
         unsafe {
             match attribute {
-                1..=3 => value.set_as(0_i32), // ways to reuse memory
+                1..=3 => value.set_as(i32::from(!pool.forbids[attribute as usize - 1])),
+                13 => value.set_as(pool.max_size as u64),
                 RELEASE_THRESHOLD => value.set_as(pool.release_threshold),
                 5 | 7 => value.set_as(pool.used as u64),
                 6 | 8 => value.set_as(pool.most_used as u64),
@@ -122,7 +128,8 @@ entry_points!(
         let mut driver = Driver::lock()?;
         let pool = driver.pools.get(pool)?;
         match attribute {
-            1..=3 => {} // These only permit reuse.
+            // SAFETY: these attributes' values have 32 bits.
+            1..=3 => pool.forbids[attribute as usize - 1] = unsafe { items(value.cast::<i32>(), 1) }?[0] == 0,
             // SAFETY: this attribute's value has 64 bits.
             RELEASE_THRESHOLD => pool.release_threshold = unsafe { items(value, 1) }?[0],
             6 | 8 => pool.most_used = pool.used,

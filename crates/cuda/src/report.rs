@@ -1,10 +1,11 @@
 //! Where a launch's results go. A `CUresult` cannot carry a report, so it goes to an observer, or to standard error.
 
-use std::cell::RefCell;
+use std::fs::File;
 use std::io::{self, Write};
 
 use raddle_sim::{Fault, LineProfile};
 
+use crate::boundary::{Lasting, lasting};
 use crate::status::Status;
 
 /// What the launches of one thread came to.
@@ -22,23 +23,27 @@ struct Observer {
 }
 
 thread_local! {
-    static OBSERVER: RefCell<Option<Observer>> = const { RefCell::new(None) };
+    static OBSERVER: Lasting<Option<Observer>> = const { lasting(None) };
+}
+
+fn with_observer<T>(work: impl FnOnce(&mut Option<Observer>) -> T) -> T {
+    OBSERVER.with(|observer| work(&mut observer.borrow_mut()))
 }
 
 /// Does some work, and collects the faults and counters of the launches that it makes on this thread.
 pub fn observe<T>(wants_profile: bool, work: impl FnOnce() -> T) -> (T, Observed) {
-    let outer = OBSERVER.replace(Some(Observer { wants_profile, observed: Observed::default() }));
+    let outer = with_observer(|it| it.replace(Observer { wants_profile, observed: Observed::default() }));
     let result = work();
-    (result, OBSERVER.replace(outer).map(|observer| observer.observed).unwrap_or_default())
+    (result, with_observer(|it| std::mem::replace(it, outer)).map(|observer| observer.observed).unwrap_or_default())
 }
 
 pub fn wants_profile() -> bool {
-    OBSERVER.with_borrow(|observer| observer.as_ref().is_some_and(|observer| observer.wants_profile))
+    with_observer(|observer| observer.as_ref().is_some_and(|observer| observer.wants_profile))
 }
 
 /// Delivers a launch's results.
 pub fn launched(fault: Option<Fault>, profile: Vec<LineProfile>) {
-    OBSERVER.with_borrow_mut(|observer| match observer {
+    with_observer(|observer| match observer {
         Some(Observer { observed, .. }) => {
             observed.fault = fault.or(observed.fault.take());
             observed.profile.extend(profile);
@@ -54,7 +59,11 @@ pub fn complain(status: Status, message: &str) -> Status {
 }
 
 fn say(message: &str) {
-    let _ = writeln!(io::stderr(), "raddle: {}", message.trim_end());
+    let text = format!("raddle: {}\n", message.trim_end());
+    _ = io::stderr().write_all(text.as_bytes());
+    if let Some(path) = std::env::var_os("RADDLE_REPORTS") {
+        _ = File::options().append(true).create(true).open(path).and_then(|mut file| file.write_all(text.as_bytes()));
+    }
 }
 
 /// Writes a kernel's `printf` output through the C library, so that it stays in order with the program's own.

@@ -35,7 +35,9 @@ struct Spelling {
 impl Status {
     pub const SUCCESS: Self = Self(0);
     // Only the runtime has these.
+    pub const INVALID_PITCH_VALUE: Self = Self(12);
     pub const INVALID_SYMBOL: Self = Self(13);
+    pub const INVALID_MEMCPY_DIRECTION: Self = Self(21);
     pub const MISSING_CONFIGURATION: Self = Self(52);
     pub const INVALID_DEVICE_FUNCTION: Self = Self(98);
 

@@ -1,7 +1,7 @@
 //! Keeps a few freed blocks for each thread, in front of the system's allocator.
 //!
 //! A compilation makes and drops thousands of short-lived arrays, on which glibc would spend an eighth of its time. A whole
-//! allocator of our own would hold on to arenas in someone else's process. This holds [`MOST_BYTES`] at most.
+//! allocator of our own would hold on to arenas in someone else's process. This holds [`MOST_BYTES`] at most, for each thread.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;

@@ -171,6 +171,11 @@ impl IntPredicate {
         ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"][self as usize]
     }
 
+    /// The predicate that holds when this one has had that outcome.
+    pub const fn given(self, outcome: bool) -> Self {
+        if outcome { self } else { self.inverse() }
+    }
+
     /// The predicate that holds when this one does not.
     pub const fn inverse(self) -> Self {
         use IntPredicate::*;

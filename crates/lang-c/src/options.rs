@@ -38,6 +38,8 @@ pub struct Options {
     pub arch: u32,
     /// Whether the target has the features of its `a` variant.
     pub is_arch_specific: bool,
+    /// Whether the target is one such as `sm_100f`.
+    pub is_family_specific: bool,
     /// Whether the source is compiled as by NVRTC, and not as by nvcc. It then has no host code.
     pub is_run_time: bool,
     /// Whether other modules may call its device functions. They may in any case if it has no kernel.

@@ -11,11 +11,11 @@ const NVVM: &str = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i12
 
 /// The parts that make pointers into a small space short, as Triton and `clang -fcuda-short-ptr` do.
 const SHORT_POINTERS: [(&str, AddressSpace); 5] = [
-    ("-p3:32:32", AddressSpace::SHARED),
-    ("-p4:32:32", AddressSpace::CONSTANT),
-    ("-p5:32:32", AddressSpace::LOCAL),
-    ("-p7:32:32", AddressSpace::SHARED_CLUSTER),
-    ("-p101:32:32", AddressSpace::PARAM),
+    ("p3:32:32", AddressSpace::SHARED),
+    ("p4:32:32", AddressSpace::CONSTANT),
+    ("p5:32:32", AddressSpace::LOCAL),
+    ("p7:32:32", AddressSpace::SHARED_CLUSTER),
+    ("p101:32:32", AddressSpace::PARAM),
 ];
 
 /// Refuses a layout that differs from ours, but for the older alignment of `i128`, which `types` then follows, and for short
@@ -29,8 +29,9 @@ pub fn adopt(layout: &mut String, triple: &str, types: &mut Types) -> Result<()>
         return Ok(());
     }
     for (part, space) in SHORT_POINTERS.into_iter().filter(|_| triple.starts_with("nvptx64")) {
-        if layout.contains(&format!("{part}-")) {
-            *layout = layout.replace(part, "");
+        let is_short = |it: &&str| it.strip_prefix(part).is_some_and(|rest| matches!(rest, "" | ":32" | ":32:32"));
+        if layout.split('-').any(|it| is_short(&it)) {
+            *layout = Vec::from_iter(layout.split('-').filter(|it| !is_short(it))).join("-");
             types.short_spaces.push(space);
         }
     }

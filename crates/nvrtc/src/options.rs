@@ -84,7 +84,10 @@ const OPTIONS: &[(&str, &str, Takes)] = &[
     ("restrict", "restrict", Nothing(|to| to.assumes_restrict = true)),
     ("device-int128", "device-int128", Nothing(|to| to.predefine("__CUDACC_RTC_INT128__"))),
     ("ptxas-options", "Xptxas", Text(add_ptxas_options)),
-    ("extensible-whole-program", "ewp", Nothing(|to| to.ptxas_options.push("-ewp".into()))),
+    ("extensible-whole-program", "ewp", Nothing(|to| {
+        to.ptxas_options.push("-ewp".into());
+        to.predefine("__CUDACC_EWP__");
+    })),
     ("disable-warnings", "w", Nothing(|to| to.hides_warnings = true)),
     ("warning-as-error", "Werror", OneOf(
         &["all-warnings", "reorder", "deprecated-declarations", "conversion"],
@@ -94,7 +97,7 @@ const OPTIONS: &[(&str, &str, Takes)] = &[
 
     // There is one dialect, in which any function may run on the device, and whose headers are built in.
     ("std", "std", OneOf(&["c++03", "c++11", "c++14", "c++17", "c++20", "c++23"], |_, _| ())),
-    ("minimal", "minimal", FLAG),
+    ("minimal", "minimal", Nothing(|to| to.predefine("__CUDACC_RTC_MINIMAL__"))),
     ("device-as-default-execution-space", "default-device", FLAG),
     ("device-float128", "device-float128", FLAG),
     ("builtin-move-forward", "builtin-move-forward", SWITCH),
@@ -223,6 +226,9 @@ impl Settings {
         let Options { arch, relocatable, line_info, debug, fma, .. } = self.options;
         let implied = [(relocatable, "-c"), (line_info || debug, "-lineinfo"), (debug, "-O0"), (!fma, "--fmad=false")];
         let implied = implied.into_iter().filter(|(is_on, _)| *is_on).map(|(_, option)| option.to_owned());
+        // The PTX limits only kernels, and ptxas must limit the functions that they call.
+        let limit = self.options.max_registers.filter(|&count| count > 0);
+        let implied = implied.chain(limit.map(|count| format!("--maxrregcount={count}")));
         match (self.is_real_target, self.gives_ptx_as_cubin) {
             (false, _) => Cubin::Made(Vec::new()),
             (true, true) => Cubin::Ptx,

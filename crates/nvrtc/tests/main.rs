@@ -230,6 +230,14 @@ fn headers_and_macros_act_as_nvidias_do() {
 }
 
 #[test]
+fn targets_and_bounds_act_as_nvidias_do() {
+    let source = "#if defined __NVCC__ || defined __CUDA_ARCH_SPECIFIC__ || __CUDA_ARCH_FAMILY_SPECIFIC__ != 1000\n#error\n#endif\n\
+        __global__ void __launch_bounds__(128) k() {}";
+    let options = ["-arch=compute_100f", "--maxrregcount=32"];
+    agreed("the bounds", |library| library.with_headers(source, &[]).ptx(&options).contains(".maxnreg"));
+}
+
+#[test]
 fn names_are_lowered_as_nvidias_are() {
     let expressions =
         ["blas::fill<float, 4>", "&blas::fill<long long, -1>", "&blas::counter", "&table", "plain", "plain"];

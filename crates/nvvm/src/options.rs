@@ -55,6 +55,7 @@ fn apply(Settings { options, tuning }: &mut Settings, word: &str) -> Result<(), 
         // Line information comes from the metadata, there is one dialect for all targets, exported
         // functions are always kept, and every compile is fast.
         ("-generate-line-info" | "-numba-debug" | "-nvvm-latest" | "--device-c", None) => {}
+        ("-w" | "-Werror", None) | ("-split-compile-extended", Some(_)) => {}
         ("-Ofast-compile", Some("0" | "min" | "mid" | "max")) => {}
         // raddle's own.
         ("-passes", Some(value)) => tuning.pipeline = Some(Pipeline::parse(&format!("{value},default<O0>"))?),

@@ -26,17 +26,21 @@ pub static PASSES: &[Pass] = &[
     //
     // The module.
     //
-    Pass::new("verify", "Checks that the module is well formed", Run::Module(ipo::verify)),
+    Pass::new(
+        "verify",
+        "Checks that the module is well formed",
+        Run::Module(|module, _| raddle_ir::verify::module(module).map(|()| false)),
+    ),
     Pass::new(
         "internalize",
         "Hides every definition but kernels, `main` and those marked used",
-        Run::Module(ipo::internalize),
+        Run::Module(ipo::symbols::internalize),
     ),
-    Pass::new("globaldce", "Removes functions and variables that nothing needs", Run::Module(ipo::globaldce))
+    Pass::new("globaldce", "Removes functions and variables that nothing needs", Run::Module(ipo::symbols::globaldce))
         .delivers(&["strip-dead-prototypes"])
         .mandatory(),
-    Pass::new("strip-debug", "Removes the lines of the user's source", Run::Module(ipo::strip_debug)),
-    Pass::new("strip", "Removes those lines, and the names of internal symbols", Run::Module(ipo::strip)),
+    Pass::new("strip-debug", "Removes the lines of the user's source", Run::Module(ipo::strip::debug)),
+    Pass::new("strip", "Removes those lines, and the names of internal symbols", Run::Module(ipo::strip::all)),
     Pass::new("constmerge", "Keeps one of each set of equal constants", Run::Module(ipo::merge::constants::run)),
     Pass::new("mergefunc", "Keeps one of each set of equal functions", Run::Module(ipo::merge::functions::run)),
     Pass::new(
@@ -530,8 +534,12 @@ pub static PASSES: &[Pass] = &[
         Run::Function(late::codegenprepare::run),
     )
     .works_on(WorksOn::new("division, or", late::codegenprepare::CANDIDATES)),
-    Pass::new("legalize", "Rewrites operations and types that the target lacks", Run::BackEnd(ipo::legalize))
-        .mandatory(),
+    Pass::new(
+        "legalize",
+        "Rewrites operations and types that the target lacks",
+        Run::BackEnd(|module, context| context.target.legalize(module).map(|()| true)),
+    )
+    .mandatory(),
 ];
 
 /// The pass that delivers `name`.

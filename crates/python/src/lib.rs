@@ -1,7 +1,7 @@
 //! `raddle._native`: the native half of the Python package.
 //!
-//! The same shared object exports the C symbols of our libnvvm, libnvrtc and libcuda, so that the wheel holds their code
-//! once. `raddle/_aliases.py` makes it known under the names that clients look for.
+//! The same shared object exports the C symbols of our libnvvm, libnvrtc and libcuda, so that Python and its clients share
+//! their state. `raddle/_aliases.py` makes it known under the names that clients look for.
 //!
 //! Internal to raddle: no stable interface.
 

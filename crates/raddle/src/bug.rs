@@ -7,21 +7,18 @@ use std::path::{Path, PathBuf};
 
 use raddle_lang_c::Listing;
 
-use crate::program::{File, Tuning};
-use crate::{Emit, Error, ErrorKind, Language, Macro, Options, Program};
-
-/// Which command does the work that has failed.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Work {
-    Compile,
-    #[cfg_attr(not(feature = "native"), allow(dead_code))]
-    Native,
-}
+use crate::program::File;
+use crate::spelling::{Work, spell_host_options, spell_options, spell_tuning};
+use crate::tuning::Tuning;
+use crate::{Error, ErrorKind, Language, Options, Program};
 
 pub(crate) fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Error::new(ErrorKind::Internal, format!("raddle has a bug: {}", text.unwrap_or("it panicked"))))
+        Err(Error::new(
+            ErrorKind::Internal,
+            format!("raddle has a bug: {}\nPlease report it.", text.unwrap_or("it panicked")),
+        ))
     })
 }
 
@@ -39,10 +36,10 @@ impl Program {
                 return error;
             }
             let advice = match save(&self.reproducer(kind, options, tuning)) {
-                Ok(path) => format!("{} reproduces it, and holds your code", path.display()),
-                Err(problem) => format!("no file could be written that reproduces it ({problem})"),
+                Ok(path) => format!("{} should reproduce it, and holds your code.", path.display()),
+                Err(problem) => format!("No file could be written that reproduces it: {problem}"),
             };
-            Error::new(ErrorKind::Internal, format!("{}\nPlease report it: {advice}", error.message()))
+            Error::new(ErrorKind::Internal, format!("{}\n{advice}", error.message()))
         })
     }
 
@@ -72,74 +69,15 @@ impl Program {
         };
         words.extend(spell_tuning(kind, tuning).chain(files.iter().map(|file| file.0.clone())));
         let command = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
+        let names = tuning.run_time.iter().flat_map(|it| &it.name_expressions);
+        let names = String::from_iter(names.map(|name| format!("# NVRTC was asked for {name:?}\n")));
         let script = format!(
-            "#!/bin/sh\n# raddle {}\ncd \"$(dirname \"$0\")\" && raddle {command}\n",
+            "#!/bin/sh\n# raddle {}\n{names}cd \"$(dirname \"$0\")\" && raddle {command}\n",
             env!("CARGO_PKG_VERSION")
         );
         files.push(("reproduce.sh".into(), script.into_bytes()));
         files
     }
-}
-
-/// The options of `raddle compile` that mean the same.
-pub fn spell_options(options: &Options) -> Vec<String> {
-    let switches = [
-        (options.emit == Emit::Llvm, "--emit=llvm"),
-        (options.flush_to_zero, "--ftz"),
-        (!options.precise_division, "--no-prec-div"),
-        (!options.precise_sqrt, "--no-prec-sqrt"),
-        (!options.fma, "--no-fma"),
-        (options.line_info, "-lineinfo"),
-        (options.relocatable, "-rdc=true"),
-        (options.remarks, "--remarks"),
-        (options.fast_math_functions, "--use_fast_math"),
-        (options.fast_math_functions && !options.flush_to_zero, "--ftz=false"),
-        (options.fast_math_functions && options.precise_division, "--prec-div=true"),
-        (options.fast_math_functions && options.precise_sqrt, "--prec-sqrt=true"),
-    ];
-    let values = [
-        Some(format!("--arch={}", options.arch)),
-        options.ptx_version.map(|version| format!("--ptx-version={version}")),
-        options.max_registers.map(|limit| format!("--maxrregcount={limit}")),
-        options.jump_table_density.map(|density| format!("--jump-table-density={density}")),
-    ];
-    values.into_iter().flatten().chain(chosen(switches)).chain(spell_common(options)).collect()
-}
-
-fn spell_host_options(options: &Options, tuning: &Tuning) -> Vec<String> {
-    let switches = [
-        (true, "cc"),
-        (true, "-c"),
-        (tuning.has_avx2, "-mavx2"),
-        (tuning.is_freestanding, "-ffreestanding"),
-        (tuning.host.wraps, "-fwrapv"),
-        (tuning.host.shares_tentatives, "-fcommon"),
-        (tuning.host.has_old_inline, "-fgnu89-inline"),
-        (tuning.host.checks != Default::default(), "-fsanitize=bounds,null,integer"),
-    ];
-    chosen(switches).chain(spell_common(options)).collect()
-}
-
-fn spell_common(options: &Options) -> impl Iterator<Item = String> {
-    let macros = options.macros.iter().map(|each| match each {
-        Macro::Define(definition) => format!("-D{definition}"),
-        Macro::Undefine(name) => format!("-U{name}"),
-    });
-    let folders = options.include_paths.iter().map(|folder| format!("-I{}", folder.display()));
-    let headers = options.pre_includes.iter().flat_map(|header| ["-include".into(), header.clone()]);
-    let switches = chosen([(options.debug, "-g"), (!options.strict_aliasing, "-fno-strict-aliasing")]);
-    [format!("-O{}", options.opt_level as u8)].into_iter().chain(switches).chain(macros).chain(folders).chain(headers)
-}
-
-fn spell_tuning(kind: Work, tuning: &Tuning) -> impl Iterator<Item = String> {
-    let start = if kind == Work::Native { "-f" } else { "--" };
-    let pipeline = tuning.pipeline.as_ref().map(|pipeline| format!("passes={pipeline}"));
-    let switches = chosen([(tuning.switches.verify_each, "verify-each"), (tuning.feigns_bug, "feign-bug")]);
-    pipeline.into_iter().chain(switches).map(move |name| format!("{start}{name}"))
-}
-
-fn chosen<const N: usize>(switches: [(bool, &'static str); N]) -> impl Iterator<Item = String> {
-    switches.into_iter().filter(|switch| switch.0).map(|switch| switch.1.into())
 }
 
 /// Writes an archive that only the user can read, among the temporary files.

@@ -12,7 +12,7 @@ use raddle_x64::{Destination, Image};
 use rustc_hash::FxHashMap;
 
 use crate::bug::without_panic;
-use crate::program::Tuning;
+use crate::tuning::Tuning;
 use crate::{Error, ErrorKind, OptLevel, Options, Program};
 
 /// A callee is copied in if it has no more values than this, and is no more calls away.

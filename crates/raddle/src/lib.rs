@@ -46,7 +46,9 @@ mod remark;
 #[cfg(feature = "simulator")]
 pub mod simulator;
 mod source;
+mod spelling;
 mod toolkit;
+mod tuning;
 
 pub use error::{Error, ErrorKind, Warning};
 pub use library::Library;
@@ -64,7 +66,6 @@ pub mod internal {
     pub use raddle_ir::instrument::Instrument;
     pub use raddle_opt::Pipeline;
 
-    pub use crate::bug::spell_options;
     pub use crate::counts::{Counters, join_profiles, write_profile};
     pub use crate::error::show_warnings;
     #[cfg(jit)]
@@ -74,9 +75,10 @@ pub mod internal {
     #[cfg(feature = "native")]
     pub use crate::native::Native;
     pub use crate::options::default_threads;
-    pub use crate::program::Tuning;
     #[cfg(feature = "simulator")]
     pub use crate::simulator::argument::round;
     pub use crate::source::RunTime;
+    pub use crate::spelling::spell_options;
     pub use crate::toolkit::{find_clang, find_libdevice, find_nvcc, find_program, find_ptxas};
+    pub use crate::tuning::Tuning;
 }

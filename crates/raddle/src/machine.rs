@@ -128,7 +128,7 @@ impl Target for Host {
 
 impl Host {
     /// A module that defines the functions which copies and fills call is a library itself.
-    pub fn new(module: &Module, tuning: &crate::program::Tuning) -> Self {
+    pub fn new(module: &Module, tuning: &crate::tuning::Tuning) -> Self {
         let is_library =
             module.functions().any(|(id, _)| matches!(&*module.symbols[id].name, "memset" | "memcpy" | "memmove"));
         Self { has_avx2: tuning.has_avx2, lacks_library: tuning.is_freestanding || is_library }

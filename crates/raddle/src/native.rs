@@ -8,9 +8,10 @@ use raddle_lang_c::Listing;
 use raddle_opt::{Pipeline, Providers};
 use raddle_x64::{Destination, Image};
 
-use crate::bug::{Work, without_panic};
+use crate::bug::without_panic;
 use crate::machine::Host;
-use crate::program::Tuning;
+use crate::spelling::Work;
+use crate::tuning::Tuning;
 use crate::{Error, ErrorKind, Language, OptLevel, Options, Program, Warning};
 
 const PROVING: &str = "function(early-cse,correlated-propagation,dce,simplifycfg<speculate=0>)";

@@ -1,17 +1,15 @@
 //! A compilation from end to end: read, link, optimize, emit.
 
-use std::time::Instant;
-
 use raddle_base::{Id, Place, Position, Sources, View};
 use raddle_ir::instrument::Instrument;
 use raddle_ir::{Entity, Linkage, Module, SymbolId};
 use raddle_llvm::Linker;
-use raddle_opt::{Pipeline, Providers, Report, Span, Switches, Target};
+use raddle_opt::{Pipeline, Providers, Report, Target};
 
-use crate::bug::Work;
-use crate::counts::Counters;
 use crate::machine::{Gpu, Host};
-use crate::source::{DeviceFunctions, RunTime, SourceFile};
+use crate::source::{DeviceFunctions, SourceFile};
+use crate::spelling::Work;
+use crate::tuning::Tuning;
 use crate::{Emit, Error, ErrorKind, Language, Library, Options, Remark, Warning, input_lines, libdevice, remark};
 
 /// The newest major version of NVVM IR.
@@ -67,67 +65,6 @@ impl Output {
     /// What the optimizer left undone and why, if [`Options::remarks`] asked: function by function, in the order of their lines.
     pub fn remarks(&self) -> &[Remark] {
         &self.remarks
-    }
-}
-
-/// The pass manager's switches, and what they made it report.
-#[derive(Default, Debug)]
-pub struct Tuning {
-    /// A pipeline to run in place of the optimization level's.
-    pub pipeline: Option<Pipeline>,
-    /// How to run it.
-    pub switches: Switches,
-    /// Whether functions with no debug information get the lines of their own text.
-    pub input_lines: bool,
-    /// Has sources compiled as by NVRTC, and not as by nvcc.
-    pub run_time: Option<RunTime>,
-    /// Whether the modules are clang's of a whole CUDA program, whose device functions no other will call.
-    pub is_whole_cuda: bool,
-    /// Has the compiler panic once it has read the program, to show what a bug does.
-    pub feigns_bug: bool,
-    /// What gcc's options say of C.
-    pub host: raddle_lang_c::HostOptions,
-    /// Whether code for the host may use AVX2.
-    pub has_avx2: bool,
-    /// Whether the optimizer must bring in no call of the C library, and know none.
-    pub is_freestanding: bool,
-    /// The headers that the sources read from files.
-    pub dependencies: Vec<raddle_lang_c::Dependency>,
-    /// What to add to the code.
-    pub instrument: Instrument,
-    /// The counters that have been added.
-    pub counters: Counters,
-    /// What messages call the profile among the switches.
-    pub profile_name: String,
-    /// How many checks `-fsanitize` has asked for, and how many of them are left.
-    pub checks: Option<(usize, usize)>,
-    /// What happened.
-    pub report: Report,
-    /// The warnings about the sources that the front end accepted, even if a later stage failed.
-    pub warnings: Vec<Warning>,
-}
-
-impl Tuning {
-    /// What to add to the next part of a program. Each has its own counters.
-    pub(crate) fn next_instrument(&self) -> Instrument {
-        match &self.instrument {
-            Instrument::Counts(name) => Instrument::Counts(format!("{name}_{}", self.counters.arrays.len())),
-            other => other.clone(),
-        }
-    }
-
-    pub(crate) fn add_counters(&mut self, instrument: &Instrument, counted: raddle_ir::instrument::Counted) {
-        if let Instrument::Counts(name) = instrument {
-            self.counters.arrays.push((name.clone(), counted));
-        }
-    }
-
-    /// Runs a stage of the compiler, and reports its time as that of a pass.
-    pub(crate) fn time<T>(&mut self, name: &'static str, stage: impl FnOnce() -> T) -> T {
-        let start = self.switches.timing.then(Instant::now);
-        let result = stage();
-        self.report.spans.extend(start.map(|start| Span::since(start, name, "", true)));
-        result
     }
 }
 
@@ -426,6 +363,8 @@ fn limit_registers(module: &mut Module, limit: Option<u32>) {
         if let Entity::Function(info) = &mut symbol.entity
             && info.is_kernel
             && info.bounds.max_registers == 0
+            // Launch bounds imply a limit of their own, which wins.
+            && info.bounds.max_threads == [0; 3]
         {
             info.bounds.max_registers = limit.unwrap_or(0);
         }

@@ -11,7 +11,8 @@ use raddle_opt::Span;
 use raddle_ptx::target::Variant;
 use rustc_hash::FxHashSet;
 
-use crate::program::{File, Tuning};
+use crate::program::File;
+use crate::tuning::Tuning;
 use crate::{Error, ErrorKind, Macro, Options, Program, Warning};
 
 #[cfg(not(jit))]
@@ -210,6 +211,7 @@ impl SourceFile {
             macros: macros.collect(),
             arch: options.arch.0.sm() * 10,
             is_arch_specific: options.arch.0.variant() == Variant::Architecture,
+            is_family_specific: options.arch.0.variant() == Variant::Family,
             is_run_time: tuning.run_time.is_some(),
             shares_functions: options.relocatable || program.modules.len() + program.sources.len() > 1,
             fast_math: options.fast_math_functions,

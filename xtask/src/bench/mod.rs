@@ -64,6 +64,8 @@ enum Section {
     Simd,
     /// The tinygrad set from source to PTX, against NVRTC
     Nvrtc,
+    /// candle's kernels through `raddle nvcc`, against nvcc
+    Nvcc,
     /// The front end's stages on SQLite, against tcc
     FrontEnd,
     /// Compiling and running the programs set on the host, against gcc and tcc
@@ -114,6 +116,7 @@ pub fn run(options: &Options) -> Result<()> {
             Section::Threads => sections::threads(&mut bench),
             Section::Simd => sections::simd(&mut bench),
             Section::Nvrtc => source::nvrtc(&mut bench),
+            Section::Nvcc => source::nvcc(&bench),
             Section::FrontEnd => source::front_end(&bench),
             Section::Native => native::native(&bench),
             Section::Guided => instrumented::guided(&bench),

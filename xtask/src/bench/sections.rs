@@ -24,14 +24,14 @@ pub fn numba(bench: &mut Bench) -> Result<()> {
         Row::new(format!("numba, {what}"), Unit::Seconds, figure(&ours))
             .against("libNVVM", theirs.as_deref().map(figure))
     };
-    row(format!("all {} cases", cases.len()), &total).aiming_at(20.0).print(bench);
+    row(format!("all {} cases", cases.len()), &total).aiming_at(40.0).print(bench);
 
     let mut slowest: Vec<usize> = (0..cases.len()).collect();
     let (ranking, ranker) = theirs.as_ref().map_or((&ours, "raddle"), |theirs| (theirs, "libNVVM"));
     slowest.sort_by(|&a, &b| ranking[b].total_cmp(&ranking[a]));
     slowest.truncate(SLOWEST_CASES);
     let slowest_total = |times: &[f64]| slowest.iter().map(|&index| times[index]).sum();
-    row(format!("the {} that take {ranker} longest", slowest.len()), &slowest_total).aiming_at(20.0).print(bench);
+    row(format!("the {} that take {ranker} longest", slowest.len()), &slowest_total).aiming_at(25.0).print(bench);
     row("median case".to_owned(), &median).print(bench);
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The sections that start from source: CUDA C against NVRTC, and C against tcc.
+//! The sections that start from source: CUDA C against NVRTC and nvcc, and C against tcc.
 
 use std::process::Command;
 
@@ -8,7 +8,7 @@ use raddle_judges::judge;
 use super::measure::{Bench, best_of, succeed};
 use super::sections::{median, total};
 use super::table::{Row, Unit};
-use crate::corpus::{Extent, Set};
+use crate::corpus::{Extent, Set, entries};
 use crate::project::{self, read, read_text};
 use crate::{setup, system};
 
@@ -16,6 +16,7 @@ use crate::{setup, system};
 const STAGES: [&str; 4] = ["preprocess", "parse", "views", "lower"];
 /// Views that are kept, views that are made of the kinds when asked for, and one that is made of a column.
 const QUERIES: [&str; 3] = ["pure & !const & !dead", "call & pure & !dead", "deref & float & !dead"];
+const CANDLE_OPTIONS: [&str; 5] = ["-ptx", "-arch=sm_90", "-O3", "-std=c++17", "--expt-relaxed-constexpr"];
 
 pub fn nvrtc(bench: &mut Bench) -> Result<()> {
     let (cases, clock, (ours, theirs)) = (bench.cases(Set::Tinygrad)?, bench.options.clock, bench.nvrtcs());
@@ -37,6 +38,27 @@ pub fn nvrtc(bench: &mut Bench) -> Result<()> {
             row(format!("tinygrad, median kernel{which}"), median).print(bench);
         }
     }
+    Ok(())
+}
+
+/// As candle's build does it: a process for each file, which makes PTX. They run one at a time, on one thread.
+pub fn nvcc(bench: &Bench) -> Result<()> {
+    let (folder, options) = (tempfile::tempdir()?, bench.options);
+    let mut sources = entries(&Set::Candle.make(Extent::Full)?)?;
+    sources.retain(|path| path.extension().is_some_and(|it| it == "cu"));
+    let nvcc = raddle_judges::in_toolkit("bin/nvcc");
+    let time = |is_ours: bool| {
+        let build = |source| {
+            let mut command = if is_ours { bench.command() } else { Command::new(&nvcc) };
+            command.args(is_ours.then_some("nvcc")).args(CANDLE_OPTIONS).arg(source).current_dir(&folder);
+            let (result, elapsed) =
+                system::time(|| succeed(command.env("RADDLE_NVCC", &nvcc).env("RADDLE_THREADS", "1")));
+            result.map(|()| elapsed.by(options.clock))
+        };
+        best_of(options, || sources.iter().map(build).collect()).map(|times| total(&times))
+    };
+    let row = Row::new(format!("candle, {} files to PTX", sources.len()), Unit::Seconds, time(true)?);
+    row.against("nvcc", (!options.no_peer).then(|| time(false)).transpose()?).print(bench);
     Ok(())
 }
 

@@ -1,9 +1,9 @@
 //! The words in which the table describes a launch.
 
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 
 use raddle_sim::FaultKind;
-use xxhash_rust::xxh3::Xxh3;
+use twox_hash::XxHash3_64;
 
 use super::tensor::{Element, Tensor};
 
@@ -38,8 +38,8 @@ impl Launch {
     }
 
     /// A hash of all that decides what the launch does.
-    pub fn fingerprint(&self) -> [u8; 16] {
-        let mut hash = Xxh3::new();
+    pub fn fingerprint(&self) -> [u8; 8] {
+        let mut hash = XxHash3_64::new();
         (&self.kernel, self.grid, self.block, self.shared_bytes).hash(&mut hash);
         for argument in &self.arguments {
             match argument {
@@ -50,7 +50,7 @@ impl Launch {
                 Argument::Output(output) => (output.count, &output.initial).hash(&mut hash),
             }
         }
-        hash.digest128().to_le_bytes()
+        hash.finish().to_le_bytes()
     }
 
     pub fn shared(&mut self, bytes: usize) -> &mut Self {

@@ -97,7 +97,7 @@ pub fn run(Options { common: options, whole_grids }: &Options, driver: Option<&D
 pub(super) fn launches(case: &Case) -> Result<Vec<Launch>> {
     let recorded: Recorded = serde_json::from_slice(&read(&case.job.modules[0].with_extension("json"))?)?;
     let Recorded { kernel, grid, block, buffers } = &recorded;
-    fastrand::seed(xxhash_rust::xxh3::xxh3_64(case.name.as_bytes()));
+    fastrand::seed(twox_hash::XxHash3_64::oneshot(case.name.as_bytes()));
     let launch = |floats: Range<f64>| {
         let arguments = buffers.iter().map(|buffer| buffer.argument(floats.clone())).collect::<Result<_>>()?;
         Ok(Launch::new(&case.name, kernel.clone(), grid, block.as_deref().unwrap_or_default(), arguments))

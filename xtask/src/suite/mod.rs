@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::pool::Pool;
 use crate::project::{self, output_path, quote, read, root, word, write_output};
@@ -168,8 +168,9 @@ impl Options {
         }
         let checks = (self.device == Device::Simulator).then_some(true);
         // Many tests look for optimized PTX, so the default pipeline stays.
-        let passes = shuffle
-            .map(|shuffle| format!("-passes={},default<O3>", shuffle.pipeline(xxh3_64(module.as_bytes()) as u32)));
+        let passes = shuffle.map(|shuffle| {
+            format!("-passes={},default<O3>", shuffle.pipeline(XxHash3_64::oneshot(module.as_bytes()) as u32))
+        });
         let switches =
             Vec::from_iter(passes.as_deref().into_iter().chain(self.verify_each.then_some("-verify-each"))).join(" ");
         Some(Request { module: module.into(), compiler: self.compiler, checks, switches, only, done: Vec::new() })

@@ -4,7 +4,7 @@ use raddle_ir::IntPredicate::{self, *};
 use raddle_ir::{Function, Opcode, Type, Value};
 
 use super::{Evolution, Recurrence};
-use crate::conditions::consequences;
+use crate::conditions::{consequences, edge_condition};
 use crate::{Extension, Known};
 
 /// How many dominators are searched for a test that guards the loop.
@@ -38,17 +38,11 @@ impl Evolution<'_> {
             [from, latch] if dominators.dominates(block, latch) => Some((from, block)),
             _ => None,
         };
-        let mut edges =
+        let edges =
             [(self.shape.entry, self.shape.header)].into_iter().chain(above.take(GUARD_DEPTH).filter_map(only_edge));
-        edges.any(|(from, to)| {
-            let branch = function.terminator(from);
-            let (Opcode::Branch, &[if_true, if_false]) = (function.opcode(branch), function.targets(branch)) else {
-                return false;
-            };
-            let mut facts = consequences(function, function.operand(branch, 0), if_true == to);
-            (if_true == to) != (if_false == to)
-                && facts.any(|(fact, outcome)| implies(function, fact, outcome, (predicate, left, right)))
-        })
+        let tests = edges.filter_map(|(from, to)| edge_condition(function, from, to));
+        let mut facts = tests.flat_map(|(condition, outcome)| consequences(function, condition, outcome));
+        facts.any(|(fact, outcome)| implies(function, fact, outcome, (predicate, left, right)))
     }
 
     /// The least and the greatest value that a recurrence of type `ty` may have in the first iteration.
@@ -87,7 +81,7 @@ fn implies(function: &Function, fact: Value, outcome: bool, goal: (IntPredicate,
     if inst.opcode != Opcode::ICmp || function.ty(inst.args[0]).bits() > 64 {
         return false;
     }
-    let known = if outcome { inst.int_predicate() } else { inst.int_predicate().inverse() };
+    let known = inst.int_predicate().given(outcome);
     let [a, b, _] = inst.args;
     let (wanted, left, right) = if goal.1 == a { goal } else { (goal.0.swapped(), goal.2, goal.1) };
     if left != a || (right == b && known.decides(wanted) == Some(true)) {

@@ -70,7 +70,7 @@ impl Evolution<'_> {
     fn condition(&mut self, function: &Function, condition: Value, stays: bool, depth: u32) -> Option<Count> {
         let inst = function.inst(condition);
         let solved = if inst.opcode == Opcode::ICmp {
-            let predicate = if stays { inst.int_predicate() } else { inst.int_predicate().inverse() };
+            let predicate = inst.int_predicate().given(stays);
             self.comparison(function, predicate, inst.args[0], inst.args[1])
         } else {
             let parts = conditions::parts(function, condition, stays).into_iter().flatten();

@@ -25,7 +25,7 @@ pub(super) fn claims(function: &Function, condition: Value, outcome: bool, mut c
             claim(condition, Claim::Is(outcome));
         }
         if inst.opcode == Opcode::ICmp && Known::of_type(function.ty(a)).is_some() {
-            let predicate = if outcome { inst.int_predicate() } else { inst.int_predicate().inverse() };
+            let predicate = inst.int_predicate().given(outcome);
             for (value, predicate, other) in [(a, predicate, b), (b, predicate.swapped(), a)] {
                 if !function.opcode(value).is_constant() {
                     claim(value, Claim::Compares(predicate, other));

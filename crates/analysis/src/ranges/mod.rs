@@ -16,6 +16,7 @@ use raddle_ir::{
     Block, Function, IntPredicate, LaunchBounds, Opcode, OpcodeSet, Properties, Symbol, Symbols, Type, Value,
 };
 
+use crate::conditions::edge_condition;
 use crate::{Cfg, Dominators};
 use conditions::Claim;
 pub use known::Known;
@@ -178,17 +179,6 @@ impl Known {
 fn of_intrinsic(function: &Function, call: Value, bounds: &LaunchBounds) -> Option<Known> {
     let (least, most) = sources::intrinsic(function.intrinsic_name(call)?, bounds)?;
     (function.ty(call) == Type::I32).then(|| Known::between(32, least, most))
-}
-
-/// The condition that decides whether control goes from `from` to `to`, and its outcome when it does.
-fn edge_condition(function: &Function, from: Block, to: Block) -> Option<(Value, bool)> {
-    let branch = function.terminator(from);
-    match (function.opcode(branch), function.targets(branch)) {
-        (Opcode::Branch, &[if_true, if_false]) if if_true != if_false => {
-            Some((function.operand(branch, 0), to == if_true))
-        }
-        _ => None,
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,16 +2,14 @@
 
 use std::ffi::c_void;
 
-use crate::boundary::{Out, require};
+use crate::boundary::Out;
+use crate::copy::copy_rows;
 use crate::device::Ordinal;
 use crate::driver::{self, Handle};
 use crate::pool::Location;
 use crate::status::{Result, Status};
 use crate::stream::{Callback, HostFunction};
 use crate::{context, copy, device, memory, pool, stream};
-
-/// `cudaMemcpyDefault`, the last of the directions. Addresses say which is meant.
-const LAST_DIRECTION: u32 = 4;
 
 forward! {
     cudaDriverGetVersion(version: Out<i32>) => driver::cuDriverGetVersion;
@@ -58,7 +56,7 @@ forward! {
 }
 
 runtime! {
-    fn cudaSetDevice(ordinal: Ordinal) { ordinal.check() }
+    fn cudaSetDevice(ordinal: Ordinal) { ordinal.check().and_then(|()| context::cuCtxSetCurrent(Handle::PRIMARY_CONTEXT).into()) }
     fn cudaStreamCreate(made: Out<Handle>) { stream::cuStreamCreate(made, 0).into() }
     fn cudaEventCreate(made: Out<Handle>) { stream::cuEventCreate(made, 0).into() }
 
@@ -115,21 +113,4 @@ runtime! {
 /// The driver refuses to allocate nothing, for which the runtime gives null.
 fn allocate(start: Out<u64>, size: usize, allocate: impl FnOnce(Out<u64>) -> Status) -> Result {
     if size == 0 { start.set(0) } else { allocate(start).into() }
-}
-
-/// An end that is the host's has so many rows.
-pub unsafe fn copy_rows(
-    ends: [u64; 2],
-    pitches: [usize; 2],
-    width: usize,
-    height: usize,
-    direction: u32,
-    stream: Handle,
-) -> Result {
-    require(direction <= LAST_DIRECTION && pitches.iter().all(|&pitch| pitch >= width))?;
-    (0..height).try_for_each(|row| {
-        let [to, from] = [0, 1].map(|end| ends[end].wrapping_add(row.wrapping_mul(pitches[end]) as u64));
-        // SAFETY: the caller vouches for the row.
-        unsafe { copy::cuMemcpyAsync(to, from, width, stream) }.into()
-    })
 }

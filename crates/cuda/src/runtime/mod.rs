@@ -5,7 +5,7 @@
 
 /// Exports functions that return a [`Result`], each also under its name for per-thread default streams, if it has one.
 macro_rules! runtime {
-    ($($(#[$attribute:meta])* fn $name:ident $(| $alias:ident)? ($($parameter:ident: $type:ty),* $(,)?) $body:block)*) => {
+    ($(fn $name:ident $(| $alias:ident)? ($($parameter:ident: $type:ty),* $(,)?) $body:block)*) => {
         $(runtime!(@each [$name $($alias)?] ($($parameter: $type),*) $body);)*
     };
     (@each [$($name:ident)*] $parameters:tt $body:block) => { $(runtime!(@one $name $parameters $body);)* };
@@ -27,11 +27,16 @@ macro_rules! forward {
 }
 
 mod calls;
+#[cfg(target_os = "linux")]
+mod nvidias;
 mod program;
 mod properties;
 
+#[cfg(target_os = "linux")]
+pub use nvidias::may_do_without_tables;
+
 use std::cell::Cell;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, Once, PoisonError};
 
 use crate::boundary::contain;
 use crate::driver::Handle;
@@ -62,13 +67,14 @@ fn call(body: impl FnOnce() -> Result) -> Status {
     status
 }
 
-/// A thread with no context gets the primary one.
+/// The runtime holds the primary context, and a thread with none gets that.
 fn enter() -> Result {
-    if context::current().is_some() {
-        return Ok(());
-    }
-    // SAFETY: neither call takes a pointer.
-    unsafe { Result::from(driver::cuInit(0)).and_then(|()| context::cuCtxSetCurrent(Handle::PRIMARY_CONTEXT).into()) }
+    static HELD: Once = Once::new();
+    // SAFETY: the call takes no pointer.
+    Result::from(unsafe { driver::cuInit(0) })?;
+    HELD.call_once(|| _ = context::with_primary(crate::device::Ordinal::ONLY, |primary| primary.holders += 1));
+    // SAFETY: nor does this.
+    context::current().map_or_else(|| unsafe { context::cuCtxSetCurrent(Handle::PRIMARY_CONTEXT) }.into(), |_| Ok(()))
 }
 
 #[unsafe(no_mangle)]

@@ -1,12 +1,11 @@
 //! A program's kernels and variables. Before `main`, it registers each under the address of its twin on the host.
 
-use std::cell::RefCell;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::calls::copy_rows;
-use crate::boundary::{Out, Text, items, require};
+use crate::boundary::{Lasting, Out, Text, items, lasting, require};
+use crate::copy::copy_rows;
 use crate::driver::Handle;
 use crate::launch::{self, Arguments, Attribute, Grid, Shape};
 use crate::link::Log;
@@ -55,7 +54,7 @@ impl Configuration {
 
 thread_local! {
     /// What stood between `<<<` and `>>>`, while the arguments are evaluated.
-    static PUSHED: RefCell<Vec<Configuration>> = const { RefCell::new(Vec::new()) };
+    static PUSHED: Lasting<Vec<Configuration>> = const { lasting(Vec::new()) };
 }
 
 #[unsafe(no_mangle)]
@@ -99,7 +98,7 @@ extern "C" fn __cudaInitModule() -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn __cudaPushCallConfiguration(grid: Sizes, block: Sizes, shared_bytes: usize, stream: Handle) -> Status {
-    PUSHED.with_borrow_mut(|pushed| pushed.push(Configuration::new(grid, block, shared_bytes, stream)));
+    PUSHED.with(|pushed| pushed.borrow_mut().push(Configuration::new(grid, block, shared_bytes, stream)));
     Status::SUCCESS
 }
 
@@ -110,7 +109,7 @@ extern "C" fn __cudaPopCallConfiguration(
     shared_bytes: Out<usize>,
     stream: Out<Handle>,
 ) -> Status {
-    let Some(pushed) = PUSHED.with_borrow_mut(Vec::pop) else { return Status::MISSING_CONFIGURATION };
+    let Some(pushed) = PUSHED.with(|pushed| pushed.borrow_mut().pop()) else { return Status::MISSING_CONFIGURATION };
     grid.offer(pushed.grid);
     block.offer(pushed.block);
     shared_bytes.offer(pushed.shared_bytes);
@@ -181,10 +180,12 @@ runtime! {
     }
 }
 
-fn start(twin: usize, configuration: &Configuration, grid: Grid, arguments: *const *const u8) -> Result {
+/// `arguments` has a pointer to each.
+unsafe fn start(twin: usize, configuration: &Configuration, grid: Grid, arguments: *const *const u8) -> Result {
     let shared_bytes = configuration.shared_bytes.try_into().map_err(|_| Status::INVALID_VALUE)?;
     let shape = Shape { grid: configuration.grid.0, block: configuration.block.0, shared_bytes };
-    let arguments = Arguments { list: arguments, extra: std::ptr::null() };
+    // SAFETY: the caller's promise is the same.
+    let arguments = unsafe { Arguments::new(arguments, std::ptr::null()) };
     launch::launch(kernel(twin)?, shape, grid, configuration.stream, arguments).inspect_err(|&status| {
         if status.is_fault() {
             super::set_fault(Err(status));
@@ -192,9 +193,12 @@ fn start(twin: usize, configuration: &Configuration, grid: Grid, arguments: *con
     })
 }
 
+/// The driver's own handle may stand for a twin.
 pub fn kernel(twin: usize) -> Result<Handle> {
-    let (module, name) = find(twin)?.ok_or(Status::INVALID_DEVICE_FUNCTION)?;
-    module::find_function(module, &name)
+    match find(twin)? {
+        Some((module, name)) => module::find_function(module, &name),
+        None => function::find(Handle(twin)).map(|_| Handle(twin)).map_err(|_| Status::INVALID_DEVICE_FUNCTION),
+    }
 }
 
 fn variable(twin: usize) -> Result<raddle_sim::Extent> {

@@ -56,7 +56,7 @@ const FUNCTION: [Field; 10] = [
     (0, 8, 1), (8, 8, 2), (16, 8, 3), (24, 4, 0), (28, 4, 4), (32, 4, 5), (36, 4, 6), (40, 4, 7), (44, 4, 8), (48, 4, 9),
 ];
 
-/// `cudaPointerAttributes`.
+/// `cudaPointerAttributes`, less the reserved end that only some versions have.
 #[derive(Default)]
 #[repr(C)]
 struct Pointer {
@@ -64,7 +64,6 @@ struct Pointer {
     device: i32,
     on_device: u64,
     on_host: u64,
-    _reserved: [u64; 8],
 }
 
 runtime! {

@@ -15,7 +15,6 @@ const CUDA: &str = "\
 #define __raddle__ 1
 #define __cplusplus 201703L
 #define __CUDACC__ 1
-#define __NVCC__ 1
 #define __CUDACC_VER_MAJOR__ 13
 #define __CUDACC_VER_MINOR__ 5
 #define __CUDACC_VER_BUILD__ 0
@@ -61,11 +60,12 @@ fn cuda(options: &Options) -> String {
     _ = write!(text, "{CUDA}#define __CUDA_ARCH__ {arch}\n#define __CUDA_ARCH_LIST__ {arch}\n");
     if options.is_arch_specific {
         _ = writeln!(text, "#define __CUDA_ARCH_FEAT_SM{}_ALL 1", arch / 10);
-        _ = writeln!(text, "#define __CUDA_ARCH_SPECIFIC__ {arch}\n#define __CUDA_ARCH_FAMILY_SPECIFIC__ {arch}");
+        _ = writeln!(text, "#define __CUDA_ARCH_SPECIFIC__ {arch}");
     }
-    if options.is_run_time {
-        text += "#define __CUDACC_RTC__ 1\n";
+    if options.is_arch_specific || options.is_family_specific {
+        _ = writeln!(text, "#define __CUDA_ARCH_FAMILY_SPECIFIC__ {arch}");
     }
+    text += if options.is_run_time { "#define __CUDACC_RTC__ 1\n" } else { "#define __NVCC__ 1\n" };
     if options.fast_math {
         text += "#define __USE_FAST_MATH__ 1\n";
     }

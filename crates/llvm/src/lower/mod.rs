@@ -12,6 +12,7 @@ mod expand;
 mod long;
 mod memory;
 mod operands;
+mod slots;
 mod tags;
 mod variables;
 

@@ -17,11 +17,11 @@ const BYTES_PER_NAME: usize = 64;
 #[derive(Default)]
 pub struct Locals<'a> {
     pub all: Vec<Local>,
-    /// By their numbers, for those below `dense`.
+    /// By their [ranks](rank), for those below `dense`.
     numbered: Vec<LocalId>,
     /// The size of the body, so that a huge number costs nothing.
     dense: usize,
-    sparse: FxHashMap<u32, LocalId>,
+    sparse: FxHashMap<usize, LocalId>,
     named: HashTable<u32>,
     names: Vec<(Key<'a>, LocalId)>,
 }
@@ -53,9 +53,9 @@ impl<'a> Locals<'a> {
     #[inline(always)]
     pub fn mention(&mut self, name: Name<'a>, at: usize) -> LocalId {
         let fresh = LocalId::new(self.all.len());
-        let id = match name {
-            Name::Number(number) => self.by_number(number, fresh),
-            Name::Text(text) => self.by_text(text, fresh),
+        let id = match rank(name) {
+            Ok(rank) => self.by_rank(rank, fresh),
+            Err(text) => self.by_text(text, fresh),
         };
         if id == fresh {
             self.all.push(Local { awaited_since: Some(at as u32), block: Block::NONE });
@@ -64,19 +64,19 @@ impl<'a> Locals<'a> {
     }
 
     #[inline(always)]
-    fn by_number(&mut self, number: u32, fresh: LocalId) -> LocalId {
-        let Some(id) = self.numbered.get_mut(number as usize) else { return self.by_high_number(number, fresh) };
+    fn by_rank(&mut self, rank: usize, fresh: LocalId) -> LocalId {
+        let Some(id) = self.numbered.get_mut(rank) else { return self.by_high_rank(rank, fresh) };
         *id = fresh.min(*id);
         *id
     }
 
     #[cold]
-    fn by_high_number(&mut self, number: u32, fresh: LocalId) -> LocalId {
-        if number as usize >= self.dense {
-            return *self.sparse.entry(number).or_insert(fresh);
+    fn by_high_rank(&mut self, rank: usize, fresh: LocalId) -> LocalId {
+        if rank >= self.dense {
+            return *self.sparse.entry(rank).or_insert(fresh);
         }
-        self.numbered.resize(self.dense.min(2 * number as usize + 64), LocalId::NONE);
-        self.numbered[number as usize] = fresh;
+        self.numbered.resize(self.dense.min(2 * rank + 256), LocalId::NONE);
+        self.numbered[rank] = fresh;
         fresh
     }
 
@@ -94,6 +94,19 @@ impl<'a> Locals<'a> {
         names.push((key, fresh));
         self.named.insert_unique(hash, names.len() as u32 - 1, |&index| names[index as usize].0.hash());
         fresh
+    }
+}
+
+/// A small number for a name that only counts, as LLVM's `%7` and llvmlite's `%.7` do. Otherwise its text.
+#[inline(always)]
+fn rank(name: Name<'_>) -> Result<usize, &[u8]> {
+    match name {
+        Name::Number(number) => Ok(2 * number as usize),
+        Name::Text(text @ [b'.', digits @ ..]) if matches!(digits, [b'1'..=b'9', ..]) && digits.len() < 8 => {
+            let add = |sum, digit: &u8| digit.is_ascii_digit().then(|| 10 * sum + usize::from(digit - b'0'));
+            digits.iter().try_fold(0, add).map(|number| 2 * number + 1).ok_or(text)
+        }
+        Name::Text(text) => Err(text),
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the branches on the way to an edge say about values there.
 
-use raddle_analysis::conditions::{Region, consequences};
+use raddle_analysis::conditions::{Interval, consequences, edge_case, edge_condition, on_operands_of};
 use raddle_analysis::{Cfg, Dominators};
 use raddle_ir::{Block, Function, IntPredicate, Opcode, Type, Value};
 use smallvec::SmallVec;
@@ -9,8 +9,6 @@ use smallvec::SmallVec;
 const MAX_DOMINATORS: usize = 6;
 /// How many facts are kept.
 const MAX_FACTS: usize = 16;
-/// A wider switch is not searched for the case that leads to a block.
-pub const MAX_CASES: usize = 64;
 
 /// Values that are known to equal constants, nearest first. Most are conditions.
 #[derive(Default)]
@@ -30,17 +28,10 @@ impl Facts {
     }
 
     fn learn_edge(&mut self, function: &Function, from: Block, to: Block) {
-        let terminator = function.terminator(from);
-        let targets = function.targets(terminator);
-        let mut edges = (0..targets.len()).filter(|&index| targets[index] == to);
-        let (true, Some(index)) = (targets.len() <= MAX_CASES, edges.next()) else { return };
-        let bits = match function.opcode(terminator) {
-            Opcode::Branch => Some(u128::from(index == 0)),
-            Opcode::Switch if index > 0 => function.as_constant(function.operand(terminator, index)),
-            _ => None,
-        };
-        if let Some(bits) = bits.filter(|_| edges.next().is_none()) {
-            self.learn(function, function.operand(terminator, 0), bits);
+        if let Some((condition, outcome)) = edge_condition(function, from, to) {
+            self.learn(function, condition, outcome.into());
+        } else if let Some([tested, case]) = edge_case(function, from, to) {
+            function.as_constant(case).into_iter().for_each(|bits| self.learn(function, tested, bits));
         }
     }
 
@@ -52,7 +43,7 @@ impl Facts {
             self.add(condition, outcome.into());
             let inst = function.inst(condition);
             if inst.opcode == Opcode::ICmp
-                && holding(inst.int_predicate(), outcome.into()) == IntPredicate::Eq
+                && inst.int_predicate().given(outcome) == IntPredicate::Eq
                 && let Some(constant) = function.as_constant(inst.args[1])
             {
                 self.add(inst.args[0], constant);
@@ -73,22 +64,13 @@ impl Facts {
     pub fn compare(&self, function: &Function, predicate: IntPredicate, left: Value, right: Value) -> Option<bool> {
         self.0.iter().filter(|fact| function.opcode(fact.0) == Opcode::ICmp).find_map(|&(fact, bits)| {
             let fact = function.inst(fact);
-            let known = holding(fact.int_predicate(), bits);
-            match fact.args {
-                [a, b, _] if (a, b) == (left, right) => known.decides(predicate),
-                [a, b, _] if (b, a) == (left, right) => known.swapped().decides(predicate),
-                [a, b, _] if a == left => {
-                    let region =
-                        |predicate, bound| Region::passing(predicate, function.as_constant(bound)?, function.ty(a));
-                    region(known, b)?.decides(region(predicate, right)?)
-                }
-                _ => None,
+            let (known, [a, b, _]) = (fact.int_predicate().given(bits == 1), fact.args);
+            if let Some(asked) = on_operands_of((known, a, b), (predicate, left, right)) {
+                return known.decides(asked);
             }
+            let interval =
+                |predicate, bound| Interval::passing(predicate, function.as_constant(bound)?, function.ty(a));
+            (a == left).then(|| interval(known, b)?.decides(interval(predicate, right)?))?
         })
     }
-}
-
-/// The predicate that holds when a comparison by `predicate` gave `bits`.
-fn holding(predicate: IntPredicate, bits: u128) -> IntPredicate {
-    if bits == 1 { predicate } else { predicate.inverse() }
 }

@@ -13,12 +13,13 @@
 //! A convergent operation is never copied. And a block is where diverged threads meet again, so an edge is led
 //! towards a convergent operation only if all threads that go that way will meet in one copy.
 
+use raddle_analysis::conditions::MAX_CASES;
 use raddle_analysis::{Cfg, Dominators};
 use raddle_base::{Result, Table, View};
 use raddle_ir::{Block, Builder, Effects, Function, Opcode, OpcodeSet, Properties, Shape, Type, Value, eval};
 
 use super::edges::{join_edges, redirect};
-use super::facts::{Facts, MAX_CASES};
+use super::facts::Facts;
 use super::{leading_to_convergent, remove_unreachable, simplifycfg};
 use crate::code;
 use crate::manager::pass::Context;

@@ -191,9 +191,9 @@ impl Simplifier<'_> {
         builder.set_incoming(phi, &[(self.shape.entry, start), (self.shape.latch, next)]);
         // The wide values become the extensions, so that they keep their users.
         builder.set_inst(counter.next, extended(next));
-        let first = builder.insts(self.shape.header).find(|&value| builder.opcode(value) != Opcode::Phi);
+        let first = crate::code::after_phis(builder, self.shape.header);
         builder.set_inst(counter.phi, extended(phi));
-        builder.move_before(counter.phi, first.expect("a terminator follows"));
+        builder.move_before(counter.phi, first);
         (*counter, self.changed) = (Counter { phi, start, step, next, is_used: true }, true);
     }
 

@@ -58,8 +58,7 @@ impl Sinker<'_> {
             next = function.previous(value);
             let target = self.target(function, value, block);
             if let Some(target) = target {
-                let first = function.insts(target).find(|&first| function.opcode(first) != Opcode::Phi);
-                function.move_before(value, first.expect("a block ends in a terminator"));
+                function.move_before(value, crate::code::after_phis(function, target));
                 changed = true;
             }
             function.operands(value).for_each(|operand| self.demand(function, operand, target.unwrap_or(block)));

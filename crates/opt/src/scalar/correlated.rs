@@ -14,7 +14,7 @@ use raddle_ir::{
 use crate::control;
 use crate::manager::pass::Context;
 
-/// The width at which a GPU computes. Wider arithmetic takes twice the instructions and registers, or far more.
+/// What arithmetic is narrowed to, on any target. On a GPU, wider takes twice the instructions and registers, or far more.
 const WORD: Type = Type::I32;
 
 #[derive(Clone, Copy)]

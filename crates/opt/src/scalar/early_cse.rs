@@ -4,6 +4,7 @@
 //! never will again, and may be overwritten. Memory has a generation, which any write or join ends; a load is reused
 //! only within one. Stack slots and volatile, atomic or convergent operations are never merged.
 
+use raddle_analysis::conditions::edge_condition;
 use raddle_analysis::{Cfg, Dominators};
 use raddle_base::{Id, Result, Table};
 use raddle_ir::{AddressSpace, Block, Effects, Function, Inst, Opcode, OpcodeSet, Properties, Shape, Value};
@@ -78,12 +79,9 @@ struct Fact {
 impl Available<'_> {
     /// Notes the outcome of the branch that alone leads to `block`.
     fn assume_edge(&mut self, function: &Function, predecessor: Block, block: Block) {
-        let branch = function.terminator(predecessor);
-        if let (Opcode::Branch, &[if_true, if_false]) = (function.opcode(branch), function.targets(branch))
-            && if_true != if_false
-        {
+        if let Some((condition, outcome)) = edge_condition(function, predecessor, block) {
             self.tests.grow(function.value_count(), [Block::NONE; 2]);
-            self.tests[function.operand(branch, 0)][usize::from(block == if_false)] = block;
+            self.tests[condition][usize::from(!outcome)] = block;
         }
     }
 

@@ -16,7 +16,8 @@ use rustc_hash::FxHashMap;
 use crate::bug::without_panic;
 use crate::counts::{Profile, sources};
 use crate::line::Quoter;
-use crate::program::{File, Tuning};
+use crate::program::File;
+use crate::tuning::Tuning;
 use crate::{Error, ErrorKind, Language, Line, Options, Program};
 
 /// The views that every language has, though some are empty in some, and what a node in each is.

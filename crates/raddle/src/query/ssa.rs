@@ -10,7 +10,8 @@ use raddle_syntax::{NodeId, Outline, Site};
 use super::Places;
 use crate::instructions::{anchor, instrument, nodes};
 use crate::names::source_name;
-use crate::program::{File, Tuning};
+use crate::program::File;
+use crate::tuning::Tuning;
 use crate::{Error, Options, Program};
 
 const OWN_VIEWS: [&str; 4] = ["function", "convergent", "loop-header", "unused"];

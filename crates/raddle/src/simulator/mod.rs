@@ -40,7 +40,8 @@ pub use profile::{Counters, Profile};
 use raddle_sim::{Device, LoadError, Module};
 
 use crate::bug::without_panic;
-use crate::program::{File, Tuning};
+use crate::program::File;
+use crate::tuning::Tuning;
 use crate::{Emit, Error, ErrorKind, Options, Program};
 
 /// What reports call the PTX that a program's IR became.

@@ -1,5 +1,6 @@
 // Checks the stand-in for the CUDA runtime. Both nvcc and raddle nvcc compile it, with `-x cu`.
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #define CHECK(condition) if (!(condition)) return printf("line %d\n", __LINE__), 1
@@ -15,6 +16,14 @@ __global__ void add(int *out, Pair pair) {
     __syncthreads();
     out[threadIdx.x] = staged[3 - threadIdx.x] + pair.small + pair.large;
 }
+
+__global__ void dialect(double *out, float a, float b) {
+    const float huge = 3e9f, negative = -1;
+    out[0] = (int)huge, out[1] = (unsigned)negative;
+    __stcs(out + 2, pow(a, 2) - std::pow(b, 2));
+}
+
+__global__ void last() { printf("done\n"); }
 }
 
 int main() {
@@ -41,6 +50,19 @@ int main() {
     OK(cudaMemcpy2D(plain, 8, managed, 4, 4, 2, cudaMemcpyDefault));
     OK(cudaMemcpy(back, plain, 16, cudaMemcpyDeviceToHost));
     CHECK(back[0] == 119 && back[1] == 0 && back[2] == 113);
+    CHECK(cudaMemcpy(back, &nine, 4, cudaMemcpyDeviceToHost) == cudaErrorInvalidValue);
+    CHECK(cudaMemcpy(back, plain, 4, cudaMemcpyKind(5)) == cudaErrorInvalidMemcpyDirection);
+    CHECK(cudaMemcpy2D(plain, 4, managed, 8, 8, 2, cudaMemcpyDefault) == cudaErrorInvalidPitchValue);
+    CHECK(!strcmp(cudaGetErrorName(cudaGetLastError()), "cudaErrorInvalidPitchValue"));
+    OK(cudaMallocAsync(&none, 4, stream));
+    CHECK(cudaFreeHost(none) == cudaErrorInvalidValue && cudaFree(none) == cudaSuccess);
+
+    float operands[] = {10001, 10000};
+    double *results;
+    OK(cudaMallocManaged(&results, 32));
+    dialect<<<1, 1>>>(results, operands[0], operands[1]);
+    OK(cudaDeviceSynchronize());
+    CHECK(results[0] == 2147483647 && results[1] == 0 && results[2] == 20001 && min(3, 4u) == 3 && max(1.f, 2.) == 2);
 
     cudaPointerAttributes pointer;
     cudaFuncAttributes function;
@@ -59,5 +81,5 @@ int main() {
     CHECK(cudaDeviceSynchronize() == cudaErrorIllegalAddress && cudaFree(plain) == cudaErrorIllegalAddress);
     OK(cudaDeviceReset());
     CHECK(!cudaMemcpyFromSymbol(back, table, 16) && back[3] == 4);
-    puts("done");
+    return atexit([] { last<<<1, 1>>>(), cudaDeviceSynchronize(); });
 }

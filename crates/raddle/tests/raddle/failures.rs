@@ -9,7 +9,11 @@ fn a_bug_leaves_an_archive_that_reproduces_it() {
     let shell =
         Shell::with(&[("f.cu", SOURCE), ("it's.h", "#define FACTOR 3\n"), ("g.c", "int g(void) { return N; }")]);
     let compile = "raddle compile f.cu -DOTHER=5 -arch=sm_90 -O2 --use_fast_math --prec-div=true -maxrregcount=50";
-    for (command, flag) in [(compile, "--feign-bug"), ("raddle cc -c -O2 -DN=1 g.c", "-ffeign-bug")] {
+    for (command, flag) in [
+        (compile, "--feign-bug"),
+        ("raddle opt g.c -DN=1 --passes=sroa,dce --disable-pass dce", "--feign-bug"),
+        ("raddle cc -c -O2 -DN=1 g.c", "-ffeign-bug"),
+    ] {
         let (status, _, messages) = shell.attempt(&format!("rm -rf raddle-bug*; TMPDIR=$PWD {command} {flag}"));
         assert!(status == 1 && messages.contains("raddle has a bug: this one is feigned"), "{messages}");
         assert!(messages.contains(shell.run("ls $PWD/raddle-bug-*.tar").trim()), "{messages}");

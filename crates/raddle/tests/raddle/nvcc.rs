@@ -18,12 +18,12 @@ fn with_kernel() -> Shell {
 fn the_runtime_serves_programs_of_both_compilers() {
     let shell = Shell::with(&[("main.cu", include_str!("../cuda/runtime.cpp"))]);
     let nvcc = raddle_judges::in_toolkit("bin/nvcc");
-    shell.run(&format!("raddle nvcc -cudart shared main.cu -o ours && '{}' -c main.cu", nvcc.display()));
+    shell.run(&format!("raddle nvcc -w -cudart shared main.cu -o ours && '{}' -w -c main.cu", nvcc.display()));
     shell.run("raddle nvcc -cudart shared main.o -o theirs && raddle nvcc main.o -o static");
     for program in ["ours", "theirs"] {
         let (status, output, messages) = shell.attempt(&format!("raddle simulate ./{program}"));
-        assert_eq!((status, &*output), (0, "done\n"), "{messages}");
-        assert!(messages.contains("out of bounds"), "{messages}");
+        assert_eq!((status, &*output), (1, "done\n"), "{messages}");
+        assert!(messages.contains("out of bounds") && !messages.contains("cannot start"), "{messages}");
     }
     let (status, _, messages) = shell.attempt("raddle simulate ./static");
     assert!(status == 1 && messages.contains("-cudart shared"), "{messages}");
@@ -51,12 +51,28 @@ fn options_reach_the_ptx() {
     assert!([".ftz.f32", ".maxnreg 40", ".loc"].iter().all(|part| tuned.contains(part)), "{tuned}");
     assert!(!tuned.contains("div.rn") && !tuned.contains("fma."), "{tuned}");
     shell.run("raddle nvcc -cubin -G k.cu && test -s k.cubin");
+    let fast = shell.run("sed -i 's/__sinf(\\*x)/powf(*x, x[3])/' k.cu; raddle nvcc -ptx --use_fast_math k.cu -o -");
+    assert_eq!(["lg2.approx", "ex2.approx", "setp"].map(|word| fast.matches(word).count()), [1, 1, 0], "{fast}");
+}
+
+#[test]
+fn other_tools_options_are_not_nvccs_and_objects_of_one_name_link() {
+    let shell = Shell::with(&[(
+        "k.cu",
+        "static __global__ void k(int *x) { *x = 1 / 0; }\nint F() { k<<<1, 1>>>(0); return 0; }",
+    )]);
+    let flags = "-dc -keep -Xcompiler -fcf-protection,-gsplit-dwarf -g -Xptxas -v";
+    let (status, _, messages) = shell.attempt(&format!("raddle nvcc {flags} -DF=main k.cu && ls k.dwo k.fatbin"));
+    assert!(status == 0 && !messages.contains("#$") && messages.matches("warning").count() == 1, "{messages}");
+    shell.run("raddle nvcc -dc -w -DF=f k.cu -o other.o && raddle nvcc k.o other.o -Xlinker -V && test -x a.out");
+    assert_eq!(shell.run("(sleep 0.1; raddle nvcc --dryrun k.cu; echo $? > status) 2>&1 | true; cat status"), "0\n");
 }
 
 #[test]
 fn rules_list_the_headers_of_both_sides() {
     let shell = with_kernel();
-    assert_eq!(shell.run("raddle nvcc -MM k.cu | grep -v nvidia"), "k.o : k.cu \\\n    factor.h \\\n    host.h\n");
+    assert_eq!(shell.run("raddle nvcc -MM k.cu | grep -v nvidia"), "k.o : k.cu \\\n factor.h \\\n host.h\n");
+    assert!(shell.run("echo -MM -odir obj > options; raddle nvcc -optf options k.cu").starts_with("obj/k.o : k.cu"));
     let rule = shell.run("raddle nvcc -c k.cu -MD -MP -MT aim -MF k.d -o k.o && cat k.d");
     assert!(rule.starts_with("aim : k.cu") && rule.contains("\nhost.h:\n") && !rule.contains("prelude"), "{rule}");
 }

@@ -47,7 +47,7 @@ struct Launches {
 pub fn launches() -> Vec<Launch> {
     let parts = [candle::PARTS, dfdx::PARTS, ggml::PARTS, tensor_cores::PARTS, numba::PARTS].concat();
     let part = |(case, add): Part| {
-        fastrand::seed(xxhash_rust::xxh3::xxh3_64(case.as_bytes()));
+        fastrand::seed(twox_hash::XxHash3_64::oneshot(case.as_bytes()));
         let mut launches = Launches { case, list: Vec::new() };
         add(&mut launches);
         launches.list

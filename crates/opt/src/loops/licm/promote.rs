@@ -152,7 +152,7 @@ fn place_on(function: &mut Function, forest: &Forest, (from, to): (Block, Block)
         None if forest.cfg.predecessors(to).len() > 1 => join_edges(function, &[from], to),
         None => to,
     };
-    function.insts(block).find(|&value| function.opcode(value) != Opcode::Phi).expect("a block has a terminator")
+    crate::code::after_phis(function, block)
 }
 
 impl Promotion {

@@ -35,10 +35,8 @@ pub fn run(function: &mut Function, forest: &Forest) -> bool {
                 && !forest.loops.contains(this, user)
                 && forest.loops.around(user).is_none_or(|outer| forest.loops.contains(outer, block))
             {
-                let first = starts[user]
-                    .some()
-                    .or_else(|| function.insts(user).find(|&first| function.opcode(first) != Opcode::Phi));
-                function.move_before(value, first.expect("a block has a terminator"));
+                let first = starts[user].some().unwrap_or_else(|| crate::code::after_phis(function, user));
+                function.move_before(value, first);
                 starts[user] = value;
                 (home, changed) = (user, true);
             }

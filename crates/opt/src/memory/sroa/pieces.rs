@@ -125,8 +125,8 @@ impl Pieces {
 fn refine(cuts: &mut View<Byte>, touch: &Touch) -> bool {
     let (mut offset, mut added) = (0, false);
     while offset < touch.size {
-        let is_cut = |step: &u32| touch.starts().any(|start| cuts.contains(Byte(start + offset + step)));
-        offset += match (1..=8).find(is_cut) {
+        let gap = |here: u32| Some(cuts.next_in(here as usize + 1..here as usize + 9)?.0 - here);
+        offset += match touch.starts().filter_map(|start| gap(start + offset)).min() {
             Some(gap) if gap.is_power_of_two() => gap,
             gap => 1 << gap.unwrap_or(8).ilog2().min(offset.trailing_zeros()),
         };

@@ -34,6 +34,7 @@ struct JoinRecord {
 #[derive(Clone, Copy)]
 enum Content {
     Nothing,
+    Zero,
     Value(Value),
     Join(Join),
 }
@@ -218,7 +219,12 @@ impl Renamer<'_> {
     }
 
     fn fill(&mut self, start: u32, size: u32, byte: Value) {
+        let is_zero = self.builder.as_constant(byte) == Some(0);
         for piece in self.pieces.covering(start, size) {
+            if is_zero {
+                self.set(piece, Content::Zero);
+                continue;
+            }
             let wide = self.convert(byte, self.pieces.ty(piece).as_int());
             let repeated = self.builder.binary_constant(Opcode::Mul, wide, u128::MAX / 0xff);
             self.assign(piece, repeated);
@@ -288,6 +294,7 @@ impl Renamer<'_> {
     fn value_of(&mut self, content: Content, ty: Type) -> Value {
         match content {
             Content::Nothing => self.builder.undef(ty),
+            Content::Zero => self.builder.splat(ty, 0),
             Content::Value(value) => value,
             Content::Join(join) => {
                 if self.joins[join].phi == Value::NONE {

@@ -3,7 +3,7 @@
 //! An outcome may make two values equal. But not every equality lets one stand for the other: equal pointers may belong
 //! to different objects, and the two zeros of a float are equal too.
 
-use raddle_analysis::conditions::consequences;
+use raddle_analysis::conditions::{consequences, edge_case, edge_condition};
 use raddle_base::{Id, Table};
 use raddle_ir::{Block, FloatPredicate, Function, Inst, IntPredicate, Kind, Opcode, Type, Value};
 use smallvec::SmallVec;
@@ -13,8 +13,6 @@ use super::solver::Solver;
 
 /// How many of the latest facts about a class are looked at.
 const RECENT: usize = 8;
-/// Finding a block's case is a linear search, so larger switches teach nothing.
-const MAX_CASES: usize = 64;
 
 raddle_base::id!(FactId, "fact");
 
@@ -67,21 +65,12 @@ impl Solver<'_> {
     /// Notes what it takes to enter `block`, if only one edge leads there.
     pub fn learn_from_edge(&mut self, function: &Function, block: Block) {
         let &[from] = self.setting.cfg.predecessors(block) else { return };
-        let terminator = function.terminator(from);
-        let (opcode, targets) = (function.opcode(terminator), function.targets(terminator));
-        if opcode == Opcode::Jump || (opcode == Opcode::Switch && targets.len() > MAX_CASES) {
-            return;
-        }
-        let mut edges = (0..targets.len()).filter(|&index| targets[index] == block);
-        let (Some(index), None) = (edges.next(), edges.next()) else { return };
-        let tested = function.operand(terminator, 0);
-        let class = self.class(function, tested);
-        let edge = Edge { target: block, tested: (tested, class) };
-        if opcode == Opcode::Branch {
-            self.learn_outcome(class, index == 0, edge);
-        } else if index > 0 {
-            let case = self.class(function, function.operand(terminator, index));
-            self.learn_equality(class, case, edge);
+        if let Some((tested, outcome)) = edge_condition(function, from, block) {
+            let class = self.class(function, tested);
+            self.learn_outcome(class, outcome, Edge { target: block, tested: (tested, class) });
+        } else if let Some(values @ [tested, _]) = edge_case(function, from, block) {
+            let [class, case] = values.map(|value| self.class(function, value));
+            self.learn_equality(class, case, Edge { target: block, tested: (tested, class) });
         }
     }
 

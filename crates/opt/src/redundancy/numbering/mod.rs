@@ -106,6 +106,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
 
     let insertions = match (context.option("pre"), context.option("phi-of-ops")) {
         (0, 0) => return Ok(changed),
+        _ if !cfg.order().iter().any(|&block| translate::is_join(&cfg, block)) => return Ok(changed),
         (0, _) => Insertions::None,
         _ => Insertions::One,
     };

@@ -70,7 +70,7 @@ pub fn run(function: &mut Function, solver: &mut Solver, leaders: &Leaders, inse
     changed
 }
 
-fn is_join(cfg: &Cfg, block: Block) -> bool {
+pub fn is_join(cfg: &Cfg, block: Block) -> bool {
     (2..=MAX_EDGES).contains(&cfg.predecessors(block).len())
 }
 

@@ -1,6 +1,6 @@
 //! Comparisons of integers.
 
-use raddle_analysis::conditions::Region;
+use raddle_analysis::conditions::Interval;
 use raddle_ir::IntPredicate::*;
 use raddle_ir::Opcode::*;
 use raddle_ir::{Flags, Inst, IntPredicate, Type, Value, eval};
@@ -64,8 +64,8 @@ fn through_extremum(code: &mut Combiner, inst: Inst, constant: u128) -> Option<V
 
 /// `x <= 0` is `x == 0` for an unsigned `x`.
 fn as_equality(code: &mut Combiner, predicate: IntPredicate, value: Value, constant: u128) -> Option<Value> {
-    let region = (!predicate.is_equality()).then(|| Region::passing(predicate, constant, code.ty(value)))??;
-    let (predicate, constant) = region.as_comparison().filter(|test| test.0.is_equality())?;
+    let interval = (!predicate.is_equality()).then(|| Interval::passing(predicate, constant, code.ty(value)))??;
+    let (predicate, constant) = interval.as_comparison().filter(|test| test.0.is_equality())?;
     Some(code.icmp_constant(predicate, value, constant))
 }
 
@@ -78,7 +78,7 @@ fn sign_test(code: &mut Combiner, predicate: IntPredicate, value: Value, constan
         (top_bit.map(|it| it.0).or(masked.map(|it| it.0))?, predicate == Ne)
     } else {
         let opcode = Some(code.opcode(value)).filter(|opcode| matches!(opcode, Xor | And | Or | AShr))?;
-        let is_negative = Region::passing(predicate, constant, ty)?.as_sign_test()?;
+        let is_negative = Interval::passing(predicate, constant, ty)?.as_sign_test()?;
         let (x, constant) = code.with_constant(value, opcode)?;
         match (opcode, constant & ty.sign_bit() != 0) {
             (Xor, flips) => (x, is_negative != flips),
@@ -106,7 +106,7 @@ fn with_constant(code: &mut Combiner, predicate: IntPredicate, value: Value, con
             };
             match is_exact && fits {
                 true => (predicate, constant.wrapping_sub(addend)),
-                false => Region::passing(predicate, constant, ty)?.less(addend).as_comparison()?,
+                false => Interval::passing(predicate, constant, ty)?.less(addend).as_comparison()?,
             }
         }
         Sub if constant == 0 && is_exact && predicate.is_signed() => return Some(code.icmp(predicate, x, y)),

@@ -1,6 +1,6 @@
 //! Truth values: what one says of another, and when two make one.
 
-use raddle_analysis::conditions::Region;
+use raddle_analysis::conditions::{Comparison, Interval, on_operands_of};
 use raddle_ir::IntPredicate::*;
 use raddle_ir::Opcode::*;
 use raddle_ir::{Flags, FloatPredicate, Inst, IntPredicate, Type, Value};
@@ -30,7 +30,7 @@ fn implied_within(code: &Combiner, given: (Value, bool), question: Question, dep
         Question::Comparison(predicate, left, right) => Some((predicate, left, right)),
     };
     if let (Some((predicate, left, right)), Some(asked)) = (code.comparison(condition), comparison) {
-        return compare_implied(code, (if outcome { predicate } else { predicate.inverse() }, left, right), asked);
+        return compare_implied(code, (predicate.given(outcome), left, right), asked);
     }
     let ask = |given, question| implied_within(code, given, question, depth.checked_sub(1)?);
     if let Some(positive) = code.complemented(condition) {
@@ -53,19 +53,12 @@ fn implied_within(code: &Combiner, given: (Value, bool), question: Question, dep
     if is_and == outcome { first.or(second) } else { first.filter(|_| first == second) }
 }
 
-type Comparison = (IntPredicate, Value, Value);
-
 fn compare_implied(code: &Combiner, known: Comparison, asked: Comparison) -> Option<bool> {
     if let Some(outcome) = on_operands_of(known, asked).and_then(|asked| known.0.decides(asked)) {
         return Some(outcome);
     }
-    let ((x, known), (y, asked)) = (region(code, known)?, region(code, asked)?);
+    let ((x, known), (y, asked)) = (interval(code, known)?, interval(code, asked)?);
     (x == y).then(|| known.decides(asked))?
-}
-
-/// The predicate by which `second` compares the operands of `first`, if it has the same.
-fn on_operands_of((_, x, y): Comparison, (predicate, left, right): Comparison) -> Option<IntPredicate> {
-    if (x, y) == (left, right) { Some(predicate) } else { ((y, x) == (left, right)).then(|| predicate.swapped()) }
 }
 
 /// A conjunction or a disjunction. As a select, it is not poison if only its second part is and the first decides.
@@ -126,31 +119,31 @@ fn merge_integers(code: &mut Combiner, is_and: bool, parts: [Value; 2]) -> Optio
             None => code.boolean(set != 0),
         });
     }
-    let ((x, a), (y, b)) = (region(code, first)?, region(code, second)?);
-    let region = if is_and { a.complement().union(b.complement())?.complement() } else { a.union(b)? };
+    let ((x, a), (y, b)) = (interval(code, first)?, interval(code, second)?);
+    let interval = if is_and { a.complement().union(b.complement())?.complement() } else { a.union(b)? };
     if x != y {
         return None;
     }
-    if let Some((predicate, constant)) = region.as_comparison() {
+    if let Some((predicate, constant)) = interval.as_comparison() {
         return Some(code.icmp_constant(predicate, x, constant));
     }
     (code.has_one_use(parts[0]) && code.has_one_use(parts[1]) && code.ty(x).bits() <= 32).then(|| {
-        let distance = code.binary_constant(Sub, x, region.start);
-        code.icmp_constant(Ult, distance, region.span + 1)
+        let distance = code.binary_constant(Sub, x, interval.start);
+        code.icmp_constant(Ult, distance, interval.span + 1)
     })
 }
 
 /// `0 <= x && x < n` is one unsigned comparison if `n` is not negative.
 fn bounds_check(code: &mut Combiner, is_and: bool, [a, b]: [Value; 2]) -> Option<Value> {
     [(a, b), (b, a)].into_iter().find_map(|(lower, upper)| {
-        let (x, passing) = region(code, code.comparison(lower)?)?;
-        let region = if is_and { passing } else { passing.complement() };
+        let (x, passing) = interval(code, code.comparison(lower)?)?;
+        let interval = if is_and { passing } else { passing.complement() };
         let (predicate, limit) = match code.comparison(upper)? {
             (predicate, left, right) if left == x => (predicate, right),
             (predicate, left, right) => (predicate.swapped(), (right == x).then_some(left)?),
         };
-        let is_upper = matches!(if is_and { predicate } else { predicate.inverse() }, Slt | Sle);
-        let is_check = is_upper && region.as_sign_test() == Some(false) && code.is_non_negative(limit);
+        let is_upper = matches!(predicate.given(is_and), Slt | Sle);
+        let is_check = is_upper && interval.as_sign_test() == Some(false) && code.is_non_negative(limit);
         is_check.then(|| code.icmp(predicate.unsigned(), x, limit))
     })
 }
@@ -170,8 +163,8 @@ fn merge_floats(code: &mut Combiner, is_and: bool, parts: [Value; 2], is_eager: 
 }
 
 /// The value that a comparison with a constant tests, less a constant addend, and where that passes.
-fn region(code: &Combiner, (predicate, left, right): Comparison) -> Option<(Value, Region)> {
+fn interval(code: &Combiner, (predicate, left, right): Comparison) -> Option<(Value, Interval)> {
     let ty = Some(code.ty(left)).filter(|ty| ty.is_int())?;
-    let region = Region::passing(predicate, code.as_constant(right)?, ty)?;
-    Some(code.with_constant(left, Add).map_or((left, region), |(x, addend)| (x, region.less(addend))))
+    let interval = Interval::passing(predicate, code.as_constant(right)?, ty)?;
+    Some(code.with_constant(left, Add).map_or((left, interval), |(x, addend)| (x, interval.less(addend))))
 }

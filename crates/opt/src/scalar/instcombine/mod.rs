@@ -31,6 +31,8 @@ use crate::manager::pass::Context;
 
 /// How many instructions may be simplified for the sake of one.
 const MAX_FOLLOW_UPS: usize = 32;
+/// What may be assumed of a target that is not known.
+const LEAST_REGISTER_BITS: u32 = 32;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
     let cfg = context.analysis::<Cfg>(function);
@@ -39,7 +41,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Result<bool> {
 
 /// Simplifies a function whose blocks stand in `order`, so that operands come before their users.
 pub fn combine(function: &mut Function, order: &[Block], symbols: &Symbols) -> bool {
-    combine_under(function, order, symbols, FloatModes::UNKNOWN, 32)
+    combine_under(function, order, symbols, FloatModes::UNKNOWN, LEAST_REGISTER_BITS)
 }
 
 fn combine_under(

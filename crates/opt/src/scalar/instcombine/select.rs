@@ -1,6 +1,6 @@
 //! Selects.
 
-use raddle_analysis::conditions::Region;
+use raddle_analysis::conditions::Interval;
 use raddle_ir::Opcode::*;
 use raddle_ir::{Flags, FloatPredicate, Inst, IntPredicate, Properties, Shape, Type, Value};
 
@@ -47,10 +47,10 @@ fn by_sign(code: &mut Combiner, inst: Inst) -> Option<Value> {
     let [condition, if_true, if_false] = inst.args;
     let (predicate, x, constant) =
         code.comparison(condition).filter(|it| code.ty(it.1) == inst.ty && inst.ty.is_int())?;
-    let region = Region::passing(predicate, code.as_constant(constant)?, inst.ty)?;
+    let interval = Interval::passing(predicate, code.as_constant(constant)?, inst.ty)?;
     // Zero is its own negation, so for an absolute value it may fall on either side.
-    let sign_test = region.as_sign_test();
-    let is_negative = sign_test.or(region.as_comparison().and_then(|test| match test {
+    let sign_test = interval.as_sign_test();
+    let is_negative = sign_test.or(interval.as_comparison().and_then(|test| match test {
         (IntPredicate::Sgt, 0) => Some(false),
         (IntPredicate::Slt, 1) if inst.ty != Type::I1 => Some(true),
         _ => None,
@@ -78,10 +78,10 @@ fn clamp(code: &mut Combiner, inst: Inst) -> Option<Value> {
     let (predicate, bound) = if if_true == x { (predicate, if_false) } else { (predicate.inverse(), if_true) };
     (if_true == x || if_false == x).then_some(())?;
     let (constant, limit) = (code.as_constant(constant)?, code.as_constant(bound)?);
-    let passing = Region::passing(predicate, constant, inst.ty)?;
+    let passing = Interval::passing(predicate, constant, inst.ty)?;
     let ways = [(SMax, [Sgt, Sge]), (SMin, [Slt, Sle]), (UMax, [Ugt, Uge]), (UMin, [Ult, Ule])];
     let (opcode, _) =
-        ways.iter().find(|way| way.1.iter().any(|&it| Region::passing(it, limit, inst.ty) == Some(passing)))?;
+        ways.iter().find(|way| way.1.iter().any(|&it| Interval::passing(it, limit, inst.ty) == Some(passing)))?;
     Some(code.binary(*opcode, x, bound))
 }
 

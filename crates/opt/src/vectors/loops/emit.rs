@@ -7,7 +7,7 @@
 
 use raddle_analysis::Linear;
 use raddle_base::Table;
-use raddle_ir::{Block, Builder, Flags, Function, Inst, IntPredicate, Opcode, Type, Value};
+use raddle_ir::{Access, Block, Builder, Flags, Function, Inst, IntPredicate, Opcode, Type, Value};
 
 use super::Plan;
 use super::recipe::{Step, StepId};
@@ -122,30 +122,15 @@ fn vector_loop(
     builder.go_to_end(body);
     let mut shares = phis.clone();
     for (id, &(ref step, ty)) in steps.iter() {
-        let place = |builder: &mut Builder, number: usize| {
-            let stream = &plan.this.streams[number];
-            builder.origin = builder.origin(stream.access);
-            // Streams that move together share a pointer.
-            let (base, offset) = builder.base_and_offset(starts[number]);
-            let bytes = builder.binary_constant(Opcode::Mul, index, stream.step as u128);
-            let pointer = builder.binary(Opcode::PtrAdd, base, bytes);
-            (builder.offset(pointer, offset, Flags::NONE), builder.inst(stream.access).access().without_tag())
-        };
+        let place = |builder: &mut Builder, number: usize| place(builder, plan, number, starts[number], index);
         values[id] = match *step {
             Step::Load(number, 1) => {
                 let (pointer, access) = place(builder, number);
                 builder.load(ty.vector(lanes), pointer, access)
             }
             Step::Load(number, stride @ 2..) => {
-                let ((pointer, access), ty) = (place(builder, number), ty.vector(lanes));
-                let parts = Vec::from_iter((0..stride).map(|part| u64::from(part * ty.store_size())).map(|offset| {
-                    let pointer = builder.offset(pointer, offset as i64, Flags::NONE);
-                    builder.load(ty, pointer, access.at_offset(offset))
-                }));
-                let picks =
-                    (0..lanes).map(|lane| builder.lane(parts[(lane * stride / lanes) as usize], lane * stride % lanes));
-                let picks = Vec::from_iter(picks);
-                builder.vector(ty, &picks)
+                let (pointer, access) = place(builder, number);
+                load_strided(builder, pointer, access, ty.vector(lanes), stride)
             }
             Step::Store(number, value) => {
                 let (pointer, access) = place(builder, number);
@@ -177,6 +162,29 @@ fn vector_loop(
     let goes_on = builder.icmp(IntPredicate::Ne, next, done);
     builder.branch(goes_on, body, middle);
     shares
+}
+
+/// Where a stream that begins at `start` is in iteration `index`, and how it is accessed.
+fn place(builder: &mut Builder, plan: &Plan, number: usize, start: Value, index: Value) -> (Value, Access) {
+    let stream = &plan.this.streams[number];
+    builder.origin = builder.origin(stream.access);
+    // Streams that move together share a pointer.
+    let (base, offset) = builder.base_and_offset(start);
+    let bytes = builder.binary_constant(Opcode::Mul, index, stream.step as u128);
+    let pointer = builder.binary(Opcode::PtrAdd, base, bytes);
+    (builder.offset(pointer, offset, Flags::NONE), builder.inst(stream.access).access().without_tag())
+}
+
+/// A vector of every so many elements, picked from whole vectors.
+fn load_strided(builder: &mut Builder, pointer: Value, access: Access, ty: Type, stride: u32) -> Value {
+    let lanes = ty.lanes();
+    let parts = Vec::from_iter((0..stride).map(|part| u64::from(part * ty.store_size())).map(|offset| {
+        let pointer = builder.offset(pointer, offset as i64, Flags::NONE);
+        builder.load(ty, pointer, access.at_offset(offset))
+    }));
+    let picks = (0..lanes).map(|lane| builder.lane(parts[(lane * stride / lanes) as usize], lane * stride % lanes));
+    let picks = Vec::from_iter(picks);
+    builder.vector(ty, &picks)
 }
 
 /// What a counter is in the first iterations.

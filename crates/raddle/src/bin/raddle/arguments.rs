@@ -32,6 +32,8 @@ pub enum Command {
         /// What to write
         #[arg(long, value_enum, default_value = "ptx")]
         emit: Format,
+        #[arg(long, hide = true)]
+        passes: Option<String>,
         #[command(flatten)]
         code: Code,
         #[command(flatten)]
@@ -342,6 +344,8 @@ pub struct ManagerSwitches {
     pub stats: bool,
     #[arg(long, hide = true)]
     feign_bug: bool,
+    #[arg(long, hide = true)]
+    whole_cuda: bool,
 }
 
 impl Compiler {
@@ -372,7 +376,13 @@ impl ManagerSwitches {
         };
         switches.disable(self.disable_pass.iter().map(String::as_str)).map_err(failure)?;
         let pipeline = pipeline.as_deref().map(Pipeline::parse).transpose().map_err(failure)?;
-        let mut tuning = Tuning { pipeline, switches, feigns_bug: self.feign_bug, ..Tuning::default() };
+        let mut tuning = Tuning {
+            pipeline,
+            switches,
+            feigns_bug: self.feign_bug,
+            is_whole_cuda: self.whole_cuda,
+            ..Tuning::default()
+        };
         self.profile_use.iter().for_each(|path| crate::cc::instruments::guide(&mut tuning, path));
         Ok(tuning)
     }

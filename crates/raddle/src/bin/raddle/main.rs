@@ -2,6 +2,9 @@
 
 #![forbid(unsafe_code)]
 
+#[macro_use]
+mod failure;
+
 mod arguments;
 mod ask;
 mod cc;
@@ -10,19 +13,21 @@ mod files;
 mod front_end;
 mod launch;
 mod libraries;
+mod make;
 mod nvcc;
 mod passes;
 mod report;
 #[cfg(jit)]
 mod run;
 mod scratch;
+mod simulate;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use arguments::{Command, CommandLine, Compiler, Job};
 use clap::{CommandFactory, Parser};
+use failure::Failure;
 use files::Pending;
 use raddle::internal::{Tuning, show_warnings};
 use raddle::{Emit, Library, Options, Program};
@@ -31,9 +36,6 @@ use raddle::{Emit, Library, Options, Program};
 #[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// A message for the user, whole.
-type Failure = String;
 
 fn main() -> ExitCode {
     let mut words = Vec::from_iter(std::env::args_os());
@@ -48,7 +50,7 @@ fn main() -> ExitCode {
     };
     outcome.map_or_else(
         |failure| {
-            _ = writeln!(std::io::stderr(), "{failure}");
+            eprintln!("{failure}");
             ExitCode::FAILURE
         },
         |()| ExitCode::SUCCESS,
@@ -58,14 +60,14 @@ fn main() -> ExitCode {
 fn dispatch(line: CommandLine) -> Result<(), Failure> {
     match line.command {
         Command::Launch(launch) => launch::run(&launch),
-        Command::Compile { job, emit, code } => {
+        Command::Compile { job, emit, code, passes } => {
             let mut options = code.apply(job.compiler.options());
             options.emit = emit.into();
             let mut program = Program::new();
             if job.compiler.libdevice.is_none() {
                 program.add_installed_libdevice();
             }
-            run(program, &job, &options, None)
+            run(program, &job, &options, passes)
         }
         Command::Opt { job, passes } => {
             let mut options = job.compiler.options();
@@ -77,9 +79,9 @@ fn dispatch(line: CommandLine) -> Result<(), Failure> {
         #[cfg(jit)]
         Command::Repl { files, stats } => run::repl::run(&files, stats),
         #[cfg(not(jit))]
-        Command::Repl { .. } => Err(cc::complaint(cc::CANNOT_RUN)),
+        Command::Repl { .. } => Err(failure::complaint(cc::CANNOT_RUN)),
         Command::Passes => files::write(None, passes::table()),
-        Command::Simulate { words } => libraries::simulate(&words),
+        Command::Simulate { words } => simulate::run(&words),
         Command::Doctor => files::write(None, doctor::report()),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
 use crate::Failure;
-use crate::cc::complaint;
+use crate::failure::complaint;
 
 static LIVE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 

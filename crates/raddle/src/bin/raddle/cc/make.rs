@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use raddle_lang_c::Dependency;
 
 use super::options::{Goal, Request, beside_us};
+use crate::make::{quote, rule};
 
 #[derive(Default)]
 pub struct Settings {
     is_wanted: bool,
     lists_system: bool,
-    /// Whether each header gets an empty rule, so that make does not miss one that has gone.
     has_phonies: bool,
     /// Whether the rule is all that is written.
     pub replaces_output: bool,
@@ -41,21 +41,9 @@ impl Settings {
         let headers = headers.iter().filter(|header| self.lists_system || !header.is_system);
         let headers = Vec::from_iter(headers.map(|header| show(&header.path)));
         let targets = if self.targets.is_empty() { show(&object) } else { self.targets.join(" ") };
-        let mut text = format!("{targets}: {}", if source == Path::new("-") { String::new() } else { show(source) });
-        text.extend(headers.iter().map(|header| format!(" \\\n {header}")).chain(["\n".into()]));
-        text.extend(headers.iter().filter(|_| self.has_phonies).map(|header| format!("{header}:\n")));
+        let head = format!("{targets}: {}", if source == Path::new("-") { String::new() } else { show(source) });
+        let text = rule(&head, &headers, self.has_phonies);
         let usual = if self.replaces_output { request.output_for(source) } else { object.with_extension("d") };
         Some((self.file.clone().unwrap_or(usual), text.into_bytes()))
     }
-}
-
-/// A file's name, so that make reads it as that. Make has no way to spell a line feed in one.
-pub fn quote(name: &str) -> String {
-    let each = name.chars().flat_map(|character| match character {
-        ' ' | '\t' | '#' | ':' => [Some('\\'), Some(character)],
-        '$' => [Some('$'); 2],
-        '\n' | '\r' => [Some('?'), None],
-        _ => [Some(character), None],
-    });
-    each.flatten().collect()
 }

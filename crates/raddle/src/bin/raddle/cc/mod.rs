@@ -3,7 +3,7 @@
 mod gcc;
 pub mod instruments;
 pub mod link;
-pub mod make;
+mod make;
 pub mod options;
 mod response;
 
@@ -13,9 +13,9 @@ use std::process::Command;
 
 use raddle::internal::{Pipeline, Tuning, show_warnings};
 use raddle::{Error, Language, Program};
-use raddle_base::parallel;
 use raddle_lang_c::Listing;
 
+use crate::failure::{complaint, in_parallel};
 use crate::files::{self, Pending};
 use crate::scratch::Scratch;
 use crate::{Failure, report};
@@ -76,18 +76,6 @@ pub fn each<T: Send>(
 ) -> Result<Vec<T>, Failure> {
     let threads = if files.len() > 1 { raddle::internal::default_threads().get() } else { 1 };
     in_parallel(threads, files.to_vec(), |(path, kind)| work(path, kind))
-}
-
-/// Does all the work, even past a failure.
-pub fn in_parallel<Item: Send, T: Send>(
-    threads: usize,
-    items: Vec<Item>,
-    work: impl Fn(Item) -> Result<T, Failure> + Sync,
-) -> Result<Vec<T>, Failure> {
-    let results = parallel::map(threads, items, |(), item| work(item));
-    let mut failures = Vec::from_iter(results.iter().filter_map(|result| result.as_ref().err()).cloned());
-    failures.dedup();
-    if failures.is_empty() { results.into_iter().collect() } else { Err(failures.join("\n")) }
 }
 
 /// Files that are ready to be put in their places.
@@ -199,8 +187,4 @@ fn execute(command: &mut Command, request: &Request) -> Result<(), Failure> {
 /// A path that no tool takes for an option.
 fn as_operand(path: &Path) -> PathBuf {
     if path.as_os_str().as_encoded_bytes().starts_with(b"@") { Path::new(".").join(path) } else { path.into() }
-}
-
-pub fn complaint(message: impl std::fmt::Display) -> Failure {
-    format!("raddle: error: {message}")
 }

@@ -291,7 +291,7 @@ impl Request {
             "-l" => self.inputs.push(Input::Library(text)),
             "-MF" => self.make.file = Some(value.into()),
             "-MT" => self.make.targets.push(text),
-            "-MQ" => self.make.targets.push(make::quote(&text)),
+            "-MQ" => self.make.targets.push(crate::make::quote(&text)),
             "-Xassembler" => self.assembler_options.push(value),
             "-Xlinker" => self.inputs.push(Input::LinkerOption(value)),
             "-T" | "-z" | "-u" => self.inputs.extend([name.into(), value].map(Input::LinkerOption)),

@@ -31,16 +31,22 @@ pub fn clang_flags(options: &Options) -> impl Iterator<Item = &'static str> {
         (options.debug, "--cuda-noopt-device-debug"),
         (options.flush_to_zero, "-fgpu-flush-denormals-to-zero"),
         (options.fast_math_functions, "-fgpu-approx-transcendentals"),
+        // That flag leaves these out.
+        (options.fast_math_functions, "-D__nv_expf=__nv_fast_expf -D__nv_exp10f=__nv_fast_exp10f"),
+        (options.fast_math_functions, "-D__nv_powf=__nv_fast_powf -D__nv_tanf=__nv_fast_tanf"),
         (options.fma, "-ffp-contract=fast-honor-pragmas"),
     ];
-    let always =
-        "-O3 -g0 -fno-fast-math -ffp-contract=off -fno-stack-protector -Xclang -disable-llvm-passes -emit-llvm -c";
-    always.split(' ').chain(chosen.into_iter().filter_map(|(is_chosen, flag)| is_chosen.then_some(flag)))
+    // CUDA's conversions to integers saturate, and programs rely on that.
+    let always = "-O3 -g0 -fno-fast-math -ffp-contract=off -fno-strict-float-cast-overflow -fno-stack-protector \
+         -Xclang -disable-llvm-passes -emit-llvm -c";
+    let chosen = chosen.into_iter().filter_map(|(is_chosen, flags)| is_chosen.then_some(flags));
+    [always].into_iter().chain(chosen).flat_map(str::split_whitespace)
 }
 
-/// The command that does the same as [`compile`], but for hiding functions.
+/// The command that does the same as [`compile`].
 pub fn command_line(options: &Options, ir: &Path, output: &str) -> Vec<String> {
     let words = ["raddle".into(), "compile".into()].into_iter().chain(spell_options(options));
+    let words = words.chain((!options.relocatable).then(|| "--whole-cuda".into()));
     // CMake looks for the default architecture in this form.
     let arch = options.arch.to_string().replace("sm_", "compute_");
     let words = words.filter(|word: &String| !word.starts_with("--arch="));

@@ -4,6 +4,7 @@ mod clang;
 mod device;
 mod plan;
 mod rule;
+mod words;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -15,7 +16,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use raddle::Library;
 use raddle::internal::{default_threads, find_nvcc};
 
-use crate::cc::{complaint, in_parallel};
+use crate::failure::{complaint, in_parallel};
 use crate::files::{self, Pending};
 use crate::scratch::Scratch;
 use crate::{Failure, doctor};
@@ -23,11 +24,19 @@ use clang::Clang;
 use plan::{MARK, Plan, Reading, Step, value_of};
 
 const PROGRESS: &str = "{bar:30} {pos}/{len} {elapsed} {wide_msg}";
+const HELP: &str = "raddle nvcc takes nvcc's options, which follow, and compiles with clang's front end and raddle.\n";
+/// With these, a compiler writes more files beside its object, and names them in it. So that can have no draft.
+const SIDE_FILES: [&str; 5] = ["-gsplit-dwarf", "--coverage", "-fprofile-arcs", "-ftest-coverage", "-fstack-usage"];
+/// What only the host's side warns of, as under nvcc.
+const NO_PICKY_WARNINGS: [&str; 4] = ["-Wno-all", "-Wno-extra", "-Wno-unused", "-Wno-pedantic"];
 
 pub fn run(words: &[OsString]) -> Result<(), Failure> {
     let nvcc = find_nvcc().ok_or_else(|| complaint(format!("NVIDIA's nvcc was not found: {}", doctor::GET_NVCC)))?;
-    let (scratch, texts) = (Scratch::folder()?, Vec::from_iter(words.iter().map(|it| it.display().to_string())));
+    let (scratch, texts) = (Scratch::folder()?, words::nvccs_own(words));
     let has = |names: [&str; 2]| texts.iter().any(|word| names.contains(&&**word));
+    if value_of(&texts, "-time").or(value_of(&texts, "--time")).is_some() {
+        return Err(complaint("-time would time NVIDIA's compiler: leave it out, or use nvcc"));
+    }
     let is_dry = has(["-dryrun", "--dryrun"]);
     let is_verbose = is_dry || has(["-v", "--verbose"]);
 
@@ -42,16 +51,22 @@ pub fn run(words: &[OsString]) -> Result<(), Failure> {
         return Err(messages);
     }
     messages.lines().for_each(|line| eprintln!("{line}"));
+    if has(["-h", "--help"]) {
+        files::write(None, HELP)?;
+    }
     files::write(None, answer.stdout)?;
     if has(["-V", "--version"]) {
-        return files::write(None, format!("Device code by raddle {}\n", env!("CARGO_PKG_VERSION")));
+        return files::write(
+            None,
+            format!("Device code by raddle {}, {}\n", env!("CARGO_PKG_VERSION"), clang::version()),
+        );
     }
     let Some(toolkit) = plan.variable("TOP").filter(|_| plan.steps().next().is_some()) else { return Ok(()) };
 
     let libdevice = Path::new(plan.variable("NVVMIR_LIBRARY_DIR").unwrap_or_default()).join("libdevice.10.bc");
     let read_libdevice = move || files::read(&libdevice).ok().map(|bytes| Library::new("libdevice.10.bc", &bytes));
     let build = Build {
-        clang: Clang::new(Path::new(toolkit), scratch.path())?,
+        clang: Clang::new(Path::new(toolkit), scratch.path(), &texts)?,
         libdevice: LazyLock::new(Box::new(read_libdevice)),
         rule: plan.steps().any(|step| matches!(step, Step::Rule { .. })).then(|| rule::Settings::of(&texts)),
         progress: progress(&plan, is_verbose),
@@ -59,6 +74,7 @@ pub fn run(words: &[OsString]) -> Result<(), Failure> {
         said: Mutex::default(),
         plan: &plan,
         scratch: scratch.path(),
+        has_drafts: !is_dry && !SIDE_FILES.iter().any(|flag| said.contains(flag)),
         is_dry,
         is_verbose,
     };
@@ -90,6 +106,7 @@ struct Build<'a> {
     /// The user's files, each with its draft. None is written until all can be.
     results: Mutex<Vec<(PathBuf, PathBuf)>>,
     said: Mutex<HashSet<String>>,
+    has_drafts: bool,
     is_dry: bool,
     is_verbose: bool,
 }
@@ -105,7 +122,8 @@ impl Build<'_> {
         self.progress.finish_and_clear();
         self.plan.rest.iter().try_for_each(|step| self.step(step))?;
         let results = std::mem::take(&mut *self.results.lock().expect("no thread has panicked"));
-        let pending = results.iter().map(|(path, draft)| Pending::copy_of(draft, path));
+        let pending =
+            results.iter().filter(|result| result.1.exists()).map(|(path, draft)| Pending::copy_of(draft, path));
         pending.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(Pending::commit)
     }
 
@@ -115,7 +133,12 @@ impl Build<'_> {
             Step::Host { reading, binary, output } => {
                 let mut command = self.reader(reading);
                 command.args(["-c", "-Xclang", "-fcuda-include-gpubinary", "-Xclang", binary, "-o"]);
-                self.execute(command.arg(self.place_for(output)?), None).map(drop)
+                let object = self.place_for(output)?;
+                self.execute(command.arg(&object), None)?;
+                if self.is_dry || !reading.is_relocatable() || !object.is_file() {
+                    return Ok(());
+                }
+                files::write(Some(&object), self.clang.with_own_module_id(files::read(&object)?, reading))
             }
             Step::Preprocess { reading, output } => {
                 // nvcc prints the device's text alone, and so ccache would miss a change to the host's.
@@ -131,8 +154,7 @@ impl Build<'_> {
     fn device(&self, reading: &Reading, cicc: &[String], output: &str) -> Result<(), Failure> {
         let (options, ir) = (device::options(cicc)?, self.scratch.join(&reading.listing).with_extension("bc"));
         let mut command = self.reader(reading);
-        // Where the host's side is compiled too, that gives the warnings.
-        command.args(self.plan.steps().any(|step| matches!(step, Step::Host { .. })).then_some("-w"));
+        command.args(NO_PICKY_WARNINGS);
         self.execute(command.args(device::clang_flags(&options)).arg("-o").arg(&ir), None)?;
         if self.announce(|| quoted(device::command_line(&options, &ir, output))) {
             let ptx = device::compile(&reading.source, files::read(&ir)?, &options, self.libdevice.as_ref())?;
@@ -193,12 +215,11 @@ impl Build<'_> {
             let advice = if name.starts_with("clang") { format!("; {}", doctor::GET_CLANG) } else { String::new() };
             complaint(format!("cannot run `{name}`: {error}{advice}"))
         })?;
-        let messages = String::from_utf8_lossy(&output.stderr);
-        // clang says the same for each architecture, but for a last line that names it.
-        let gist = messages.lines().filter(|line| !line.contains(" generated when compiling for ")).collect();
-        if self.said.lock().expect("no thread has panicked").insert(gist) {
-            self.progress.suspend(|| eprint!("{messages}"));
-        }
+        let mut said = self.said.lock().expect("no thread has panicked");
+        // clang says much the same for the host and for each architecture.
+        let messages = clang::diagnostics(&String::from_utf8_lossy(&output.stderr));
+        let fresh = String::from_iter(messages.into_iter().filter(|message| said.insert(message.clone())));
+        self.progress.suspend(|| eprint!("{fresh}"));
         match output.status {
             status if status.success() => Ok(output.stdout),
             status => Err(complaint(format!("`{name}` has failed, with {status}"))),
@@ -232,7 +253,7 @@ impl Build<'_> {
             Step::Host { output: own, binary, .. } => usize::from(own == output || binary == output),
             Step::Preprocess { .. } | Step::Rule { .. } => 0,
         });
-        if self.is_dry || output == "-" || mentions.sum::<usize>() > 1 {
+        if !self.has_drafts || output == "-" || mentions.sum::<usize>() > 1 {
             return Ok(output.into());
         }
         let mut results = self.results.lock().expect("no thread has panicked");

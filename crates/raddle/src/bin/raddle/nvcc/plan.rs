@@ -12,13 +12,14 @@
 use std::collections::HashMap;
 
 use crate::Failure;
-use crate::cc::complaint;
+use crate::failure::complaint;
 
 /// What starts each line of the plan.
 pub const MARK: &str = "#$ ";
 
-/// Macros of nvcc's that clang defines itself, or that promise what it lacks.
-const NOT_FOR_CLANG: [&str; 5] = [
+/// Macros of nvcc's that clang defines itself or that promise what it lacks, and a flag for what it never does.
+const NOT_FOR_CLANG: [&str; 6] = [
+    "-fno-gnu-unique",
     "-D__CUDACC__",
     "-D__NVCC__",
     "-D__CUDA_ARCH__=",
@@ -46,6 +47,12 @@ pub struct Reading {
     pub arch: Option<String>,
     /// Where its headers are listed, if that is wanted.
     pub listing: String,
+}
+
+impl Reading {
+    pub fn is_relocatable(&self) -> bool {
+        self.flags.iter().any(|flag| flag == "-D__CUDACC_RDC__")
+    }
 }
 
 pub enum Step {
@@ -142,11 +149,12 @@ impl Reader {
             }
             ("fatbinary", ..) if embedded.is_some() => {
                 // clang wants the binary itself, where nvcc wants it as C.
-                let (from, to) = ("--embedded-fatbin=", "--create=");
-                let words =
-                    words.iter().map(|word| word.strip_prefix(from).map_or(word.clone(), |it| format!("{to}{it}")));
-                self.packing =
-                    embedded.map(|file| (Step::Tool { line: line.replace(from, to), words: words.collect() }, file));
+                let binary = value_of(&words, "--create").map(String::from).or(embedded).unwrap_or_default();
+                let is_output =
+                    |word: &&String| ["--embedded-fatbin=", "--create="].iter().any(|it| is_option(word, it));
+                let others = words.iter().filter(|word| !is_output(word)).cloned();
+                let words = Vec::from_iter(others.chain([format!("--create={binary}")]));
+                self.packing = Some((Step::Tool { line: super::quoted(&words), words }, binary));
             }
             (_, Some(reading), Some(output)) if has("-c") => {
                 let (packing, binary) =

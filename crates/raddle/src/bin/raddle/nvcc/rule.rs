@@ -1,14 +1,15 @@
 //! The rule that tells make which headers a source file depends on, for the host or for any architecture.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::plan::value_of;
-use crate::cc::make::quote;
+use crate::make::{names, quote, rule};
 
 /// What the user's words say of it.
 pub struct Settings {
     target: Option<String>,
+    folder: PathBuf,
     lists_system: bool,
     has_phonies: bool,
 }
@@ -21,6 +22,7 @@ impl Settings {
         let output = value(["-o", "--output-file"]).filter(|_| !only_lists).map(quote);
         Self {
             target: value(["-MT", "--dependency-target-name"]).map(String::from).or(output),
+            folder: value(["-odir", "--output-directory"]).unwrap_or_default().into(),
             lists_system: !has(&[
                 "-MM",
                 "-MMD",
@@ -43,17 +45,8 @@ impl Settings {
         let mut seen = HashSet::from([&*source_name]);
         let names = listings.iter().flat_map(|listing| names(listing).skip(1));
         let headers = Vec::from_iter(names.filter(|name| !name.starts_with(&hidden) && seen.insert(name)));
-        let object = || quote(&format!("{}.o", Path::new(source).file_stem().unwrap_or_default().display()));
-        let mut text = format!("{} : {source_name}", self.target.clone().unwrap_or_else(object));
-        text.extend(headers.iter().map(|header| format!(" \\\n    {header}")).chain(["\n".into()]));
-        text.extend(headers.iter().filter(|_| self.has_phonies).map(|header| format!("\n{header}:\n")));
-        text
+        let object = self.folder.join(format!("{}.o", Path::new(source).file_stem().unwrap_or_default().display()));
+        let target = self.target.clone().unwrap_or_else(|| quote(&object.to_string_lossy()));
+        rule(&format!("{target} : {source_name}"), &headers, self.has_phonies)
     }
-}
-
-/// The words of a rule, each still quoted.
-fn names(rule: &str) -> impl Iterator<Item = &str> {
-    let mut previous = ' ';
-    let is_break = move |it: char| it == '\n' || (std::mem::replace(&mut previous, it) != '\\' && it == ' ');
-    rule.split(is_break).map(str::trim_start).filter(|name| !name.is_empty() && *name != "\\")
 }

@@ -16,7 +16,8 @@ use raddle_x64::load::{self, Child, SmallPages};
 use rustc_hash::FxHashMap;
 
 use crate::cc::options::{Input, Kind, Request};
-use crate::cc::{compile, complaint, each, link};
+use crate::cc::{compile, each, link};
+use crate::failure::complaint;
 use crate::{Failure, ask, files};
 
 /// In bytes of source.

@@ -15,7 +15,7 @@ use rustyline::{CompletionType, Config, Context, Editor, Helper};
 
 use super::lisp::{machine, settle};
 use super::watch::report;
-use crate::cc::complaint;
+use crate::failure::complaint;
 use crate::{Failure, files};
 
 const HISTORY: usize = 2000;
