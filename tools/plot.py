@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 DOCS = Path(__file__).parents[1] / "docs"
-ROW = re.compile(r"^\|[^|]*\| ([^|]+) \|[^|]+\| ([^|]+) \|[^|]+\| \*\*([\d,.]+)×\*\* \|$", re.MULTILINE)
+ROW = re.compile(r"^\|[^|]*\| ([^|]+) \|[^|]+\| ([^|]+) \|[^|]+\| \*\*([\d,.]+)\u00d7\*\* \|$", re.MULTILINE)
 LEFT, DECADE, LINE = 470, 110, 26
 
 
@@ -21,7 +21,9 @@ def picture(page: str) -> str:
     for number, (work, peer, ratio) in enumerate(rows):
         y, width = LINE * number + 8, round(DECADE * math.log10(float(ratio.replace(",", ""))))
         parts.append(f'<rect x="{LEFT}" y="{y}" width="{width}" height="18" fill="#b5402a"/>')
-        parts.append(text(LEFT - 8, y + 14, "end", work) + text(LEFT + width + 6, y + 14, "start", f"{ratio}× {peer}"))
+        parts.append(
+            text(LEFT - 8, y + 14, "end", work) + text(LEFT + width + 6, y + 14, "start", f"{ratio}\u00d7 {peer}")
+        )
     style = f'viewBox="0 0 1000 {bottom + 28}" font-family="sans-serif" font-size="14"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {style}>', *parts, "</svg>\n"])
 

@@ -6,6 +6,7 @@ installs or builds raddle takes minutes, so `cargo xtask install` runs those. `x
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -95,3 +96,9 @@ def test_what_a_block_installs_works_outside_the_clone(kind, text, clone, tmp_pa
     shutil.rmtree(clone)
     shutil.copy(ROOT / "python/tests/client.c", elsewhere)
     run("console", LAUNCH + WITH_LIBRARIES * ("pip install" in text), elsewhere, **variables)
+
+
+def test_the_plot_shows_todays_figures():
+    picture = runpy.run_path(str(ROOT / "tools/plot.py"))["picture"]((ROOT / "docs/performance.md").read_text())
+    assert picture == (ROOT / "docs/speed.svg").read_text(), "run tools/plot.py"
+    assert picture.count("<rect") > 5

@@ -28,7 +28,7 @@ pub fn adopt(layout: &mut String, triple: &str, types: &mut Types) -> Result<()>
     if layout.is_empty() || layout == NVVM {
         return Ok(());
     }
-    for (part, space) in SHORT_POINTERS.into_iter().filter(|_| triple.starts_with("nvptx64")) {
+    for (part, space) in SHORT_POINTERS.into_iter().filter(|_| triple.is_empty() || triple.starts_with("nvptx64")) {
         let is_short = |it: &&str| it.strip_prefix(part).is_some_and(|rest| matches!(rest, "" | ":32" | ":32:32"));
         if layout.split('-').any(|it| is_short(&it)) {
             *layout = Vec::from_iter(layout.split('-').filter(|it| !is_short(it))).join("-");

@@ -11,6 +11,7 @@ mod foreign;
 mod instruction;
 mod locals;
 mod metadata;
+mod numbers;
 mod top_level;
 mod types;
 mod values;

@@ -2,8 +2,8 @@
 
 use raddle_base::Result;
 use raddle_ir::{Flags, FloatKind, FloatPredicate, InlineAsm, IntPredicate, Kind, Opcode, Type};
-use rustc_apfloat::{Float, FloatConvert, ieee};
 
+use super::numbers::{float, integer, long_integer};
 use super::{Parser, Scope};
 use crate::constants::{Constant, Operand, Operation, Term};
 use crate::types::Ty;
@@ -52,7 +52,7 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
                 Ok(self.scope.tables().add(Constant::Bytes(bytes)))
             }
             b'z' if self.eat_word(b"zeroinitializer") => Ok(Term::Zero),
-            b'u' | b's' if self.rest()[1..].starts_with(b"0x") => self.literal(ty),
+            b'u' | b's' | b'f' if self.rest()[1..].starts_with(b"0x") => self.literal(ty),
             _ => self.keyword_constant(ty),
         }
     }
@@ -84,13 +84,11 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
 
     /// An integer or a floating-point number.
     fn literal(&mut self, ty: Ty) -> Result<Term> {
-        let mut len = self.peek_word().len();
-        // A plus can be the sign of the number, and that of its exponent.
-        while self.peek_at(len) == b'+' {
-            len += 1 + self.rest()[len + 1..]
-                .iter()
-                .take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'-'))
-                .count();
+        // A plus can be the sign of the number, and that of its exponent. A NaN may have its payload in parentheses.
+        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.' | b'_' | b'$');
+        let mut len = self.rest().iter().take_while(is_part).count();
+        if self.rest()[..len].ends_with(b"nan") && self.peek_at(len) == b'(' {
+            len += self.rest()[len..].iter().position(|&byte| byte == b')').map_or(0, |end| end + 1);
         }
         let text = &self.rest()[..len];
         if let Some(width) = self.scope.tables().types.long_bits(ty) {
@@ -303,71 +301,4 @@ fn opcode(word: &[u8]) -> Option<Opcode> {
         b"shufflevector" => Opcode::BuildVector,
         _ => return None,
     })
-}
-
-/// An integer, modulo 2 to the 128.
-#[inline]
-fn integer(text: &[u8]) -> Option<u128> {
-    match text {
-        [b'-', digits @ ..] => in_radix(digits, 10).map(u128::wrapping_neg),
-        [b'u', b'0', b'x', digits @ ..] => in_radix(digits, 16),
-        // Its highest bit that is set is its sign.
-        [b's', b'0', b'x', digits @ ..] => {
-            in_radix(digits, 16).map(|bits| bits.checked_ilog2().map_or(0, |top| bits | !0 << top))
-        }
-        digits => in_radix(digits, 10),
-    }
-}
-
-/// The limbs of a decimal integer of so many bits.
-fn long_integer(text: &[u8], width: u32) -> Option<Vec<u64>> {
-    let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
-    let mut limbs = vec![0; width.div_ceil(64) as usize];
-    for &digit in digits {
-        let mut carry = sign * i128::from(char::from(digit).to_digit(10)?);
-        for limb in &mut limbs {
-            carry += i128::from(*limb) * 10;
-            (*limb, carry) = (carry as u64, carry >> 64);
-        }
-    }
-    (!digits.is_empty()).then_some(limbs)
-}
-
-#[inline]
-fn in_radix(digits: &[u8], radix: u32) -> Option<u128> {
-    let step = |number: u128, &digit: &u8| {
-        Some(number.wrapping_mul(radix.into()).wrapping_add(char::from(digit).to_digit(radix)?.into()))
-    };
-    digits.iter().try_fold(0, step).filter(|_| !digits.is_empty())
-}
-
-/// The bits of a float. Unless a letter says otherwise it is spelled as a double, whatever its type.
-fn float(text: &[u8], kind: FloatKind) -> Option<u128> {
-    let double = match (text, kind) {
-        ([b'0', b'x', b'H', digits @ ..], FloatKind::Half)
-        | ([b'0', b'x', b'R', digits @ ..], FloatKind::BFloat)
-        | ([b'0', b'x', b'K', digits @ ..], FloatKind::Extended) => return in_radix(digits, 16),
-        ([b'0', b'x', digits @ ..], _) => u64::try_from(in_radix(digits, 16)?).ok()?,
-        _ => str::from_utf8(text).ok()?.parse::<f64>().ok()?.to_bits(),
-    };
-    match kind {
-        FloatKind::Double => Some(double.into()),
-        FloatKind::Single => narrow::<ieee::Single>(double),
-        FloatKind::Half => narrow::<ieee::Half>(double),
-        FloatKind::BFloat => narrow::<ieee::BFloat>(double),
-        FloatKind::Extended => narrow::<ieee::X87DoubleExtended>(double),
-    }
-}
-
-/// Converts a double, unless that would round it. A signalling NaN stays one.
-fn narrow<F: Float>(double: u64) -> Option<u128>
-where
-    ieee::Double: FloatConvert<F>,
-{
-    let double = ieee::Double::from_bits(double.into());
-    let mut is_rounded = false;
-    let bits = double.convert(&mut is_rounded).value.to_bits();
-    let quiet = 1 << (F::PRECISION - 2);
-    let bits = if double.is_signaling() && bits & (quiet - 1) != 0 { bits & !quiet } else { bits };
-    (!is_rounded || double.is_nan()).then_some(bits)
 }

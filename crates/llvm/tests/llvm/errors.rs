@@ -20,7 +20,7 @@ fn mistakes_in_a_body() {
         ("%a = add i32 %n %n", "2:17: expected `,`, found `%`"),
         ("%a = add i32 %n, %m", "2:18: `%m` is not defined"),
         ("%a = add i64 %n, 1", "2:1: `%n` is `i32`, but is used as `i64`"),
-        ("store float 0.1, ptr %p", "2:13: expected an exact value of `float`, found `0.1`"),
+        ("store float 0x3FB999999999999A, ptr %p", "2:13: expected an exact value of `float`"),
         ("%a = fadd i32 %n, 1", "2:1: `fadd` of type i32 is not valid with operands (i32, i32)"),
         ("%a = add i32 %n, 1.5", "2:18: expected a value of `i32`, found `1.5`"),
         ("%n = add i32 1, 2", "2:1: `%n` is defined twice"),

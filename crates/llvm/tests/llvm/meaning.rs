@@ -162,3 +162,23 @@ fn long_integers_do_what_bit_fields_need() {
     }
     calls.check();
 }
+
+#[test]
+fn llvm_23s_floats_are_the_older_ones() {
+    for (ty, new, old) in [
+        ("float", "f0x3FB8AA3B", "0x3FF7154760000000"),
+        ("float", "1.000000e-01", "0x3FB99999A0000000"),
+        ("float", "-0x1.8p+1", "-3.0"),
+        ("float", "+snan(0x1)", "0x7FF0000020000000"),
+        ("double", "-inf", "0xFFF0000000000000"),
+        ("double", "+nan(0xAE98)", "0x7FF800000000AE98"),
+        ("half", "-qnan", "0xHFE00"),
+        ("half", "1.000000e-01", "0xH2E66"),
+        ("bfloat", "f0x3F81", "0xR3F81"),
+        ("x86_fp80", "+inf", "0xK7FFF8000000000000000"),
+        ("x86_fp80", "1.000000e-01", "0xK3FFBCCCCCCCCCCCCCCCD"),
+    ] {
+        let [new, old] = [new, old].map(|number| crate::read(format!("@g = global [1 x {ty}] [{ty} {number}]")));
+        crate::assert_same(&new, &old);
+    }
+}

@@ -189,7 +189,7 @@ fn old_and_new_dialects_serve_every_target() {
 fn short_pointers_work_until_their_size_would_show() {
     let module = |more: &str, statement: &str| {
         format!(
-            "target datalayout = \"e-p3:32:32:32-i64:64-p5:32:32\"\ntarget triple = \"nvptx64-nvidia-cuda\"\n{more}
+            "target datalayout = \"e-p3:32:32:32-i64:64-p5:32:32\"\n{more}
             @tile = internal addrspace(3) global [4 x i32] undef
             define ptx_kernel void @k(ptr %out, i32 %index) {{
                 %at = getelementptr i32, ptr addrspace(3) @tile, i32 %index
