@@ -27,8 +27,8 @@ pub const EXPANSION: usize = 1 << 22;
 /// By how much each byte of input raises [`EXPANSION`].
 pub const EXPANSION_PER_BYTE: usize = 64;
 
-/// The same within a function, where each value becomes several instructions.
-pub const VALUES_PER_BYTE: usize = 4;
+/// How many instructions and constants a function may have, beyond one for each of its bytes. Only aggregates can reach that.
+pub const VALUES: usize = 1 << 20;
 
 /// How long a chain of lexical scopes, or of inlined calls, may be in debug metadata.
 pub const DEBUG_CHAIN: usize = 1 << 14;
@@ -46,10 +46,6 @@ pub(crate) struct Fuel(usize);
 impl Fuel {
     pub fn for_input(bytes: usize) -> Self {
         Self(EXPANSION.saturating_add(bytes.saturating_mul(EXPANSION_PER_BYTE)))
-    }
-
-    pub fn for_function(bytes: usize) -> Self {
-        Self(EXPANSION.saturating_add(bytes.saturating_mul(VALUES_PER_BYTE)))
     }
 
     #[inline]

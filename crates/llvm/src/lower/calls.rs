@@ -155,7 +155,7 @@ impl Lowering<'_> {
         };
         let mut callee = Callee::clone(self.builder.callee(call));
         let signature = Arc::make_mut(&mut callee.signature);
-        self.fuel.spend(numbers.len() + signature.param_types().count())?;
+        self.spend(numbers.len() + signature.param_types().count())?;
         for number in numbers {
             let index = (number >> 16).checked_sub(1);
             let param = index.map_or(signature.result.as_mut(), |index| signature.params.get_mut(index as usize));

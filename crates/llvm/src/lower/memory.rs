@@ -89,7 +89,7 @@ impl Lowering<'_> {
             return Ok(());
         }
         let (numbers, value) = (types.fields(value.ty)?, self.operand(value)?);
-        self.fuel.spend(numbers.len())?;
+        self.spend(numbers.len())?;
         for (index, number) in numbers.enumerate() {
             let (offset, field) = (self.scratch.tables.types.field(number).offset, self.field(value, index));
             let address = self.field_address(pointer, offset);

@@ -28,7 +28,7 @@ pub use variables::{Meaning, Wrapped};
 
 use crate::constants::{LocalId, Operand, Tables};
 use crate::debug::{Locations, NodeId, Nodes};
-use crate::limits::Fuel;
+use crate::limits::{self, Fuel};
 use crate::tags::TagReader;
 use crate::types::Ty;
 use crate::unit::{Definition, Unit};
@@ -105,6 +105,7 @@ pub struct Lowering<'a> {
     builder: Builder<'a>,
     scratch: &'a mut Scratch,
     fuel: Fuel,
+    most_values: usize,
     /// The first value that the current instruction made.
     first_value: usize,
     /// After an error, the local that was used with another type than its own, if that is what went wrong.
@@ -138,9 +139,18 @@ pub fn function(
     scratch.tags.begin_function();
     scratch.recent_fields = memory::NO_FIELDS;
     let builder = Builder::at_end(&mut function, Block::ENTRY, origin);
-    let (locations, fuel) = (Locations::default(), Fuel::for_function(size));
-    let mut lowering =
-        Lowering { unit, locations, notes: Default::default(), builder, scratch, fuel, first_value: 0, misused: None };
+    let (locations, fuel) = (Locations::default(), Fuel::for_input(size));
+    let mut lowering = Lowering {
+        unit,
+        locations,
+        notes: Default::default(),
+        builder,
+        scratch,
+        fuel,
+        most_values: limits::VALUES + size,
+        first_value: 0,
+        misused: None,
+    };
     let mut params = (0..).map(Value);
     for formal in &prototype.params {
         let param = lowering.gather(formal.ty, |_, _, _| Ok(params.next().unwrap_or(Value::NONE)))?;
@@ -158,6 +168,15 @@ pub fn function(
 }
 
 impl Lowering<'_> {
+    /// Pays for work on so many fields.
+    #[inline]
+    fn spend(&mut self, fields: usize) -> Result<()> {
+        if self.builder.value_count() > self.most_values {
+            refuse!("the aggregates of this function expand to more than {} instructions", self.most_values);
+        }
+        self.fuel.spend(fields)
+    }
+
     #[inline]
     pub fn tables(&mut self) -> &mut Tables {
         &mut self.scratch.tables
@@ -276,7 +295,7 @@ impl Lowering<'_> {
                 }
             }
             for field in 0..self.width(result.ty)? {
-                self.fuel.spend(sources.len())?;
+                self.spend(sources.len())?;
                 pairs.clear();
                 pairs.extend(sources.iter().map(|&(block, source)| (block, self.field(source, field))));
                 let phi = self.field(result, field);

@@ -127,7 +127,7 @@ impl Lowering<'_> {
             return Ok(Lowered { ty, at: make(self, 0, Field { offset: 0, ty: plain })?.0 });
         }
         let (numbers, at) = (self.scratch.tables.types.fields(ty)?, self.scratch.fields.len() as u32);
-        self.fuel.spend(numbers.len())?;
+        self.spend(numbers.len())?;
         for (index, number) in numbers.enumerate() {
             let value = make(self, index, self.scratch.tables.types.field(number))?;
             self.scratch.fields.push(value);
@@ -142,7 +142,7 @@ impl Lowering<'_> {
             return Ok(1);
         }
         let width = self.scratch.tables.types.fields(ty)?.len();
-        self.fuel.spend(width)?;
+        self.spend(width)?;
         Ok(width)
     }
 
