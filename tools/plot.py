@@ -8,7 +8,7 @@ from pathlib import Path
 
 DOCS = Path(__file__).parents[1] / "docs"
 ROW = re.compile(r"^\|[^|]*\| ([^|]+) \|[^|]+\| ([^|]+) \|[^|]+\| \*\*([\d,.]+)\u00d7\*\* \|$", re.MULTILINE)
-LEFT, DECADE, LINE = 470, 110, 26
+LEFT, DECADE, LINE = 430, 110, 26
 
 
 def picture(page: str) -> str:

@@ -21,9 +21,10 @@ BLOCKS = [
     for number, (kind, text) in enumerate(
         re.findall(r"^```(sh|console|python)\n(.*?)^```", page.read_text(), re.M | re.S)
     )
+    if "xtask" not in text
 ]
 INSTALLS = [block for block in BLOCKS if re.search(r"^(pip|cargo) (install|wheel|build)", block.values[1], re.M)]
-USES = [block for block in BLOCKS if block not in INSTALLS and "cargo xtask" not in block.values[1]]
+USES = [block for block in BLOCKS if block not in INSTALLS]
 FROM_CLONE = [block for block in USES if "cargo run" in block.values[1]]
 
 LAUNCH = """$ raddle launch examples/saxpy.cu --grid 1 --block 4 4 2 range:f32:4 ones:f32:4
