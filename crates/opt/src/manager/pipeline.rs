@@ -107,6 +107,8 @@ fn nest(steps: Vec<Step>, level: Level) -> Vec<Step> {
             Step::Each(each, body) if each == level => nested.extend(nest(body, level)),
             Step::Fixpoint(max, body) if inner == level => nested.push(Step::Fixpoint(max, nest(body, level))),
             step if inner == level => nested.push(step),
+            // A level that is spelled out ends where its parenthesis does.
+            Step::Each(each, body) if each == inner => nested.push(Step::Each(each, nest(body, each))),
             step => {
                 let run = [step].into_iter().chain(std::iter::from_fn(|| steps.next_if(|next| next.level() >= inner)));
                 nested.push(Step::Each(inner, nest(run.collect(), inner)));
@@ -269,6 +271,9 @@ mod tests {
         assert_eq!(spelled("sroa<max-size=8>,inline"), "function(sroa<max-size=8>),cgscc(inline)");
         assert_eq!(spelled("fixpoint(inline,globaldce)"), "fixpoint<max=4>(cgscc(inline),globaldce)");
         assert_eq!(spelled(""), "");
+        for text in ["cgscc(inline),function(sroa)", "function(loop(licm),loop(sink),adce)"] {
+            assert_eq!(spelled(text), text);
+        }
     }
 
     #[test]
