@@ -49,6 +49,7 @@ enum Task {
     /// Run rustfmt, clippy, ruff and mypy
     Lint,
     /// Install the judges, run all tests, and check a slice of each set
+    #[command(mut_arg("profile", |profile| profile.default_value("dev")))]
     Test(Build),
     /// Stage the Python package under the target folder, and run Python with it
     Python(python::Options),
