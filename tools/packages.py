@@ -26,6 +26,7 @@ def candle() -> Path:
     return crate("candle-kernels", "0.11.1") / "src"
 
 
+@functools.cache
 def dfdx() -> Path:
     """The sources of dfdx, which two sets take their kernels from."""
     return crate("dfdx", "0.13.0") / "src"

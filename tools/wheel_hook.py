@@ -8,7 +8,6 @@ include/raddle/              their headers
 """
 
 import json
-import os
 import subprocess
 import sys
 import sysconfig
@@ -41,8 +40,7 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
 
 def build(root: Path) -> dict[str, str]:
     """Each command and shared library, by its name in cargo."""
-    profile = os.environ.get("RADDLE_CARGO_PROFILE", "release")
-    command = ["cargo", "build", "--locked", f"--profile={profile}", "--message-format=json-render-diagnostics"]
+    command = ["cargo", "build", "--locked", "--release", "--message-format=json-render-diagnostics"]
     command += [f"--package={package}" for package in PACKAGES]
     try:
         lines = subprocess.run(command, cwd=root, stdout=subprocess.PIPE, check=True).stdout.splitlines()

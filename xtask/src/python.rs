@@ -78,9 +78,8 @@ impl Package {
     /// A Python that imports the package.
     pub fn python(&self) -> Command {
         let mut command = Command::new(setup::interpreter());
-        let path = [self.products.clone()]
-            .into_iter()
-            .chain(env::var_os("PATH").into_iter().flat_map(|it| Vec::from_iter(env::split_paths(&it))));
+        let present = env::var_os("PATH").unwrap_or_default();
+        let path = [self.products.clone()].into_iter().chain(env::split_paths(&present));
         command.env("PYTHONPATH", &self.folder).env("PATH", env::join_paths(path).expect("they were joined before"));
         // Cargo puts its folders on this path. Numba would find our `libcuda.so` there, even when it wants a GPU.
         if let (Some(path), Some(target)) = (env::var_os("LD_LIBRARY_PATH"), self.folder.parent()) {

@@ -121,7 +121,7 @@ entry_points!(
 
     fn cuEventCreate(event: Out<Handle>, flags: u32) -> Result {
         let (mut driver, context) = Driver::in_context()?;
-        crate::boundary::require(flags < 8)?;
+        require(flags < 8)?;
         if flags & INTERPROCESS != 0 {
             return Err(Status::NOT_SUPPORTED);
         }

@@ -64,17 +64,14 @@ fn spell_common(options: &Options) -> impl Iterator<Item = String> {
 pub(crate) fn spell_tuning(kind: Work, tuning: &Tuning) -> impl Iterator<Item = String> {
     let start = if kind == Work::Native { "-f" } else { "--" };
     let pipeline = tuning.pipeline.as_ref().map(|pipeline| format!("passes={pipeline}"));
-    let disabled = Vec::from_iter(tuning.switches.disabled.iter().map(|pass| format!("disable-pass={}", pass.name)));
+    let disabled = tuning.switches.disabled.iter().filter(move |_| kind == Work::Compile);
+    let disabled = disabled.map(|pass| format!("disable-pass={}", pass.name));
     let switches = chosen([
         (tuning.switches.verify_each, "verify-each"),
         (tuning.is_whole_cuda, "whole-cuda"),
         (tuning.feigns_bug, "feign-bug"),
     ]);
-    pipeline
-        .into_iter()
-        .chain(disabled.into_iter().filter(move |_| kind == Work::Compile))
-        .chain(switches)
-        .map(move |name| format!("{start}{name}"))
+    pipeline.into_iter().chain(disabled).chain(switches).map(move |name| format!("{start}{name}"))
 }
 
 fn chosen<const N: usize>(switches: [(bool, &'static str); N]) -> impl Iterator<Item = String> {

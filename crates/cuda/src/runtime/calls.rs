@@ -29,6 +29,8 @@ forward! {
     cudaProfilerStop() => context::cuProfilerStop;
 
     cudaMemGetInfo(free: Out<usize>, total: Out<usize>) => memory::cuMemGetInfo_v2;
+    cudaFree(start: u64) => memory::cuMemFree_v2;
+    cudaFreeHost(start: u64) => memory::cuMemFreeHost;
     cudaHostRegister(start: *mut u8, size: usize, flags: u32) => memory::cuMemHostRegister_v2;
     cudaHostUnregister(start: u64) => memory::cuMemHostUnregister;
     cudaHostGetDevicePointer(on_device: Out<u64>, start: u64, flags: u32) => memory::cuMemHostGetDevicePointer_v2;
@@ -77,8 +79,6 @@ runtime! {
         pitch.set(0)?;
         allocate(start, width.min(height), |start| memory::cuMemAllocPitch_v2(start, pitch, width, height, 4))
     }
-    fn cudaFree(start: u64) { if start == 0 { Ok(()) } else { memory::cuMemFree_v2(start).into() } }
-    fn cudaFreeHost(start: u64) { if start == 0 { Ok(()) } else { memory::cuMemFreeHost(start).into() } }
     fn cudaFreeAsync | cudaFreeAsync_ptsz(start: u64, on: Handle) {
         if start == 0 { Ok(()) } else { pool::cuMemFreeAsync(start, on).into() }
     }

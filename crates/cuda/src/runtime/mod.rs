@@ -3,10 +3,10 @@
 //! NVIDIA's `libcudart` needs tables that only NVIDIA's driver has. Where this library is preloaded, these functions hide
 //! their namesakes. Statuses, handles and most arguments mean the same in both interfaces, so most only pass a call on.
 
-/// Exports functions that return a [`Result`], each also under its name for per-thread default streams, if it has one.
+/// Exports functions that return a [`Result`], each also under its other names, such as that for per-thread default streams.
 macro_rules! runtime {
-    ($(fn $name:ident $(| $alias:ident)? ($($parameter:ident: $type:ty),* $(,)?) $body:block)*) => {
-        $(runtime!(@each [$name $($alias)?] ($($parameter: $type),*) $body);)*
+    ($(fn $name:ident $(| $alias:ident)* ($($parameter:ident: $type:ty),* $(,)?) $body:block)*) => {
+        $(runtime!(@each [$name $($alias)*] ($($parameter: $type),*) $body);)*
     };
     (@each [$($name:ident)*] $parameters:tt $body:block) => { $(runtime!(@one $name $parameters $body);)* };
     (@one $name:ident ($($parameter:ident: $type:ty),*) $body:block) => {

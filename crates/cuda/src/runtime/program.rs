@@ -125,12 +125,7 @@ extern "C" fn __cudaGetKernel(handle: Out<usize>, twin: usize) -> Status {
 }
 
 runtime! {
-    fn cudaLaunchKernel | cudaLaunchKernel_ptsz(
-        twin: usize, grid: Sizes, block: Sizes, arguments: *const *const u8, shared_bytes: usize, stream: Handle,
-    ) {
-        start(twin, &Configuration::new(grid, block, shared_bytes, stream), Grid::Plain, arguments)
-    }
-    fn __cudaLaunchKernel | __cudaLaunchKernel_ptsz(
+    fn cudaLaunchKernel | cudaLaunchKernel_ptsz | __cudaLaunchKernel | __cudaLaunchKernel_ptsz(
         twin: usize, grid: Sizes, block: Sizes, arguments: *const *const u8, shared_bytes: usize, stream: Handle,
     ) {
         start(twin, &Configuration::new(grid, block, shared_bytes, stream), Grid::Plain, arguments)

@@ -153,6 +153,12 @@ impl<'a> Cursor<'a> {
         &rest[..rest.iter().take_while(|&&byte| CLASSES[usize::from(byte)] == Class::Word).count()]
     }
 
+    /// A word that may have pluses too: the sign of a number, and that of its exponent.
+    pub fn peek_literal(&self) -> &'a [u8] {
+        let rest = self.rest();
+        &rest[..rest.iter().take_while(|&&byte| CLASSES[usize::from(byte)] == Class::Word || byte == b'+').count()]
+    }
+
     #[inline]
     pub fn word(&mut self) -> &'a [u8] {
         let word = self.peek_word();

@@ -84,9 +84,8 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
 
     /// An integer or a floating-point number.
     fn literal(&mut self, ty: Ty) -> Result<Term> {
-        // A plus can be the sign of the number, and that of its exponent. A NaN may have its payload in parentheses.
-        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.' | b'_' | b'$');
-        let mut len = self.rest().iter().take_while(is_part).count();
+        let mut len = self.peek_literal().len();
+        // A NaN may have its payload in parentheses.
         if self.rest()[..len].ends_with(b"nan") && self.peek_at(len) == b'(' {
             len += self.rest()[len..].iter().position(|&byte| byte == b')').map_or(0, |end| end + 1);
         }

@@ -1,6 +1,6 @@
-//! `raddle nvcc` under real build tools, and its programs under `raddle simulate`. The manual's test has CMake.
+//! `raddle nvcc` under real build tools, and its programs under `raddle simulate`.
 
-use crate::Shell;
+use crate::{Shell, example};
 
 const KERNEL: &str = "#include \"factor.h\"
 #ifndef __CUDA_ARCH__
@@ -12,6 +12,14 @@ extern \"C\" __global__ void scale(float *x) { *x = __sinf(*x) * FACTOR + x[1] /
 
 fn with_kernel() -> Shell {
     Shell::with(&[("k.cu", KERNEL), ("factor.h", "#define FACTOR 3\n"), ("host.h", "int host() { return 1; }\n")])
+}
+
+#[test]
+fn cmake_builds_nothing_twice() {
+    let (shell, source) = (Shell::with(&[]), example("cmake"));
+    shell.run(&format!("cmake -S '{}' -B build -DCMAKE_CUDA_COMPILER=raddle-nvcc", source.display()));
+    assert!(shell.run("cmake --build build").contains("Building"));
+    assert!(!shell.run("cmake --build build").contains("Building"));
 }
 
 #[test]
